@@ -1,0 +1,1 @@
+"""Fair classification by the plug-in method."""

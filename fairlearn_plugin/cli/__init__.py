@@ -1,0 +1,1 @@
+"""The command line: arguments, reading files and printing."""

@@ -1,0 +1,123 @@
+"""The steps from a path to a `Dataset`, in order."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from fairlearn_plugin.cli.reading.decoding import decode
+from fairlearn_plugin.cli.reading.delimited import read_delimited
+from fairlearn_plugin.cli.reading.features import FileFacts, read_features
+from fairlearn_plugin.cli.reading.groups import read_groups
+from fairlearn_plugin.cli.reading.messages import InputError, Note, counted, printable, quoted
+from fairlearn_plugin.cli.reading.names import Roles
+from fairlearn_plugin.cli.reading.numerals import DECIMAL_MARKS
+from fairlearn_plugin.cli.reading.parquet import is_parquet, read_parquet
+from fairlearn_plugin.cli.reading.source import read_bytes
+from fairlearn_plugin.cli.reading.table import Table
+from fairlearn_plugin.cli.reading.target import read_target
+from fairlearn_plugin.datasets import Dataset
+
+
+def read_dataset(
+    path: str | Path,
+    *,
+    target: str,
+    sensitive: Sequence[str],
+    positive: str | None = None,
+    drop: Sequence[str] = (),
+    decimal: str | None = None,
+    encoding: str | None = None,
+    note: Callable[[str], None] | None = None,
+) -> Dataset:
+    """Read a CSV, TSV, compressed CSV or Parquet file.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file. Its content decides the format, not its extension.
+    target : str
+        The column with the two outcomes. Names match whatever their case and spacing.
+    sensitive : sequence of str
+        The columns that define the groups.
+    positive : str, optional
+        The outcome that becomes 1. Needed unless the pair is conventional, like yes and no.
+    drop : sequence of str
+        Columns to leave out.
+    decimal : {".", ","}, optional
+        The decimal mark for columns whose numbers, like 1.234, fit both.
+    encoding : str, optional
+        The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+    note : callable, optional
+        Gets one line for each thing merged, dropped or retyped, and one that names the positive
+        label. It is not called for a file that is refused.
+
+    Returns
+    -------
+    Dataset
+        Features as float64 or lower-case text, 0/1 labels, and groups as text. Gaps are NaN.
+
+    Raises
+    ------
+    InputError
+        If the file is unreadable, ambiguous or over a limit.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = Path(folder, "staff.csv")
+    ...     _ = path.write_text("Pay;Sex;Hired\\n12,5;F;yes\\n14;M;no\\n")
+    ...     data = read_dataset(path, target="hired", sensitive=["sex"])
+    >>> data.X["Pay"].tolist(), data.y.tolist()
+    ([12.5, 14.0], [1, 0])
+    """
+    if decimal is not None and decimal not in DECIMAL_MARKS:
+        raise InputError(f"--decimal {quoted(decimal)} is not a decimal mark. Use '.' or ','.")
+    # Notes wait until the end, so that a refusal is the only line that the user sees.
+    notes: list[str] = []
+    roles = Roles(target, sensitive, drop)
+    table = _read_table(Path(path), roles, encoding, notes.append)
+    dataset = _to_dataset(table, roles.among(list(table.columns)), positive, decimal, notes.append)
+    if note is not None:
+        for line in notes:
+            note(printable(line))
+    return dataset
+
+
+def _read_table(path: Path, roles: Roles, encoding: str | None, note: Note) -> Table:
+    content = read_bytes(path)
+    if is_parquet(content):
+        return read_parquet(content, roles)
+    return read_delimited(decode(content, encoding, note), roles, note)
+
+
+def _to_dataset(
+    table: Table, roles: Roles, positive: str | None, decimal: str | None, note: Note
+) -> Dataset:
+    outcomes = _read_outcomes(table, roles.target, positive, note)
+    # Rows go before columns are typed, since a row of totals or units has no target either.
+    labelled = outcomes.notna().to_numpy()
+    columns = {name: column.select(labelled) for name, column in table.columns.items()}
+    groups = pd.DataFrame({name: read_groups(columns[name], note) for name in roles.sensitive})
+    for name in roles.drop:
+        note(f"Dropped column {quoted(name)}, as --drop asks.")
+    candidates = [column for name, column in columns.items() if name not in roles.names]
+    features = read_features(
+        candidates, FileFacts(len(outcomes), decimal, table.usual_decimal), note
+    )
+    return Dataset(features, outcomes[labelled].astype(int).reset_index(drop=True), groups)
+
+
+def _read_outcomes(table: Table, target: str, positive: str | None, note: Note) -> pd.Series:
+    column = table.columns[target]
+    if not column.spellings:
+        raise InputError("The file has column names but no rows. Export the table again.")
+    outcomes = read_target(column, positive, note)
+    unlabelled = column.positions[outcomes.isna().to_numpy()]
+    if len(unlabelled):
+        note(
+            f"Dropped {counted(len(unlabelled), 'row')} with no value for {quoted(target)}, first "
+            f"on {column.position_unit} {unlabelled[0]}."
+        )
+    return outcomes

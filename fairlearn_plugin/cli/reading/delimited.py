@@ -1,0 +1,127 @@
+"""Read CSV and its relatives into a table of text.
+
+`csv` does the parsing because `pandas.read_csv` pads short rows silently and forgets line numbers.
+"""
+
+import csv
+import io
+import re
+import sys
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from fairlearn_plugin.cli.reading import limits
+from fairlearn_plugin.cli.reading.header import Header, find_header
+from fairlearn_plugin.cli.reading.messages import InputError, Note, counted, quoted
+from fairlearn_plugin.cli.reading.names import Roles, column_names
+from fairlearn_plugin.cli.reading.table import Column, Table
+
+_Rows = Iterator[tuple[int, list[str]]]
+
+
+def read_delimited(text: str, roles: Roles, note: Note) -> Table:
+    lines = _split_lines(text)
+    header = find_header(lines, roles.names)
+    limits.check_shape(rows=len(lines) - header.end, columns=len(header.cells))
+    names = column_names(header.cells)
+    # A wrong name may mean a wrong header, so it goes before any complaint about the rows.
+    roles.among(names)
+    if title := "".join(lines[: header.start]).strip(header.separator + " \r\n"):
+        note(f"Dropped {counted(header.start, 'line')} above the header: {quoted(title)}.")
+    # Leading spaces are otherwise kept, so that merging them is reported.
+    padded_quotes = re.search(f'{re.escape(header.separator)} +"', text) is not None
+    rows = _data_rows(_parsed_rows(lines, header, padded_quotes), header, note)
+    columns = _to_columns(_aligned_rows(rows, header), names)
+    return Table(columns, usual_decimal="." if header.separator == "," else None)
+
+
+def _split_lines(text: str) -> list[str]:
+    if not text or text.isspace():
+        raise InputError("The file is empty. Export the table again, with a header row.")
+    limits.check_shape(rows=max(text.count("\n"), text.count("\r")) - 1)
+    # Unlike str.splitlines, this breaks at line ends alone, and turns each kind into \n.
+    return io.StringIO(text, newline=None).readlines()
+
+
+def _parsed_rows(lines: list[str], header: Header, padded_quotes: bool) -> _Rows:
+    body = islice(lines, header.end, None)
+    reader = csv.reader(body, delimiter=header.separator, skipinitialspace=padded_quotes)
+    start = header.end
+    try:
+        for cells in reader:
+            end = header.end + reader.line_num
+            if end - start > 1:
+                # A quote left open swallows the next rows; only strict parsing objects.
+                list(csv.reader(lines[start:end], reader.dialect, strict=True))
+            yield start + 1, cells
+            start = end
+    except csv.Error:
+        raise InputError(
+            f"Line {start + 1} has a quotation mark that is not closed, or a cell of more than "
+            f"{csv.field_size_limit():,} characters. Correct that line."
+        ) from None
+
+
+def _data_rows(rows: _Rows, header: Header, note: Note) -> _Rows:
+    empty = repeated = 0
+    for line, cells in rows:
+        if _are_blank(cells):
+            empty += 1
+        elif cells == header.cells:
+            repeated += 1
+        else:
+            yield line, cells
+    if empty:
+        note(f"Dropped {counted(empty, 'empty row')}.")
+    if repeated:
+        note(f"Dropped {counted(repeated, 'repeat')} of the header.")
+
+
+def _aligned_rows(rows: _Rows, header: Header) -> _Rows:
+    """Rows as wide as the header. A trailing separator on either side is no difference."""
+    width = len(header.cells)
+    usual_width = None
+    for line, cells in rows:
+        usual_width = usual_width or len(cells)
+        if len(cells) != width:
+            surplus = cells[width:] + header.cells[len(cells) :]
+            # In one row alone, an empty surplus cell is more likely a shift by a stray separator.
+            if len(cells) != usual_width or not _are_blank(surplus):
+                raise _ragged(line, len(cells), header)
+            cells = (cells + [""] * width)[:width]
+        yield line, cells
+
+
+def _ragged(line: int, width: int, header: Header) -> InputError:
+    remedy = (
+        f"Put quotation marks around values that contain {quoted(header.separator)}."
+        if width > len(header.cells)
+        else "Complete or remove that line."
+    )
+    return InputError(
+        f"Line {line} has {counted(width, 'field')} but the header has {len(header.cells)}. "
+        + remedy
+    )
+
+
+def _are_blank(cells: list[str]) -> bool:
+    return not any(map(str.strip, cells))
+
+
+def _to_columns(rows: _Rows, names: list[str]) -> dict[str, Column]:
+    lines: list[int] = []
+    cells: list[str] = []
+    for line, row in rows:
+        lines.append(line)
+        # Interning keeps one copy of each repeated value in memory.
+        cells.extend(map(sys.intern, row))
+    grid = np.array(cells, dtype=object).reshape(len(lines), len(names))
+    positions = np.array(lines)
+    columns = {}
+    for name, texts in zip(names, grid.T, strict=True):
+        codes, spellings = pd.factorize(texts)
+        columns[name] = Column(name, spellings.tolist(), codes, positions, "line")
+    return columns

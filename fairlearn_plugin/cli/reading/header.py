@@ -1,0 +1,62 @@
+"""Find the separator and the header row of delimited text."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from fairlearn_plugin.cli.reading import limits
+from fairlearn_plugin.cli.reading.messages import InputError
+from fairlearn_plugin.cli.reading.spelling import fold
+
+_SEPARATORS = ",;\t|"
+_LINES_SEARCHED = 100
+_CHARACTERS_SEARCHED = 500_000
+_LETTER = re.compile(r"[^\W\d_]")
+
+
+@dataclass(frozen=True)
+class Header:
+    """A row of names that spans `lines[start:end]`."""
+
+    cells: list[str]
+    separator: str
+    start: int
+    end: int
+
+
+def find_header(lines: Sequence[str], wanted: Sequence[str]) -> Header:
+    """The first row, under any separator, that holds the most of the `wanted` names.
+
+    Titles and decimal commas mislead `csv.Sniffer`; the names that the user typed do not.
+    """
+    keys = {fold(name) for name in wanted}
+    candidates = [row for separator in _SEPARATORS for row in _first_rows(lines, separator)]
+    if not candidates:
+        raise InputError(
+            f"Found no row of column names in the first {_LINES_SEARCHED} lines. Separate the "
+            "columns with commas, semicolons or tabs, and close every quotation mark."
+        )
+    return max(candidates, key=lambda row: _resemblance(row, keys))
+
+
+def _first_rows(lines: Sequence[str], separator: str) -> Iterator[Header]:
+    head = (line[:_CHARACTERS_SEARCHED] for line in islice(lines, _LINES_SEARCHED))
+    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+    start = 0
+    # Under a wrong separator a quote may never close. Under the right one the body reports it.
+    with suppress(csv.Error):
+        for cells in reader:
+            if len(cells) > 1:
+                yield Header(cells, separator, start, reader.line_num)
+            if len(cells) > limits.MAX_COLUMNS:
+                return
+            start = reader.line_num
+
+
+def _resemblance(row: Header, keys: set[str]) -> tuple[int, int, int]:
+    # Counting words still finds the header when every wanted name is mistyped.
+    words = sum(_LETTER.search(cell) is not None for cell in row.cells)
+    return len(keys.intersection(map(fold, row.cells))), words, -row.start

@@ -1,0 +1,47 @@
+"""Errors and notes that stay on one line, whatever text of the file they quote."""
+
+import unicodedata
+from collections.abc import Callable, Collection
+from itertools import islice
+
+Note = Callable[[str], None]
+
+_LONGEST_QUOTE = 60
+_UNPRINTABLE_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+# Emoji, Persian and Indic scripts are spelled with these.
+_JOINERS = "\u200c\u200d"
+
+
+class InputError(ValueError):
+    """The file or an option cannot be used; the one-line message gives cause and remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
+
+
+def printable(text: str) -> str:
+    """Write out as escapes the characters that a terminal would obey instead of showing."""
+    return text if text.isprintable() else "".join(map(_escaped, text))
+
+
+def _escaped(character: str) -> str:
+    if unicodedata.category(character) in _UNPRINTABLE_CATEGORIES and character not in _JOINERS:
+        return character.encode("unicode_escape").decode()
+    return character
+
+
+def quoted(text: str) -> str:
+    return f"'{text}'" if len(text) <= _LONGEST_QUOTE else f"'{text[:_LONGEST_QUOTE]}...'"
+
+
+def listed(texts: Collection[str], at_most: int = 5) -> str:
+    return abridged([quoted(text) for text in islice(texts, at_most)], len(texts))
+
+
+def abridged(first: list[str], total: int, separator: str = ", ") -> str:
+    rest = f" and {total - len(first):,} more" if total > len(first) else ""
+    return separator.join(first) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,53 @@
+"""What every format is read into: columns of text, each distinct spelling held once."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Column:
+    """Cell `i` is `spellings[codes[i]]`, and the file has it on line or row `positions[i]`."""
+
+    name: str
+    spellings: list[str]
+    codes: np.ndarray
+    positions: np.ndarray
+    position_unit: str
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        return dict(zip(self.spellings, np.bincount(self.codes).tolist(), strict=True))
+
+    def count(self, spellings: Iterable[str]) -> int:
+        return sum(map(self.counts.__getitem__, spellings))
+
+    def where(self, spelling: str) -> str:
+        """The first place that holds `spelling`, such as "line 12"."""
+        first = np.argmax(self.codes == self.spellings.index(spelling))
+        return f"{self.position_unit} {self.positions[first]}"
+
+    def select(self, rows: np.ndarray) -> "Column":
+        if rows.all():
+            return self
+        codes, used = pd.factorize(self.codes[rows])
+        spellings = [self.spellings[code] for code in used]
+        return Column(self.name, spellings, codes, self.positions[rows], self.position_unit)
+
+    def translate(self, meanings: Mapping[str, object], dtype: type) -> pd.Series:
+        """Each cell's meaning, or NaN where its spelling has none."""
+        distinct: np.ndarray = np.array(
+            [meanings.get(spelling, np.nan) for spelling in self.spellings], dtype=dtype
+        )
+        return pd.Series(distinct[self.codes], name=self.name, dtype=dtype)
+
+
+@dataclass(frozen=True)
+class Table:
+    """The columns by name, and the decimal mark that the format implies, if any."""
+
+    columns: dict[str, Column]
+    usual_decimal: str | None

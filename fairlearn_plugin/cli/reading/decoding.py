@@ -97,5 +97,6 @@ def _is_mostly_utf8(sample: bytes) -> bool:
 def _suggestion(sample: bytes) -> str:
     # Detection often confuses related code pages, so it advises and never decides.
     telling_lines = [line for line in sample.splitlines() if not line.isascii()]
-    guess = charset_normalizer.from_bytes(b"\n".join(telling_lines[:200])).best()
-    return f" (perhaps {guess.encoding})" if guess else ""
+    matches = charset_normalizer.from_bytes(b"\n".join(telling_lines[:200]))
+    guess = next((each.encoding for each in matches if not each.encoding.startswith("utf")), None)
+    return f" (perhaps {guess})" if guess else ""

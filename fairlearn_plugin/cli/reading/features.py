@@ -54,11 +54,11 @@ def read_features(columns: list[Column], facts: FileFacts, note: Note) -> pd.Dat
 def _decimal_of_file(numerals: list[Numerals], usual: str | None) -> str | None:
     """The mark for columns that fit both: the one that the other columns agree on."""
     evident = {each.fitting_marks[0] for each in numerals if len(each.fitting_marks) == 1}
-    if evident:
-        return evident.pop() if len(evident) == 1 else None
-    # A comma-separated file implies that 1.234 has a decimal point, but "1,234" may be either.
-    ambiguous = (each.first_ambiguous() or "" for each in numerals)
-    return None if any("," in spelling for spelling in ambiguous) else usual
+    ambiguous = "".join(each.first_ambiguous() or "" for each in numerals)
+    # A comma-separated file suggests that 1.234 has a decimal point, but says nothing of "1,234".
+    if usual and usual in ambiguous and (evident or "," not in ambiguous):
+        evident.add(usual)
+    return evident.pop() if len(evident) == 1 else None
 
 
 def _read_feature(
@@ -67,7 +67,7 @@ def _read_feature(
     if not numerals.present and len(find_labels(column.spellings)) < 2:
         raise _UselessColumnError("it has no values")
     if numerals.present and not numerals.strays:
-        return _read_numbers(column, numerals, decimal, rows_in_file, note)
+        return _read_numbers(column, numerals, column.decimal or decimal, rows_in_file, note)
     if look_like_dates(numerals.present):
         return _read_dates(column, numerals.present, note)
     if _is_numeric_with_slips(column, numerals):
@@ -112,6 +112,8 @@ def _drop_numeric_identifier(column: Column, numbers: dict[str, float], rows_in_
 
 def _is_numeric_with_slips(column: Column, numerals: Numerals) -> bool:
     numbers, strays = numerals.numbers, numerals.strays
+    if numerals.mixes_marks:
+        return True
     if len(numbers) > _MAX_SCALE_STEPS and len(numbers) > len(strays):
         return True
     number_cells, stray_cells = column.count(numbers), column.count(strays)
@@ -122,8 +124,7 @@ def _is_numeric_with_slips(column: Column, numerals: Numerals) -> bool:
 
 def _stray_error(column: Column, numerals: Numerals) -> InputError:
     stray, *others = numerals.strays
-    is_number = any(stray in values for values in numerals.values.values())
-    fault = "has the other decimal mark" if is_number else "is not a finite number"
+    fault = "has the other decimal mark" if numerals.is_number(stray) else "is not a finite number"
     also = f" (likewise {listed(others, at_most=2)})" if others else ""
     return InputError(
         f"Column {quoted(column.name)} holds numbers, but {quoted(stray)} on "

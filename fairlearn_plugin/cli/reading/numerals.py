@@ -9,6 +9,8 @@ from fairlearn_plugin.cli.reading.table import Column
 
 DECIMAL_MARKS = {".": "point", ",": "comma"}
 
+# Beside other than three digits, a point cannot be grouping thousands.
+_PLAIN_FRACTION = re.compile(r"-?[0-9]{1,20}\.(?:[0-9]{1,2}|[0-9]{4,})")
 _UNIT = re.compile(r"[$€£¥₹%]")
 _NOT_PART_OF_A_FLOAT = re.compile(r"[^0-9e.+-]")
 
@@ -48,6 +50,13 @@ class Numerals:
         """The decimal marks under which every spelling is a number."""
         return [mark for mark in DECIMAL_MARKS if len(self.values[mark]) == len(self.present)]
 
+    @property
+    def mixes_marks(self) -> bool:
+        return not self.fitting_marks and all(map(self.is_number, self.present))
+
+    def is_number(self, spelling: str) -> bool:
+        return any(spelling in values for values in self.values.values())
+
     def first_ambiguous(self) -> str | None:
         """A spelling such as 1.234, if nothing else in the column says what it means."""
         point, comma = self.values["."], self.values[","]
@@ -57,14 +66,17 @@ class Numerals:
 
 
 def read_numerals(column: Column) -> Numerals:
-    folded = {spelling: fold(spelling) for spelling in column.spellings}
+    # Measurements have as many spellings as rows, so their usual form skips the general route.
+    plain = {each: float(each) for each in filter(_PLAIN_FRACTION.fullmatch, column.spellings)}
+    folded = {each: fold(each) for each in column.spellings if each not in plain}
     texts = {each: text for each, text in folded.items() if text not in MISSING_AMONG_NUMBERS}
     # Amounts in two currencies are not on one scale, so only a lone sign is set aside.
     units = set(_UNIT.findall("".join(texts.values())))
     unit = units.pop() if len(units) == 1 else None
     if unit:
         texts = {each: text.replace(unit, "").strip() for each, text in texts.items()}
-    return Numerals(list(texts), {mark: _values(texts, mark) for mark in DECIMAL_MARKS}, unit)
+    present = [each for each in column.spellings if each in plain or each in texts]
+    return Numerals(present, {".": plain | _values(texts, "."), ",": _values(texts, ",")}, unit)
 
 
 def _values(texts: dict[str, str], mark: str) -> dict[str, float]:

@@ -10,8 +10,6 @@ from fairlearn_plugin.cli.reading.messages import InputError, quoted
 from fairlearn_plugin.cli.reading.names import Roles, column_names
 from fairlearn_plugin.cli.reading.table import Column, Table
 
-_UNPACKED = "The file, once decompressed,"
-
 
 def is_parquet(content: bytes) -> bool:
     # A CSV header may start with PAR1 too, but no control character follows it.
@@ -33,48 +31,63 @@ def read_parquet(content: bytes, roles: Roles) -> Table:
         # As dictionaries, long repeated strings take no more memory than the checked size.
         paths = [metadata.schema.column(index).path for index in range(metadata.num_columns)]
         file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content), read_dictionary=paths)
-        return Table(_to_columns(file.read(), roles), usual_decimal=".")
+        return Table(_to_columns(file, roles), usual_decimal=".")
     except (pyarrow.ArrowException, OSError, UnicodeError):
-        raise InputError("The Parquet file is damaged or cut short. Export it again.") from None
+        raise _damaged() from None
 
 
 def _check_limits(metadata: Any) -> None:
     limits.check_shape(rows=metadata.num_rows, columns=metadata.num_columns)
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
-    limits.check_size(sum(group.total_byte_size for group in groups), _UNPACKED)
-    # The values inside lists are not counted among the rows.
-    values = [
-        group.column(index).num_values for group in groups for index in range(group.num_columns)
-    ]
-    limits.check_size(sum(values), _UNPACKED)
+    limits.check_size(
+        sum(group.total_byte_size for group in groups), "The file, once decompressed,"
+    )
     if not metadata.num_columns:
         raise InputError("The file has no columns. Export the table again.")
 
 
-def _to_columns(table: Any, roles: Roles) -> dict[str, Column]:
-    names = column_names(table.column_names)
+def _to_columns(file: Any, roles: Roles) -> dict[str, Column]:
+    names = column_names(file.schema_arrow.names)
     dropped = roles.among(names).drop
-    positions = np.arange(1, table.num_rows + 1)
+    positions = np.arange(1, file.metadata.num_rows + 1)
     columns = {}
-    for name, values in zip(names, table.columns, strict=True):
-        # A dropped column may be of any type, so its values are never looked at.
-        texts = np.full(table.num_rows, "", object) if name in dropped else _texts(name, values)
+    for name, field in zip(names, file.schema_arrow, strict=True):
+        # A dropped column may be of any type, so it is never read.
+        texts = np.full(len(positions), "", object) if name in dropped else _texts(file, field)
+        if len(texts) != len(positions):
+            raise _damaged()
         codes, spellings = pd.factorize(texts)
-        columns[name] = Column(name, spellings.tolist(), codes, positions, "row")
+        decimal = "." if _is_fractional(field.type) else None
+        columns[name] = Column(name, spellings.tolist(), codes, positions, "row", decimal)
     return columns
 
 
-def _texts(name: str, values: Any) -> np.ndarray:
+def _damaged() -> InputError:
+    return InputError("The Parquet file is damaged or cut short. Export it again.")
+
+
+def _is_fractional(data_type: Any) -> bool:
     import pyarrow
 
+    return pyarrow.types.is_floating(data_type) or pyarrow.types.is_decimal(data_type)
+
+
+def _texts(file: Any, field: Any) -> np.ndarray:
+    import pyarrow
+
+    unusable = InputError(
+        f"Column {quoted(field.name)} holds lists, records or bytes, not numbers or text. Leave "
+        f"it out with --drop {quoted(field.name)}."
+    )
+    # Checked before reading, since the limit on cells does not bound the length of a list.
+    if pyarrow.types.is_nested(field.type):
+        raise unusable
+    values = file.read(columns=[field.name]).column(field.name)
+    values.validate(full=True)
     try:
-        chunks = [_chunk_texts(chunk) for chunk in values.chunks]
+        return np.concatenate([np.empty(0, object), *map(_chunk_texts, values.chunks)])
     except (pyarrow.ArrowNotImplementedError, pyarrow.ArrowInvalid):
-        raise InputError(
-            f"Column {quoted(name)} holds lists, records or bytes, not numbers or text. Leave it "
-            f"out with --drop {quoted(name)}."
-        ) from None
-    return np.concatenate([np.empty(0, object), *chunks])
+        raise unusable from None
 
 
 def _chunk_texts(chunk: Any) -> np.ndarray:

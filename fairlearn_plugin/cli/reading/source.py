@@ -27,8 +27,16 @@ _FOREIGN_FORMATS = {
     rb'\s*(\[\s*)?\{\s*"': "JSON",
     rb"(?i)\s*<(!doctype|html|\?xml)": "HTML or XML",
 }
-# RuntimeError is what zipfile raises for a password or a method that it lacks.
-_DAMAGED = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+# zipfile raises RuntimeError for a password and ValueError for a broken index.
+_DAMAGED = (
+    OSError,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+)
 
 
 def read_bytes(path: Path) -> bytes:
@@ -70,6 +78,8 @@ def _decompressed(content: bytes) -> bytes:
     try:
         with opener(io.BytesIO(content)) as stream:
             return _read_within_limit(stream, "The file, once decompressed,")
+    except InputError:
+        raise
     except _DAMAGED:
         raise InputError(
             "The compressed file is damaged, cut short or locked with a password. Unpack it "

@@ -1,7 +1,7 @@
 """What every format is read into: columns of text, each distinct spelling held once."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,8 @@ class Column:
     codes: np.ndarray
     positions: np.ndarray
     position_unit: str
+    # Known where the file stores numbers as numbers.
+    decimal: str | None = None
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -35,7 +37,7 @@ class Column:
             return self
         codes, used = pd.factorize(self.codes[rows])
         spellings = [self.spellings[code] for code in used]
-        return Column(self.name, spellings, codes, self.positions[rows], self.position_unit)
+        return replace(self, spellings=spellings, codes=codes, positions=self.positions[rows])
 
     def translate(self, meanings: Mapping[str, object], dtype: type) -> pd.Series:
         """Each cell's meaning, or NaN where its spelling has none."""

@@ -1,0 +1,1 @@
+"""scikit-learn plumbing: input checks, cross-fitting and the classifier."""

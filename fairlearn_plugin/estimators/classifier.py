@@ -1,0 +1,159 @@
+"""The plug-in classifier."""
+
+from typing import Any
+
+from ..rules.arrays import check_weights
+from ..rules.bounds import Bound
+from ..rules.cells import read_cells
+from ..rules.diagnostics import require_every_group, row_concerns
+from ..rules.labels import read_labels
+from ..rules.tally import CountedTally
+from .base import BasePlugIn, Learned, describe_inputs
+from .certifying import certify, check_certifiable
+from .learning import Training, check_fit_params, check_trade_off_layout, outcome_learner
+from .rows import Rows, count_rows
+from .settings import fitting_generator
+
+
+class PlugInClassifier(BasePlugIn):
+    """Make a classifier fair by thresholding a score built from two probability models.
+
+    Parameters
+    ----------
+    estimator : classifier or Pipeline, optional
+        The outcome model; X reaches it untouched. None picks one that takes raw data frames.
+    constraints : str or fairlearn parity Moment
+        "demographic_parity", "equal_opportunity", "equalized_odds", "error_rate_parity" or any
+        other `ThresholdOptimizer` string. A Moment brings its own bound.
+    objective : str or fairlearn ErrorRate
+        Any `ThresholdOptimizer` string, or `ErrorRate(costs=...)`.
+    tol : float, optional
+        Largest rate minus smallest. It is 0.01 if no bound of any kind is given.
+    min_ratio : float, optional
+        Smallest rate over largest.
+    confidence : float, optional
+        Certify `tol` or `min_ratio` for the population, on half of the rows.
+    trade_off, group_cost, tie_probability : float, optional
+        The paper's Algorithm 1 in place of a bound, for two groups.
+    aware : bool
+        Use each row's group at prediction.
+    group_estimator : classifier, optional
+        The group model. None is an unfitted copy of `estimator`.
+    cv : int, splitter or None
+        Folds for the scores that tune the rule. None tunes on the training rows.
+    prefit : bool
+        `estimator` is already fitted, on other rows.
+    predict_method : {"auto", "predict_proba", "decision_function", "predict"}
+        Scores that are not probabilities are calibrated on the tuning rows.
+    randomized : {"auto", True, False}
+        "auto" is deterministic where that loses at most 0.001 of the objective.
+    pos_label : label, optional
+        The positive label; by default the greater of the two.
+    n_jobs : int, optional
+        Folds fitted at once, through joblib.
+    random_state : int or generator, optional
+        Shuffles the folds and does not affect `predict`. None is a fixed shuffle.
+    verbose : bool
+        Show progress on standard error.
+
+    Attributes
+    ----------
+    classes_, groups_ : ndarray
+        Sorted labels and groups.
+    estimator_ : estimator
+        The outcome model fitted on all rows, which gives the risks.
+    rule_ : Rule
+    tol_, gap_ : float
+        The tolerance (None for any other kind of bound), and the gap on the tuning rows.
+    randomized_ : bool
+        Whether `predict` draws.
+    certificate_ : Certificate
+        Only with `confidence`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> group = rng.integers(2, size=2000)
+    >>> X = rng.normal(size=(2000, 2)) + np.c_[2 * group, 0 * group]
+    >>> y = X @ [1, 3] + rng.normal(size=2000) > 1
+    >>> fair = PlugInClassifier(tol=0.05).fit(X, y, sensitive_features=group)
+    >>> fair.gap_ <= 0.05, fair.predict(X).shape
+    (True, (2000,))
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        constraints: Any = "demographic_parity",
+        *,
+        objective: Any = "accuracy_score",
+        tol: float | None = None,
+        min_ratio: float | None = None,
+        confidence: float | None = None,
+        trade_off: float | None = None,
+        group_cost: float | None = None,
+        tie_probability: float = 0.0,
+        aware: bool = False,
+        group_estimator: Any = None,
+        cv: Any = 3,
+        prefit: bool = False,
+        predict_method: str = "auto",
+        randomized: bool | str = "auto",
+        pos_label: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.constraints = constraints
+        self.objective = objective
+        self.tol = tol
+        self.min_ratio = min_ratio
+        self.confidence = confidence
+        self.trade_off = trade_off
+        self.group_cost = group_cost
+        self.tie_probability = tie_probability
+        self.aware = aware
+        self.group_estimator = group_estimator
+        self.cv = cv
+        self.prefit = prefit
+        self.predict_method = predict_method
+        self.randomized = randomized
+        self.pos_label = pos_label
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _weight_name(self) -> str | None:
+        """The estimator's keyword for weights; None finds it."""
+        return None
+
+    def _learn(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sensitive_features: Any,
+        control_features: Any = None,
+        sample_weight: Any = None,
+        **fit_params: Any,
+    ) -> Learned:
+        settings = self._settings()
+        check_fit_params(settings, fit_params)
+        labels = read_labels(y, count_rows(X), self.pos_label)
+        weights = check_weights(sample_weight, len(labels.values))
+        layout, cells = read_cells(sensitive_features, control_features, len(labels.values))
+        check_trade_off_layout(settings, layout)
+        rows = Rows(X, labels.values, labels.positive, cells, weights, fit_params)
+        tally = CountedTally(settings.criterion, cells, layout.n_cells, labels.positive, weights)
+        require_every_group(settings.criterion, layout, tally.mass)
+        learner = outcome_learner(self, settings, X, labels, self._weight_name())
+        training = Training(self, settings, layout, learner, fitting_generator(self.random_state))
+        if settings.confidence is not None and isinstance(settings.target, Bound):
+            check_certifiable(rows, bool(layout.strata))
+            tuning, chosen = certify(training, rows, settings.target, settings.confidence)
+        else:
+            tuning, chosen = training.learn(rows), None
+        concerns = tuple(row_concerns(settings.criterion, layout, tally))
+        return Learned(tuning, describe_inputs(X, labels), concerns, chosen)

@@ -1,0 +1,85 @@
+"""Score each tuning row with a model that did not train on it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import check_cv
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm.auto import tqdm
+
+from ..rules.arrays import Floats, Ints, check_count
+from .rows import Rows, take_rows
+
+
+@dataclass(frozen=True)
+class CrossFitted:
+    """A model fitted on all rows, one for each fold, and the scores of the tuning rows."""
+
+    refit: Any
+    folds: tuple[Any, ...]
+    scores: Floats
+
+
+@dataclass(frozen=True)
+class Folds:
+    """With no splits, the tuning rows are the training rows."""
+
+    splits: list[tuple[Ints, Ints]]
+    n_rows: int
+    n_jobs: int | None = None
+    verbose: bool = False
+
+    @property
+    def tuning_rows(self) -> Ints:
+        if not self.splits:
+            return np.arange(self.n_rows)
+        return np.concatenate([test for _, test in self.splits])
+
+    @property
+    def sizes(self) -> list[int]:
+        return [len(test) for _, test in self.splits]
+
+    def reuse(self, model: Any, X: Any) -> CrossFitted:
+        """A model that is already fitted serves every fold."""
+        return CrossFitted(model, (model,) * len(self.splits), model.predict(X)[self.tuning_rows])
+
+    def fit(self, learner: Callable[[Rows], Any], rows: Rows, title: str) -> CrossFitted:
+        if not self.splits:
+            return self.reuse(learner(rows), rows.X)
+        jobs = [delayed(learner)(rows)]
+        jobs += [delayed(_fit_fold)(learner, rows, *split) for split in self.splits]
+        results = Parallel(n_jobs=self.n_jobs, return_as="generator")(jobs)
+        refit, *folds = tqdm(results, title, len(jobs), disable=not self.verbose)
+        models, scores = zip(*folds, strict=True)
+        return CrossFitted(refit, models, np.concatenate(scores))
+
+
+def _fit_fold(
+    learner: Callable[[Rows], Any], rows: Rows, train: Ints, test: Ints
+) -> tuple[Any, Floats]:
+    model = learner(rows.take(train))
+    return model, model.predict(take_rows(rows.X, test))
+
+
+def split_rows(cv: Any, rows: Rows, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
+    if cv is None:
+        return []
+    if isinstance(cv, Integral | float | str):
+        return _deal(min(check_count(cv, "cv", 2), len(rows)), rows, rng)
+    everyone = np.arange(len(rows))
+    try:
+        splits = check_cv(cv).split(rows.X, rows.labels)
+        return [(everyone[train], everyone[test]) for train, test in splits if len(test)]
+    except IndexError:
+        raise ValueError("cv names rows that do not exist; pass a number or a splitter.") from None
+
+
+def _deal(n_folds: int, rows: Rows, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
+    """Deal each (label, cell) round the folds. StratifiedKFold refuses strata that are small."""
+    order = np.lexsort((rng.random(len(rows)), rows.cells, rows.positive))
+    fold = np.empty(len(rows), dtype=int)
+    fold[order] = np.arange(len(rows)) % n_folds
+    return [(np.flatnonzero(fold != at), np.flatnonzero(fold == at)) for at in range(n_folds)]

@@ -1,0 +1,47 @@
+"""The model used when the caller names none."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import MaxAbsScaler
+
+from .rows import count_rows, take_rows
+from .table_encoder import TableEncoder
+
+# On fewer rows than this, boosting's probabilities are worse than a linear model's.
+_ROWS_FOR_BOOSTING = 10_000
+
+
+def numeric_encoder(X: Any) -> Any:
+    """An unfitted transformer that turns this kind of X into a matrix with no gaps."""
+    if sparse.issparse(X):
+        return MaxAbsScaler()
+    if hasattr(X, "columns"):
+        return TableEncoder()
+    first = np.asarray(take_rows(X, np.zeros(1, dtype=int)), dtype=object)[0]
+    return TfidfVectorizer() if isinstance(first, str) else TableEncoder()
+
+
+def logistic_model(X: Any) -> Pipeline:
+    return make_pipeline(numeric_encoder(X), LogisticRegression(max_iter=1000))
+
+
+def boosting_model() -> Pipeline:
+    # Early stopping is off, or the folds and the refit could fall on either side of its limit.
+    boosting = HistGradientBoostingClassifier(
+        max_leaf_nodes=15, l2_regularization=1.0, early_stopping=False, random_state=0
+    )
+    return make_pipeline(TableEncoder(one_hot=False), boosting)
+
+
+def default_model(X: Any) -> Pipeline:
+    """Boosting for a large table; logistic regression for a small one, sparse X or text."""
+    is_table = isinstance(numeric_encoder(X), TableEncoder)
+    return (
+        boosting_model() if is_table and count_rows(X) >= _ROWS_FOR_BOOSTING else logistic_model(X)
+    )

@@ -1,0 +1,106 @@
+"""The group model: P(cell | x) on the rows of an event."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+
+from ..rules.arrays import Floats, Ints, check_probabilities
+from ..rules.cells import Layout
+from ..rules.groups import MISSING, plain_label
+from .learners import fit_copy, is_regressor
+from .outcome_model import choose_method
+from .rows import Rows, count_rows
+
+
+@dataclass(frozen=True)
+class GroupModel:
+    """`cells` gives the cell of each output column; cells never seen get probability 0.
+
+    There is one estimator, or one for each cell against the rest, or none for a single cell.
+    `link` turns their output into probabilities where it is not that already.
+    """
+
+    estimators: tuple[Any, ...]
+    cells: Ints
+    n_cells: int
+    link: Any = None
+
+    def predict(self, X: Any, outcome: Floats | None = None) -> Floats:
+        proba = np.zeros((count_rows(X), self.n_cells))
+        if self.link is not None:
+            proba[:, self.cells] = self.link.predict_proba(_raw_scores(self.estimators, X))
+        elif self.estimators:
+            name = "The output of group_estimator.predict_proba"
+            proba[:, self.cells] = check_probabilities(self.estimators[0].predict_proba(X), name)
+        else:
+            proba[:, self.cells] = 1
+        return proba
+
+
+def _raw_scores(estimators: tuple[Any, ...], X: Any) -> Floats:
+    return np.column_stack([getattr(each, choose_method(each, "auto"))(X) for each in estimators])
+
+
+@dataclass(frozen=True)
+class GroupLearner:
+    estimator: Any
+    n_cells: int
+    condition: int | None
+    weight_name: str | None = None
+
+    def __call__(self, rows: Rows) -> GroupModel:
+        in_event = True if self.condition is None else rows.positive == self.condition
+        rows = rows.take(np.flatnonzero((rows.cells != MISSING) & in_event))
+        cells, target = np.unique(rows.cells, return_inverse=True)
+        if len(cells) < 2:
+            return GroupModel((), cells, self.n_cells)
+        try:
+            estimators = self._fit(rows, target, len(cells))
+        except Exception as error:
+            error.add_note(
+                "This happened while fitting the group model, a copy of estimator unless "
+                "group_estimator is given; pass a group_estimator that suits these rows."
+            )
+            raise
+        if len(estimators) == 1 and hasattr(estimators[0], "predict_proba"):
+            return GroupModel(estimators, cells, self.n_cells)
+        scores = _raw_scores(estimators, rows.X)
+        link = fit_copy(LogisticRegression(max_iter=1000), scores, target, rows.weights)
+        return GroupModel(estimators, cells, self.n_cells, link)
+
+    def _fit(self, rows: Rows, target: Ints, n_classes: int) -> tuple[Any, ...]:
+        def fit(labels: np.ndarray) -> Any:
+            return fit_copy(self.estimator, rows.X, labels, rows.weights, self.weight_name)
+
+        if n_classes == 2:
+            return (fit(target),)
+        if not is_regressor(self.estimator):
+            # Binary-only learners say so with errors of every type, or by giving too few columns.
+            try:
+                model = fit(target)
+                if _raw_scores((model,), rows.take(np.arange(2)).X).shape[1] == n_classes:
+                    return (model,)
+            except Exception:
+                pass
+        return tuple(fit((target == cell).astype(int)) for cell in range(n_classes))
+
+
+def frozen_group_model(frozen: FrozenEstimator, layout: Layout) -> GroupModel:
+    if layout.strata or not hasattr(frozen, "predict_proba"):
+        raise ValueError(
+            "A frozen group_estimator must have predict_proba and cannot be used with "
+            "control_features; pass it unfitted."
+        )
+    groups, positions = list(layout.groups), list(range(len(layout.groups)))
+    classes = [plain_label(label) for label in getattr(frozen, "classes_", groups)]
+    if set(classes) == set(groups):
+        positions = [groups.index(label) for label in classes]
+    elif classes != positions:
+        raise ValueError(
+            f"The frozen group_estimator predicts {classes}, but sensitive_features has the "
+            f"groups {groups}; fit it on those groups."
+        )
+    return GroupModel((frozen,), np.array(positions), len(groups))

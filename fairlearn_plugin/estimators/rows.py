@@ -1,0 +1,61 @@
+"""Training rows in whatever container they came, aligned by position."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..rules.arrays import Bools, Floats, Ints
+
+
+def count_rows(X: Any) -> int:
+    if getattr(X, "shape", None):
+        return int(X.shape[0])
+    if hasattr(X, "__len__") and not isinstance(X, str | bytes | Mapping):
+        return len(X)
+    if hasattr(X, "__array__") and np.ndim(X):
+        return len(np.asarray(X))
+    raise TypeError(f"X must be an array, a data frame or a list of rows; got {type(X).__name__}.")
+
+
+def take_rows(values: Any, rows: Ints) -> Any:
+    if hasattr(values, "iloc"):
+        return values.iloc[rows]
+    if sparse.issparse(values):
+        return values.tocsr()[rows]
+    if isinstance(values, list | tuple):
+        return [values[row] for row in rows]
+    if hasattr(values, "num_rows"):  # an Arrow table, whose brackets select columns
+        return values.take(rows)
+    return values[rows] if hasattr(values, "__getitem__") else np.asarray(values)[rows]
+
+
+def _has_a_value_per_row(value: Any, n_rows: int) -> bool:
+    try:
+        return count_rows(value) == n_rows
+    except TypeError:
+        return False
+
+
+@dataclass(frozen=True)
+class Rows:
+    X: Any
+    labels: np.ndarray
+    positive: Bools
+    cells: Ints
+    weights: Floats | None = None
+    fit_params: dict[str, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: Ints) -> "Rows":
+        fit_params = {
+            name: take_rows(value, rows) if _has_a_value_per_row(value, len(self)) else value
+            for name, value in self.fit_params.items()
+        }
+        weights = None if self.weights is None else self.weights[rows]
+        by_row = (self.labels[rows], self.positive[rows], self.cells[rows])
+        return Rows(take_rows(self.X, rows), *by_row, weights, fit_params)

@@ -1,0 +1,1 @@
+"""`MetricFrame` from rows or from cells, and the fairness scorer."""

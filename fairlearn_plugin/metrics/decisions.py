@@ -1,0 +1,70 @@
+"""Expected decisions from any fitted classifier, ours or not."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+
+from ..estimators.base import BasePlugIn
+from ..rules.arrays import Bools, Floats, check_length
+from ..rules.labels import find_classes, find_positive, label_column, match_labels
+
+
+def final_model(classifier: Any, X: Any = None) -> tuple[Any, Any]:
+    """Look through Pipelines, searches and frozen wrappers; X, if given, is transformed too."""
+    while True:
+        if isinstance(classifier, Pipeline):
+            if X is not None and len(classifier) > 1:
+                X = classifier[:-1].transform(X)
+            classifier = classifier[-1]
+        elif isinstance(classifier, FrozenEstimator):
+            classifier = classifier.estimator
+        elif hasattr(classifier, "best_estimator_"):
+            classifier = classifier.best_estimator_
+        else:
+            return classifier, X
+
+
+def takes_groups(method: Any) -> bool:
+    return "sensitive_features" in inspect.signature(method).parameters
+
+
+def expected_decisions(
+    classifier: Any, X: Any, y: Any, sensitive_features: Any, pos_label: Any = None
+) -> tuple[Bools, Floats, tuple[Any, Any]]:
+    """Which rows are positive, the chance that each is decided so, and (negative, positive)."""
+    model, X = final_model(classifier, X)
+    # `_pmf_predict` is how fairlearn's randomized mitigators give their expected decisions.
+    method = model.predict_proba if isinstance(model, BasePlugIn) else None
+    method = method or getattr(model, "_pmf_predict", None)
+    call = method or model.predict
+    output = call(X, sensitive_features=sensitive_features) if takes_groups(call) else call(X)
+    classes = _classes(model, label_column(y), None if method else np.asarray(output))
+    if pos_label is None and isinstance(model, BasePlugIn):
+        index = model._positive_index
+    else:
+        index = find_positive(classes, pos_label)
+    if method:
+        chance = np.asarray(output, dtype=float)[:, index]
+    else:
+        chance = match_labels(output, classes, index, "The prediction").astype(float)
+    positive = match_labels(y, classes, index)
+    check_length(len(positive), "y", len(chance))
+    return positive, chance, (classes[1 - index], classes[index])
+
+
+def _classes(model: Any, labels: np.ndarray, predicted: np.ndarray | None) -> np.ndarray:
+    if hasattr(model, "classes_"):
+        return two_classes(np.asarray(model.classes_))
+    return np.arange(2) if predicted is None else two_classes(np.r_[labels, predicted.ravel()])
+
+
+def two_classes(values: np.ndarray, name: str = "y") -> np.ndarray:
+    classes = find_classes(values, name)
+    if len(classes) == 2:
+        return classes
+    if classes.tolist()[0] in (0, 1):
+        return np.arange(2)
+    raise ValueError(f"{name} has only one class, {classes.tolist()[0]!r}; pass rows of both.")

@@ -1,0 +1,190 @@
+"""Build real fairlearn `MetricFrame`s."""
+
+import inspect
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from fairlearn.metrics import MetricFrame
+
+from ..estimators.base import draw_decisions
+from ..rules.arrays import Bools, Floats, Ints, check_weights
+from ..rules.diagnostics import warn
+from ..rules.groups import MISSING, Groups, encode_groups, label_array, read_groups
+from .decisions import expected_decisions
+from .rates import DEFAULT_METRICS
+
+
+def metric_frame(
+    classifier: Any,
+    X: Any,
+    y: Any,
+    *,
+    sensitive_features: Any,
+    metrics: Callable[..., Any] | dict[str, Callable[..., Any]] | None = None,
+    control_features: Any = None,
+    sample_weight: Any = None,
+    n_boot: int | None = None,
+    ci_quantiles: list[float] | None = None,
+    random_state: Any = None,
+) -> MetricFrame:
+    """Evaluate a fitted classifier by group.
+
+    Parameters
+    ----------
+    classifier : fitted classifier
+        Ours, fairlearn's or any other. A mixture is judged by its expected decisions.
+    metrics : callable or dict of callables, optional
+        By default `selection_rate`, `true_positive_rate`, `false_positive_rate`, `accuracy` and
+        `count`. Your own get 0/1 labels with 1 positive, unless they are a `functools.partial`
+        that sets `pos_label`. For a mixture they get expected decisions if all take
+        `sample_weight` and there is no bootstrap, and otherwise one draw.
+    control_features, n_boot, ci_quantiles, random_state
+        As for `MetricFrame`.
+    sample_weight : array of shape (n,), optional
+        Passed to every metric that takes it.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> X, y = [[0]] * 4, ["no", "yes", "yes", "yes"]
+    >>> frame = metric_frame(DummyClassifier().fit(X, y), X, y, sensitive_features=list("aabb"))
+    >>> frame.by_group["accuracy"].to_dict()
+    {'a': 0.5, 'b': 1.0}
+    """
+    positive, chance, labels = expected_decisions(classifier, X, y, sensitive_features)
+    weights = check_weights(sample_weight, len(chance))
+    groups = read_groups(sensitive_features, "sensitive_features", len(chance), least=1)
+    strata = None
+    if control_features is not None:
+        strata = encode_groups(control_features, "control_features", len(chance))
+    known = (groups.codes != MISSING) & (strata is None or strata.codes != MISSING)
+    if not known.all():
+        warn([f"{np.count_nonzero(~known)} rows with a missing group or stratum are left out."])
+    if metrics is None and n_boot is None and ci_quantiles is None:
+        return summed_frame(positive, chance, groups, strata, weights)
+
+    rows = np.flatnonzero(known)
+    decisions, weights = chance[rows], None if weights is None else weights[rows]
+    if metrics is None:
+        metrics = DEFAULT_METRICS
+    else:
+        named = metrics if isinstance(metrics, dict) else {"": metrics}
+        if n_boot is None and all(map(_takes_weights, named.values())):
+            rows, decisions, weights = _split_undecided(rows, decisions, weights)
+        decisions = draw_decisions(decisions, random_state).astype(int)
+        named = {name: _with_labels(metric, labels) for name, metric in named.items()}
+        metrics = named if isinstance(metrics, dict) else named[""]
+    return MetricFrame(
+        metrics=metrics,
+        y_true=positive[rows].astype(int),
+        y_pred=decisions,
+        sensitive_features=_columns(groups, groups.codes[rows], "sensitive"),
+        control_features=strata and _columns(strata, strata.codes[rows], "control"),
+        sample_params=_weight_params(metrics, weights),
+        n_boot=n_boot,
+        ci_quantiles=ci_quantiles,
+        random_state=random_state,
+    )
+
+
+def cell_counts(
+    positive: Bools, chance: Floats, cells: Ints, n_cells: int, weights: Floats | None = None
+) -> Floats:
+    """Expected weight of each (cell, label, decision); rows of a MISSING cell are left out."""
+    codes = 2 * (cells + 1) + positive
+    everyone = np.bincount(codes, weights, 2 * n_cells + 2)
+    selected = np.bincount(codes, chance if weights is None else chance * weights, len(everyone))
+    return np.c_[np.maximum(everyone - selected, 0), selected][2:].reshape(n_cells, 2, 2)
+
+
+def summed_frame(
+    positive: Bools,
+    chance: Floats,
+    groups: Groups,
+    strata: Groups | None = None,
+    weights: Floats | None = None,
+) -> MetricFrame:
+    cells, n_cells = groups.codes, len(groups.labels)
+    if strata is not None:
+        known = (cells != MISSING) & (strata.codes != MISSING)
+        cells = np.where(known, strata.codes * n_cells + cells, MISSING)
+        n_cells *= len(strata.labels)
+    return frame_from_counts(cell_counts(positive, chance, cells, n_cells, weights), groups, strata)
+
+
+def frame_from_counts(counts: Floats, groups: Groups, strata: Groups | None = None) -> MetricFrame:
+    """The default metrics from one weighted row for each (cell, label, decision)."""
+    cell, label, decision = np.indices(counts.shape).reshape(3, -1)
+    stratum, group = np.divmod(cell, len(groups.labels))
+    return MetricFrame(
+        metrics=DEFAULT_METRICS,
+        y_true=label,
+        y_pred=decision,
+        sensitive_features=_columns(groups, group, "sensitive"),
+        control_features=strata and _columns(strata, stratum, "control"),
+        sample_params=_weight_params(DEFAULT_METRICS, counts.ravel()),
+    )
+
+
+def _columns(groups: Groups, codes: Ints, kind: str) -> pd.DataFrame:
+    labels: Sequence[Any] = groups.labels
+    parts = list(zip(*labels, strict=True)) if len(groups.names) > 1 else [labels]
+    names = [
+        str(name) if name not in (None, "") else f"{kind}_feature_{position}"
+        for position, name in enumerate(groups.names)
+    ]
+    return pd.DataFrame(
+        {name: _sortable(part)[codes] for name, part in zip(names, parts, strict=True)}
+    )
+
+
+def _sortable(labels: Sequence[Hashable]) -> np.ndarray:
+    """MetricFrame sorts its groups and drops None, so labels that it cannot take become text."""
+    array = label_array(labels)
+    if array.dtype == object and (None in labels or len({type(label) for label in labels}) > 1):
+        return label_array([str(label) for label in labels])
+    return array
+
+
+def _takes_weights(metric: Callable[..., Any]) -> bool:
+    return "sample_weight" in inspect.signature(metric).parameters
+
+
+def _weight_params(metrics: Any, weights: Floats | None) -> dict[str, Any] | None:
+    if weights is None:
+        return None
+    if isinstance(metrics, dict):
+        return {
+            name: {"sample_weight": weights} for name in metrics if _takes_weights(metrics[name])
+        }
+    if not _takes_weights(metrics):
+        raise ValueError("sample_weight was given, but the metric does not take it; drop one.")
+    return {"sample_weight": weights}
+
+
+def _split_undecided(
+    rows: Ints, chance: Floats, weights: Floats | None
+) -> tuple[Ints, Floats, Floats | None]:
+    """A row that a mixture may decide either way becomes two, weighted by their chances."""
+    if np.isin(chance, (0, 1)).all():
+        return rows, chance, weights
+    shares = np.c_[1 - chance, chance]
+    position, decision = np.nonzero(shares)
+    scale = 1 if weights is None else weights[position]
+    return rows[position], decision.astype(float), shares[position, decision] * scale
+
+
+def _with_labels(metric: Callable[..., Any], labels: tuple[Any, Any]) -> Callable[..., Any]:
+    """A metric that names its `pos_label` expects the user's own labels."""
+    if not (isinstance(metric, partial) and "pos_label" in metric.keywords):
+        return metric
+
+    def relabelled(y_true: Ints, y_pred: Ints, **params: Any) -> Any:
+        return metric(np.array(labels)[y_true], np.array(labels)[y_pred], **params)
+
+    vars(relabelled)["__signature__"] = inspect.signature(metric)
+    relabelled.__name__ = getattr(metric.func, "__name__", "metric")
+    return relabelled

@@ -1,0 +1,86 @@
+"""The gap between groups, and a scikit-learn scorer for it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils.metadata_routing import MetadataRequest
+
+from ..rules.arrays import Bools, Floats, check_weights
+from ..rules.bounds import largest_gap
+from ..rules.cells import read_cells
+from ..rules.criteria import Criterion, read_criterion
+from ..rules.diagnostics import require_every_group
+from ..rules.tally import CountedTally
+from .decisions import expected_decisions
+
+
+def measure_gap(
+    criterion: Criterion,
+    positive: Bools,
+    chance: Floats,
+    sensitive_features: Any,
+    weights: Floats | None = None,
+    *,
+    strict: bool = False,
+) -> float:
+    """A group with no rows in an event is left out of it, or is an error if `strict`."""
+    layout, cells = read_cells(sensitive_features, None, len(chance))
+    tally = CountedTally(criterion, cells, layout.n_cells, positive, weights)
+    if strict:
+        require_every_group(criterion, layout, tally.mass)
+    rates = np.where(tally.mass > 0, tally.measure(chance)[2], np.nan)
+    return largest_gap(rates.reshape(-1, layout.n_cells))
+
+
+@dataclass(frozen=True)
+class FairnessScorer:
+    constraints: Any
+    pos_label: Any = None
+
+    def __call__(
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        sensitive_features: Any = None,
+        sample_weight: Any = None,
+    ) -> float:
+        if sensitive_features is None:
+            raise ValueError(
+                "A fairness scorer needs sensitive_features. In cross-validation or grid search, "
+                "call sklearn.set_config(enable_metadata_routing=True) so that they are passed."
+            )
+        positive, chance, _ = expected_decisions(
+            estimator, X, y, sensitive_features, self.pos_label
+        )
+        weights, criterion = check_weights(sample_weight, len(chance)), self.constraints
+        return -measure_gap(
+            read_criterion(criterion), positive, chance, sensitive_features, weights, strict=True
+        )
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner=type(self).__name__)
+        for name in ("sensitive_features", "sample_weight"):
+            request.score.add_request(param=name, alias=True)
+        return request
+
+
+def make_fairness_scorer(
+    constraints: Any = "demographic_parity", *, pos_label: Any = None
+) -> FairnessScorer:
+    """A scorer that gives minus the gap between groups. It needs metadata routing on.
+
+    `pos_label=None` is the classifier's own positive label.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> X, y = [[0], [1], [1], [1]], [0, 1, 1, 1]
+    >>> model = DecisionTreeClassifier().fit(X, y)
+    >>> make_fairness_scorer()(model, X, y, sensitive_features=list("aabb"))
+    -0.5
+    """
+    read_criterion(constraints)
+    return FairnessScorer(constraints, pos_label)

@@ -1,0 +1,1 @@
+"""Arrays in, `Rule` out: criteria, the solver and certification."""

@@ -1,0 +1,77 @@
+"""Checks on numbers and numeric arrays. Each error names the argument."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+
+# float32 probabilities can round to just outside [0, 1].
+_ROUNDING = 1e-6
+
+
+def check_number(
+    value: Any, name: str, low: float = -np.inf, high: float = np.inf, *, ends: str = "[]"
+) -> float:
+    """Return a finite `value` from the interval, whose `ends` are written as in "(]"."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        above = number >= low if ends[0] == "[" else number > low
+        below = number <= high if ends[1] == "]" else number < high
+        if above and below and np.isfinite(number):
+            return number
+    interval = f"{ends[0]}{low:g}, {high:g}{ends[1]}".replace("inf]", "inf)").replace("[-i", "(-i")
+    raise ValueError(f"{name} must be a finite number in {interval}; got {value!r}.")
+
+
+def check_count(value: Any, name: str, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise ValueError(f"{name} must be an integer of at least {least}; got {value!r}.")
+    return int(value)
+
+
+def check_length(found: int, name: str, n_rows: int) -> None:
+    if found != n_rows:
+        raise ValueError(
+            f"{name} has {found} rows where {n_rows} were expected; pass one value for each row."
+        )
+
+
+def as_floats(values: Any, name: str) -> Floats:
+    try:
+        return np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers only: {error}") from None
+
+
+def check_probabilities(values: Any, name: str) -> Floats:
+    array = as_floats(values, name)
+    if array.size == 0:
+        raise ValueError(f"{name} has no rows; pass at least one.")
+    low, high = array.min(), array.max()
+    if np.isnan(low):
+        raise ValueError(f"{name} holds NaN; drop those rows or fill them in.")
+    if low < -_ROUNDING or high > 1 + _ROUNDING:
+        raise ValueError(
+            f"{name} must be probabilities in [0, 1] but runs from {low:g} to {high:g}; "
+            "calibrate it first."
+        )
+    return array
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = as_floats(sample_weight, "sample_weight")
+    if weights.ndim != 1:
+        raise ValueError(f"sample_weight must be one column; got shape {weights.shape}.")
+    check_length(len(weights), "sample_weight", n_rows)
+    if not np.isfinite(weights).all() or (weights < 0).any():
+        raise ValueError("sample_weight must be finite and not negative; drop or mend those rows.")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row; give some rows a non-zero weight.")
+    return weights

@@ -1,0 +1,148 @@
+"""Turn sensitive or control features, in any container, into integer codes."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .arrays import Ints, check_length
+
+MAX_GROUPS = 100
+MAX_NUMERIC_VALUES = 30
+MISSING = -1
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Each row's position in the sorted `labels`, or MISSING. Several columns give tuples."""
+
+    codes: Ints
+    labels: tuple[Hashable, ...]
+    names: tuple[Any, ...]
+
+    def recode(self, known: Sequence[Hashable]) -> Ints:
+        """Each row's position in `known`; MISSING where it is not there."""
+        position = {label: index for index, label in enumerate(known)}
+        lookup = np.array([position.get(label, MISSING) for label in self.labels] + [MISSING])
+        return lookup[self.codes]
+
+
+def split_columns(values: Any, name: str, n_rows: int) -> list[tuple[Any, Any]]:
+    """Give (name, values) for each column. Only the shape is checked; no value is looked at."""
+    if values is None:
+        raise ValueError(f"{name} is required: pass each row's group as {name}=...")
+    if isinstance(values, pd.DataFrame):
+        columns = list(values.items())
+    elif isinstance(values, dict):
+        columns = [(key, _as_array(column)) for key, column in values.items()]
+    elif hasattr(values, "columns"):
+        columns = [(key, _as_array(values[key])) for key in values.columns]
+    else:
+        array = _as_array(values)
+        if array.ndim == 2:
+            columns = [(None, column) for column in array.T]
+        else:
+            columns = [(getattr(values, "name", None), array)]
+    if not columns or any(column.ndim != 1 for _, column in columns):
+        raise ValueError(
+            f"{name} must be a column or a table of columns with a value for each row, "
+            "such as df['sex'], and not a column's name."
+        )
+    for _, column in columns:
+        check_length(len(column), name, n_rows)
+    return columns
+
+
+def _as_array(values: Any) -> Any:
+    if isinstance(values, pd.Series | pd.Categorical):
+        return values
+    # Left to itself, NumPy turns a list of strings and NaN into strings, "nan" included.
+    return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+
+
+def encode_groups(values: Any, name: str, n_rows: int, *, keep_missing: bool = False) -> Groups:
+    """Code the rows. With `keep_missing`, a missing value is the label None."""
+    columns = split_columns(values, name, n_rows)
+    codes, labels = _encode_column(columns[0][1], keep_missing)
+    if len(columns) > 1:
+        labels = [(label,) for label in labels]
+    for _, column in columns[1:]:
+        codes, labels = _intersect(codes, labels, *_encode_column(column, keep_missing))
+    return Groups(codes, tuple(labels), tuple(key for key, _ in columns))
+
+
+def _encode_column(column: Any, keep_missing: bool) -> tuple[Ints, list[Any]]:
+    codes, uniques = pd.factorize(column)
+    labels = [plain_label(label) for label in uniques]
+    order = sorted(range(len(labels)), key=lambda index: sort_key(labels[index]))
+    labels = [labels[index] for index in order]
+    missing_code = MISSING
+    if keep_missing and (codes == MISSING).any():
+        missing_code = len(labels)
+        labels.append(None)
+    return np.append(np.argsort(order), missing_code)[codes], labels
+
+
+def _intersect(
+    codes: Ints, labels: list[Any], other_codes: Ints, other_labels: list[Any]
+) -> tuple[Ints, list[Any]]:
+    known = (codes != MISSING) & (other_codes != MISSING)
+    width = len(other_labels)
+    joint = np.full(len(codes), MISSING)
+    joint[known], pairs = pd.factorize(codes[known] * width + other_codes[known], sort=True)
+    return joint, [(*labels[pair // width], other_labels[pair % width]) for pair in pairs]
+
+
+def plain_label(label: Any) -> Any:
+    """A label in Python's own types, with None for any kind of missing value."""
+    if isinstance(label, tuple | list | np.ndarray):
+        return tuple(plain_label(part) for part in label)
+    if pd.isna(label):
+        return None
+    if isinstance(label, np.datetime64):
+        return pd.Timestamp(label)
+    return label.item() if isinstance(label, np.generic) else label
+
+
+def sort_key(label: Any) -> tuple[Any, ...]:
+    """Order labels of mixed types: numbers first, None last."""
+    if isinstance(label, tuple):
+        return (1, "tuple", [sort_key(part) for part in label])
+    if label is None:
+        return (2,)
+    return (0, "", label) if isinstance(label, Real) else (1, type(label).__name__, label)
+
+
+def read_groups(values: Any, name: str, n_rows: int, *, least: int = 2) -> Groups:
+    """Code the rows, and refuse too few groups, too many, or a continuous column."""
+    groups = encode_groups(values, name, n_rows)
+    count = len(groups.labels)
+    is_numeric = all(isinstance(label, Real) for label in groups.labels[: MAX_GROUPS + 1])
+    if count > (MAX_NUMERIC_VALUES if is_numeric else MAX_GROUPS):
+        raise ValueError(
+            f"{name} has {count} distinct values; the limit is {MAX_GROUPS} groups, or "
+            f"{MAX_NUMERIC_VALUES} in a numeric column. Bin a continuous column (pandas.cut or "
+            "pandas.qcut), merge rare groups, or pass numeric codes as strings."
+        )
+    if count < least:
+        found = f"only one group, {groups.labels[0]!r}" if count else "only missing values"
+        raise ValueError(f"{name} has {found}; pass rows from at least {least} groups.")
+    return groups
+
+
+def label_array(labels: Sequence[Hashable]) -> np.ndarray:
+    """One entry for each label, with no tuple unpacked and no number turned into text."""
+    if all(isinstance(label, Real) for label in labels):
+        return np.array(labels)
+    return np.fromiter(labels, dtype=object, count=len(labels))
+
+
+def in_column_order(values: Any, names: Sequence[Any]) -> Any:
+    """Put a table's columns in the order of `names`, if they are the same columns."""
+    columns = list(values if isinstance(values, dict) else getattr(values, "columns", []))
+    if len(set(columns)) == len(columns) > 1 and set(columns) == set(names):
+        return {name: values[name] for name in names}
+    return values

@@ -1,0 +1,27 @@
+"""What every plot needs. matplotlib is optional, so it is imported on first use."""
+
+from typing import Any
+
+
+def require_matplotlib() -> None:
+    try:
+        import matplotlib  # noqa: F401
+    except ImportError:
+        raise ModuleNotFoundError(
+            'Plots and reports need matplotlib: run pip install ".[plot]" in the project\'s folder.'
+        ) from None
+
+
+def new_axes(ax: Any = None) -> Any:
+    if ax is not None:
+        return ax
+    require_matplotlib()
+    import matplotlib.pyplot as plt
+
+    return plt.subplots(layout="constrained")[1]
+
+
+def plain_text(value: Any) -> str:
+    """Text that matplotlib neither reads as mathematics nor hides from a legend."""
+    text = "".join(char if char.isprintable() else " " for char in str(value)).replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text

@@ -7,9 +7,10 @@ import numpy as np
 from ..rules.arrays import Floats, Ints
 from ..rules.cells import Layout
 from ..rules.groups import MISSING, encode_groups, in_column_order
+from .rows import count_rows
 
 
-def read_known_groups(sensitive_features: Any, layout: Layout, n_rows: int) -> Ints:
+def read_known_groups(sensitive_features: Any, layout: Layout, X: Any) -> Ints:
     if sensitive_features is None:
         raise ValueError(
             "An aware rule needs sensitive_features to predict: pass them, or fit with "
@@ -18,7 +19,7 @@ def read_known_groups(sensitive_features: Any, layout: Layout, n_rows: int) -> I
             "or make_fairness_scorer; string scorers never pass the groups."
         )
     ordered = in_column_order(sensitive_features, layout.names)
-    found = encode_groups(ordered, "sensitive_features", n_rows, keep_missing=True)
+    found = encode_groups(ordered, "sensitive_features", count_rows(X), keep_missing=True)
     codes = found.recode(layout.groups)
     for row in np.flatnonzero(codes == MISSING)[:1]:
         label = found.labels[found.codes[row]]

@@ -19,7 +19,6 @@ from ..rules.labels import Labels, match_labels
 from ..rules.probabilities import Probabilities
 from .aware import read_known_groups
 from .learners import tags_of
-from .rows import count_rows
 from .scoring import mean_chance
 from .settings import Settings, read_settings
 from .tuning import Tuned, Tuning
@@ -127,23 +126,26 @@ class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         tuned = learned.chosen or tuning.choose(bound, settings.randomized)
         concerns = (*learned.concerns, *tuned.concerns)
         warn(concerns)
-        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
-            delattr(self, name)
-        vars(self).update(learned.attributes, **tuned.attributes)
+        self._forget_fit()
+        for name, value in {**learned.attributes, **tuned.attributes}.items():
+            setattr(self, name, value)
         self._layout, self._scoring = tuning.problem.layout, tuned.scoring
         self._is_aware, self._concerns = settings.aware, concerns
         self.estimator_, self.rule_ = tuning.estimator, tuned.rule
         self.groups_ = label_array(self._layout.groups)
         self.tol_ = bound.tol if isinstance(bound, Bound) else None
         self.gap_ = tuned.rule.gap
-        self.randomized_ = tuned.rule.randomized or len(tuned.scoring.members) > 1
+        self.randomized_ = tuned.randomized
         return self
+
+    def _forget_fit(self) -> None:
+        public = [name for name in vars(self) if name.endswith("_") and name[0] != "_"]
+        for name in {*public, "_layout", "_scoring", "_is_aware", "_concerns"} & set(vars(self)):
+            delattr(self, name)
 
     def _probabilities(self, X: Any, sensitive_features: Any) -> list[tuple[float, Probabilities]]:
         check_is_fitted(self)
-        groups = None
-        if self._is_aware:
-            groups = read_known_groups(sensitive_features, self._layout, count_rows(X))
+        groups = read_known_groups(sensitive_features, self._layout, X) if self._is_aware else None
         return self._scoring.probabilities(X, groups)
 
     def _positive_chance(self, X: Any, sensitive_features: Any) -> Floats:
@@ -193,10 +195,7 @@ class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     ) -> float:
         """Accuracy, in expectation over a mixture's draws."""
         chance = self._positive_chance(X, sensitive_features)
-        positive = match_labels(y, self.classes_, self._positive_index)
-        check_length(len(positive), "y", len(chance))
-        weights = check_weights(sample_weight, len(chance))
-        return float(np.average(np.where(positive, chance, 1 - chance), weights=weights))
+        return expected_accuracy(chance, y, self.classes_, self._positive_index, sample_weight)
 
     def summary(self) -> str:
         """The rule and its rates, in plain words."""
@@ -256,3 +255,12 @@ def draw_decisions(chance: Floats, random_state: Any) -> np.ndarray:
     is_generator = isinstance(random_state, np.random.Generator)
     rng = random_state if is_generator else check_random_state(random_state)
     return rng.random(len(chance)) < chance
+
+
+def expected_accuracy(
+    chance: Floats, y: Any, classes: np.ndarray, positive_index: int, sample_weight: Any
+) -> float:
+    positive = match_labels(y, classes, positive_index)
+    check_length(len(positive), "y", len(chance))
+    weights = check_weights(sample_weight, len(chance))
+    return float(np.average(np.where(positive, chance, 1 - chance), weights=weights))

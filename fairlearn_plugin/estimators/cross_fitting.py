@@ -11,6 +11,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
 from ..rules.arrays import Floats, Ints, check_count
+from ..rules.cells import MAX_CELLS
 from .rows import Rows, take_rows
 
 
@@ -79,7 +80,14 @@ def split_rows(cv: Any, rows: Rows, rng: np.random.Generator) -> list[tuple[Ints
 
 def _deal(n_folds: int, rows: Rows, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
     """Deal each (label, cell) round the folds. StratifiedKFold refuses strata that are small."""
-    order = np.lexsort((rng.random(len(rows)), rows.cells, rows.positive))
-    fold = np.empty(len(rows), dtype=int)
-    fold[order] = np.arange(len(rows)) % n_folds
+    fold = shuffled_rank(rows, rng) % n_folds
     return [(np.flatnonzero(fold != at), np.flatnonzero(fold == at)) for at in range(n_folds)]
+
+
+def shuffled_rank(rows: Rows, rng: np.random.Generator) -> Ints:
+    """Each row's place when sorted by label and cell, in random order within each."""
+    order = rng.permutation(len(rows))
+    strata = (rows.cells + (MAX_CELLS + 1) * rows.positive).astype(np.int16)
+    rank = np.empty(len(rows), dtype=int)
+    rank[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(rows))
+    return rank

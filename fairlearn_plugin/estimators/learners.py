@@ -59,7 +59,7 @@ def fit_copy(
     copy, params = clone(estimator, safe=False), dict(fit_params or {})
     # Our own keywords use step names, so routing stays on only for the caller's routed ones.
     routed = get_config()["enable_metadata_routing"] and any("__" not in key for key in params)
-    name = weight_name or _weight_parameter(copy)
+    name = weight_name or weight_parameter(copy)
     if weights is not None and name:
         params["sample_weight" if routed and not weight_name else name] = weights
     with config_context(enable_metadata_routing=routed):
@@ -67,12 +67,12 @@ def fit_copy(
     return copy
 
 
-def _weight_parameter(estimator: Any) -> str | None:
+def weight_parameter(estimator: Any) -> str | None:
     if isinstance(estimator, Pipeline):
         step, last = estimator.steps[-1]
-        inner = _weight_parameter(last)
+        inner = weight_parameter(last)
         return inner and f"{step}__{inner}"
     if has_fit_parameter(estimator, "sample_weight"):
         return "sample_weight"
     is_search = hasattr(estimator, "refit") and hasattr(estimator, "estimator")
-    return _weight_parameter(estimator.estimator) if is_search else None
+    return weight_parameter(estimator.estimator) if is_search else None

@@ -20,9 +20,10 @@ from .default_model import default_model
 from .group_model import GroupLearner, frozen_group_model
 from .learners import copy_for_groups
 from .outcome_model import GroupwiseModel, OutcomeLearner, choose_method
-from .rows import Rows, take_rows
+from .rows import Rows
+from .scored_rows import score_tuning_rows
 from .settings import Settings
-from .tuning import Tuning, gather_models, has_large_ties
+from .tuning import Tuning
 
 
 @dataclass(frozen=True)
@@ -89,19 +90,14 @@ class Training:
             calibration = fit_calibration(
                 outcome.scores, self.gives_probabilities, positive, weights, membership
             )
-        refit, fold_models, fold_of_row = gather_models(
-            folds, outcome, groups, calibration, n_groups
-        )
-        cell_scores = {label: part.scores for label, part in groups.items()}
-        probabilities = refit.combine(outcome.scores, cell_scores, known)
+        scored = score_tuning_rows(rows.X, folds, outcome, groups, calibration, n_groups, known)
         tally = CountedTally(settings.criterion, cells, self.layout.n_cells, positive, weights)
         require_every_group(settings.criterion, self.layout, tally.mass)
         objective = read_objective(self.model.objective, tally.positive_share)
-        problem = Problem(settings.criterion, objective, self.layout, probabilities, tally, weights)
-        in_sample = None
-        if fold_models and has_large_ties(outcome.scores, fold_of_row):
-            ((_, in_sample),) = refit.probabilities(take_rows(rows.X, order), known)
-        return Tuning(problem, refit, fold_models, fold_of_row, in_sample)
+        problem = Problem(
+            settings.criterion, objective, self.layout, scored.probabilities, tally, weights
+        )
+        return Tuning(problem, scored)
 
 
 def outcome_learner(

@@ -13,7 +13,7 @@ from ..rules.arrays import Floats, Ints, as_floats, check_probabilities
 from ..rules.cells import Layout
 from .aware import read_known_groups
 from .learners import fit_copy, is_regressor
-from .rows import Rows, count_rows, take_rows
+from .rows import Rows, take_rows
 
 METHODS = ("predict_proba", "decision_function", "predict")
 
@@ -134,6 +134,6 @@ class GroupwiseModel:
 
     def predict_proba(self, X: Any, *, sensitive_features: Any) -> Floats:
         """Each row's risks, in the order of the classifier's `classes_`."""
-        groups = read_known_groups(sensitive_features, self.layout, count_rows(X))
+        groups = read_known_groups(sensitive_features, self.layout, X)
         risk = self.predict_for(X, groups)
         return np.c_[1 - risk, risk] if self.models[0].positive_index else np.c_[risk, 1 - risk]

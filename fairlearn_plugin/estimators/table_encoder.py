@@ -4,12 +4,14 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from ..rules.arrays import Floats
 
 MAX_CATEGORIES = 50
+_SPARSE_BELOW = 0.3
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _TIMES = {"datetime64", "datetime", "date"}
 
@@ -31,25 +33,26 @@ def as_numbers(column: pd.Series) -> Floats | None:
         column, kind = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC"), "timedelta"
     if kind.startswith("timedelta"):
         column = pd.to_timedelta(column) / pd.Timedelta(days=1)
-    elif kind not in _NUMERIC and not column.isna().all():
+    elif kind not in _NUMERIC and column.notna().any():
         return None
-    numbers = pd.to_numeric(column.astype(object) if kind == "categorical" else column)
-    values = numbers.to_numpy(dtype=float, na_value=np.nan)
+    elif kind not in _NUMERIC:
+        return np.full(len(column), np.nan)
+    values = pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan)
     return np.where(np.isfinite(values), values, np.nan)
 
 
 def as_categories(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Codes and the text of each; a gap is the empty string, and 1.0 reads as 1."""
     codes, values = pd.factorize(column)
-    texts = [str(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in values]
+    texts = [str(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in values.tolist()]
     return codes % (len(texts) + 1), [*texts, ""]
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
     """Standardise numbers and encode each other column's commonest repeated values.
 
-    With `one_hot` the result is a float array: gaps take the mean and get a flag. Without, it is
-    a data frame with NaN and categorical columns, for gradient boosting.
+    With `one_hot` the result is a matrix, sparse if mostly zeros, where gaps take the mean and get
+    a flag. Without, it is a data frame with NaN and categorical columns, for boosting.
     """
 
     def __init__(self, one_hot: bool = True) -> None:
@@ -80,10 +83,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             levels = range(MAX_CATEGORIES + 1)
             columns = [*numbers.values(), *(pd.Categorical(c, levels) for c in codes.values())]
             return pd.DataFrame({f"x{at}": values for at, values in enumerate(columns + filler)})
-        blocks = [np.nan_to_num(values) for values in numbers.values()]
-        blocks += [np.isnan(values) for at, values in numbers.items() if self.scales_[at][2]]
-        blocks += [codes[at][:, None] == np.arange(len(self.categories_[at]) + 1) for at in codes]
-        return np.column_stack(blocks + filler).astype(float, copy=False)
+        flags = [np.isnan(values) for at, values in numbers.items() if self.scales_[at][2]]
+        plain = [np.nan_to_num(values) for values in numbers.values()] + flags + filler
+        widths = [1] * len(plain) + [len(self.categories_[at]) + 1 for at in codes]
+        # Every row has one entry in each block of columns, which gives the CSR arrays directly.
+        entries = np.column_stack(plain + [np.ones(len(frame))] * len(codes))
+        offsets = np.column_stack([np.zeros(len(frame), int)] * len(plain) + [*codes.values()])
+        indices = offsets + np.cumsum(widths) - widths
+        starts = np.arange(len(frame) + 1) * len(widths)
+        matrix = sparse.csr_matrix(
+            (entries.ravel(), indices.ravel(), starts), (len(frame), sum(widths))
+        )
+        return matrix if len(widths) < _SPARSE_BELOW * sum(widths) else matrix.toarray()
 
     def _standardise(self, column: pd.Series, position: int) -> Floats:
         numbers = as_numbers(column)
@@ -103,5 +114,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
 def _common_categories(column: pd.Series) -> list[str]:
     codes, texts = as_categories(column)
-    counts = pd.Series(np.bincount(codes, minlength=len(texts))).groupby(texts).sum()
-    return sorted(counts[counts > 1].nlargest(MAX_CATEGORIES).index)
+    counts = np.bincount(codes, minlength=len(texts))
+    commonest = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
+    return sorted({texts[code] for code in commonest if counts[code] > 1})

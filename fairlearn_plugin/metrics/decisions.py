@@ -31,6 +31,15 @@ def takes_groups(method: Any) -> bool:
     return "sensitive_features" in inspect.signature(method).parameters
 
 
+def is_aware(classifier: Any) -> bool:
+    model, _ = final_model(classifier)
+    if isinstance(model, BasePlugIn):
+        return bool(getattr(model, "_is_aware", model.aware))
+    if hasattr(model, "refit") and hasattr(model, "estimator"):  # a search, not yet fitted
+        return is_aware(model.estimator)
+    return hasattr(model, "predict") and takes_groups(model.predict)
+
+
 def expected_decisions(
     classifier: Any, X: Any, y: Any, sensitive_features: Any, pos_label: Any = None
 ) -> tuple[Bools, Floats, tuple[Any, Any]]:

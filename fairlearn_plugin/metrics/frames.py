@@ -81,8 +81,8 @@ def metric_frame(
         metrics=metrics,
         y_true=positive[rows].astype(int),
         y_pred=decisions,
-        sensitive_features=_columns(groups, groups.codes[rows], "sensitive"),
-        control_features=strata and _columns(strata, strata.codes[rows], "control"),
+        sensitive_features=group_columns(groups, groups.codes[rows], "sensitive"),
+        control_features=strata and group_columns(strata, strata.codes[rows], "control"),
         sample_params=_weight_params(metrics, weights),
         n_boot=n_boot,
         ci_quantiles=ci_quantiles,
@@ -123,13 +123,13 @@ def frame_from_counts(counts: Floats, groups: Groups, strata: Groups | None = No
         metrics=DEFAULT_METRICS,
         y_true=label,
         y_pred=decision,
-        sensitive_features=_columns(groups, group, "sensitive"),
-        control_features=strata and _columns(strata, stratum, "control"),
+        sensitive_features=group_columns(groups, group, "sensitive"),
+        control_features=strata and group_columns(strata, stratum, "control"),
         sample_params=_weight_params(DEFAULT_METRICS, counts.ravel()),
     )
 
 
-def _columns(groups: Groups, codes: Ints, kind: str) -> pd.DataFrame:
+def group_columns(groups: Groups, codes: Ints, kind: str) -> pd.DataFrame:
     labels: Sequence[Any] = groups.labels
     parts = list(zip(*labels, strict=True)) if len(groups.names) > 1 else [labels]
     names = [

@@ -53,10 +53,10 @@ class Steering:
             step = target.multipliers - prices.multipliers
             overshot = step @ curvature @ previous < 0
             damping = damping / 2 if overshot else min(1.3 * damping, 1.0)
-            size = np.sqrt(step @ self._spread @ step)
+            size = float(np.sqrt(step @ self._spread @ step))
             if damping * size < 1e-5:
                 break
-            reach = max(0.2, score.std() / 2)
+            reach = max(0.2, float(score.std()) / 2)
             prices, previous = prices.toward(target, min(damping, reach / size)), step
         return path
 

@@ -49,7 +49,7 @@ class Problem:
 
     def restricted(self, kept: Bools) -> "Problem":
         """The same problem on some of the rows."""
-        weights = kept * (1.0 if self.weights is None else self.weights)
+        weights = np.where(kept, 1.0 if self.weights is None else self.weights, 0.0)
         tally = self.tally.reweighted(weights)
         return Problem(
             self.criterion, self.objective, self.layout, self.probabilities, tally, weights

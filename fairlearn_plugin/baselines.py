@@ -1,0 +1,157 @@
+"""The private baseline that the paper compares with."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.optimize import linprog
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .estimators.aware import read_known_groups
+from .estimators.base import draw_decisions, expected_accuracy
+from .estimators.default_model import default_model
+from .estimators.outcome_model import OutcomeLearner, OutcomeModel, choose_method
+from .estimators.rows import Rows, count_rows
+from .privacy.curator import Curator
+from .privacy.declared import SensitiveColumn
+from .rules.arrays import Floats, Ints, check_number
+from .rules.criteria import Criterion, read_criterion
+from .rules.groups import label_array
+from .rules.labels import read_labels
+from .rules.objectives import Objective, read_objective
+
+__all__ = ["DPPostProcessor"]
+
+_FAILURE_CHANCE = 0.05
+
+
+class DPPostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """The private post-processing of Jagielski et al. (2019, arXiv 1812.02696).
+
+    It flips a base model's decisions at random, by group, so it needs the group at prediction.
+    The fitted object is ε-differentially private for one row's sensitive value; X and y, and the
+    value given at prediction, are not protected.
+
+    Parameters
+    ----------
+    tol : float
+        Each group's noisy rates stay within this of the first group's.
+    slack : bool
+        Widen `tol` by the authors' allowance for the noise, 4·ln(4K/β) / (n·ε·q), with β = 0.05.
+
+    The other parameters are those of `PrivatePlugInClassifier`; `constraints` is a string.
+
+    Attributes
+    ----------
+    chances_ : ndarray of shape (2, n_groups)
+        The chance of deciding 1, by base decision and group.
+
+    Examples
+    --------
+    >>> X, sex = np.linspace(-1, 1, 400)[:, None], np.tile(["f", "m"], 200)
+    >>> model = DPPostProcessor(groups=["f", "m"]).fit(X, X[:, 0] > 0, sensitive_features=sex)
+    >>> model.chances_.shape
+    (2, 2)
+    """
+
+    __metadata_request__fit: ClassVar = {"sensitive_features": True}
+    __metadata_request__predict: ClassVar = {"sensitive_features": True}
+    __metadata_request__predict_proba: ClassVar = {"sensitive_features": True}
+    __metadata_request__score: ClassVar = {"sensitive_features": True}
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        constraints: str = "demographic_parity",
+        *,
+        epsilon: float = 1.0,
+        groups: Any = None,
+        tol: float = 0.01,
+        slack: bool = True,
+        objective: Any = "accuracy_score",
+        prefit: bool = False,
+        accountant: Any = None,
+        noise_seed: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.constraints = constraints
+        self.epsilon = epsilon
+        self.groups = groups
+        self.tol = tol
+        self.slack = slack
+        self.objective = objective
+        self.prefit = prefit
+        self.accountant = accountant
+        self.noise_seed = noise_seed
+
+    def fit(self, X: Any, y: Any, *, sensitive_features: Any) -> Self:
+        if not isinstance(self.constraints, str):
+            raise ValueError("constraints must be a string here; give the bound as tol.")
+        criterion, tol = read_criterion(self.constraints), check_number(self.tol, "tol", 0, 1)
+        labels = read_labels(y, count_rows(X))
+        objective = read_objective(self.objective, float(labels.positive.mean()))
+        column = SensitiveColumn.declare(sensitive_features, self.groups, len(labels.values))
+        column.refuse_in(X)
+        estimator = default_model(X) if self.estimator is None else self.estimator
+        method = "predict_proba" if hasattr(estimator, "predict_proba") else "predict"
+        learner = OutcomeLearner(
+            estimator, choose_method(estimator, method), tuple(labels.classes.tolist()), 1
+        )
+        curator = Curator("DPPostProcessor", column, self.epsilon, self.accountant, self.noise_seed)
+        rows = Rows(X, labels.values, labels.positive, np.zeros(column.n_rows, dtype=int))
+        model = learner.prefit(X) if self.prefit else learner(rows)
+
+        cells = 2 * _base_decisions(model, objective, X) + labels.positive
+        shares = curator.shares("shares by decision, label and group", 1.0, cells, 4)
+        noise = 4 * np.log(4 * column.n_groups / _FAILURE_CHANCE) / (len(rows) * curator.epsilon)
+        table = shares.clip(0.01 / len(rows)).reshape(2, 2, -1)
+        self.chances_ = _best_chances(table, criterion, objective, tol, noise * bool(self.slack))
+        self._model, self._objective, self._layout = model, objective, column.layout
+        self.estimator_, self.classes_ = model.estimator, labels.classes
+        self.groups_, self.privacy_ = label_array(column.layout.groups), curator.record()
+        return self
+
+    def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:
+        """The chance of each decision."""
+        check_is_fitted(self)
+        groups = read_known_groups(sensitive_features, self._layout, X)
+        chance = self.chances_[_base_decisions(self._model, self._objective, X), groups]
+        return np.c_[1 - chance, chance]
+
+    _pmf_predict = predict_proba
+
+    def predict(
+        self, X: Any, random_state: Any = None, *, sensitive_features: Any = None
+    ) -> np.ndarray:
+        chance = self.predict_proba(X, sensitive_features=sensitive_features)[:, 1]
+        return self.classes_[draw_decisions(chance, random_state).astype(int)]
+
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None
+    ) -> float:
+        """Accuracy, in expectation over the draws."""
+        chance = self.predict_proba(X, sensitive_features=sensitive_features)[:, 1]
+        return expected_accuracy(chance, y, self.classes_, 1, sample_weight)
+
+
+def _base_decisions(model: OutcomeModel, objective: Objective, X: Any) -> Ints:
+    return (objective.gain(model.predict(X)) > 0).astype(int)
+
+
+def _best_chances(
+    shares: Floats, criterion: Criterion, objective: Objective, tol: float, noise: float
+) -> Floats:
+    """`shares` is indexed by (base decision, label, group)."""
+    n_groups = shares.shape[2]
+    rows, limits = [], []
+    for rate in criterion.rates:
+        mass = np.einsum("y,dyk->k", rate.event, shares)
+        offsets = np.einsum("y,dyk->k", rate.base, shares) / mass
+        slopes = np.einsum("y,dyk,jk->jdk", rate.slope, shares / mass, np.eye(n_groups))
+        allowed = tol + noise / np.minimum(mass[1:], mass[0])
+        for sign in (1, -1):
+            rows.append(sign * (slopes[1:] - slopes[0]).reshape(n_groups - 1, -1))
+            limits.append(allowed - sign * (offsets[1:] - offsets[0]))
+    gains = np.einsum("y,dyk->dk", objective.gain(np.arange(2.0)), shares)
+    result = linprog(-gains.ravel(), np.vstack(rows), np.concatenate(limits), bounds=(0, 1))
+    return result.x.reshape(2, n_groups).clip(0, 1)

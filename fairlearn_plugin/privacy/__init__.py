@@ -1,0 +1,27 @@
+"""Differential privacy for the sensitive attribute.
+
+Two data sets are neighbours when one row's sensitive value differs. X and y are not protected,
+and what X already reveals about a person's group stays revealed. See docs/privacy.md.
+"""
+
+from .accountant import PrivacyAccountant
+from .audit import PrivateAudit, private_audit
+from .classifier import PrivatePlugInClassifier
+from .library import BudgetError
+from .record import PrivacyRecord, Release
+from .responses import randomize_sensitive_features
+from .selection import private_select
+from .synthesis import synthesize_sensitive_features
+
+__all__ = [
+    "BudgetError",
+    "PrivacyAccountant",
+    "PrivacyRecord",
+    "PrivateAudit",
+    "PrivatePlugInClassifier",
+    "Release",
+    "private_audit",
+    "private_select",
+    "randomize_sensitive_features",
+    "synthesize_sensitive_features",
+]

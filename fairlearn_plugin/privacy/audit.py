@@ -1,0 +1,119 @@
+"""Audit decisions by group from one noisy table."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from fairlearn.metrics import MetricFrame
+from scipy.stats import nbinom
+
+from ..metrics.decisions import two_classes
+from ..metrics.frames import frame_from_counts
+from ..rules.arrays import Floats, check_length, check_number
+from ..rules.groups import Groups
+from ..rules.labels import find_positive, label_column, match_labels
+from .curator import TABLE_SENSITIVITY, Curator
+from .declared import SensitiveColumn
+from .record import PrivacyRecord
+
+# Each metric is hits / (hits + misses), over the cells numbered 2 * label + decision.
+_HITS_AND_MISSES = {
+    "selection_rate": ([1, 3], [0, 2]),
+    "true_positive_rate": ([3], [2]),
+    "false_positive_rate": ([1], [0]),
+    "accuracy": ([0, 3], [1, 2]),
+}
+# Keeps a rate defined when the noise has taken all of a group's cells below zero.
+_FLOOR = 1e-9
+
+
+@dataclass(frozen=True)
+class PrivateAudit:
+    """`intervals` has `low` and `high` for each metric's gap between groups on these rows."""
+
+    metric_frame: MetricFrame
+    intervals: pd.DataFrame
+    confidence: float
+    privacy: PrivacyRecord
+
+
+def private_audit(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sensitive_features: Any,
+    groups: Any,
+    epsilon: float,
+    confidence: float = 0.95,
+    pos_label: Any = None,
+    accountant: Any = None,
+    noise_seed: int | None = None,
+) -> PrivateAudit:
+    """Measure rates by group while keeping each row's group ε-differentially private.
+
+    `y_pred` must not depend on these rows' groups except through a private release. An aware
+    model's decisions do, and so do those of a non-private fair model fitted on these rows. That
+    voids the promise, and this function cannot tell.
+
+    Each interval covers its gap with chance `confidence` or more, over the privacy noise alone.
+
+    Examples
+    --------
+    >>> y, sex = np.tile([0, 1, 1, 1], 2500), np.tile(["f", "f", "m", "m"], 2500)
+    >>> audit = private_audit(y, y, sensitive_features=sex, groups=["f", "m"], epsilon=1.0)
+    >>> round(float(audit.metric_frame.difference()["selection_rate"]), 1)
+    0.5
+    """
+    confidence = check_number(confidence, "confidence", 0, 1, ends="()")
+    labels, decisions = label_column(y_true, "y_true"), label_column(y_pred, "y_pred")
+    check_length(len(decisions), "y_pred", len(labels))
+    one_class = (labels == labels[0]).all()
+    classes = two_classes(np.r_[labels, decisions] if one_class else labels, "y_true")
+    index = find_positive(classes, pos_label)
+    cells = 2 * match_labels(labels, classes, index, "y_true")
+    cells += match_labels(decisions, classes, index, "y_pred")
+    column = SensitiveColumn.declare(sensitive_features, groups, len(labels))
+    curator = Curator("private_audit", column, epsilon, accountant, noise_seed)
+
+    noisy = curator.counts("counts by group, label and decision", 1.0, cells, 4).T
+    declared = Groups(np.arange(column.n_groups), column.layout.groups, column.layout.names)
+    frame = frame_from_counts(noisy.clip(_FLOOR).reshape(-1, 2, 2), declared)
+    intervals = {
+        name: _gap_interval(noisy[:, hits], noisy[:, misses], curator.epsilon, confidence)
+        for name, (hits, misses) in _HITS_AND_MISSES.items()
+    }
+    table = pd.DataFrame.from_dict(intervals, orient="index", columns=["low", "high"])
+    return PrivateAudit(frame, table.rename_axis("metric"), confidence, curator.record())
+
+
+def _gap_interval(
+    hits: Floats, misses: Floats, epsilon: float, confidence: float
+) -> tuple[float, float]:
+    """The 2K sums have independent noise, so all are within `reach` with chance `confidence`."""
+    reach = summed_noise_reach(hits.shape[1], epsilon, confidence ** (1 / (2 * len(hits))))
+    (few_hits, many_hits), (few_misses, many_misses) = (
+        (cells.sum(axis=1) + np.array([[-reach], [reach]])).clip(0) for cells in (hits, misses)
+    )
+    lowest = few_hits / np.maximum(few_hits + many_misses, 1)
+    highest = 1 - few_misses / np.maximum(many_hits + few_misses, 1)
+    widest = (highest[:, None] - lowest)[~np.eye(len(hits), dtype=bool)].max()
+    return float(max(lowest.max() - highest.min(), 0)), float(widest)
+
+
+def summed_noise_reach(n_cells: int, epsilon: float, confidence: float) -> float:
+    """The least r such that the noise summed over one or two cells is within ±r this often."""
+    success = -np.expm1(-epsilon / TABLE_SENSITIVITY)
+
+    def tail(reach: int) -> float:
+        # The exact chance of exceeding `reach`, for one geometric noise or the sum of two.
+        ratio = 1 - success
+        single = ratio ** (reach + 1) / (1 + ratio)
+        extra = success * (reach + 1) / (1 + ratio) + ratio * success / (1 + ratio) ** 2
+        return float(single * (1 + extra) if n_cells == 2 else single)
+
+    low, high = -1, int(nbinom.isf((1 - confidence) / 2, n_cells, success)) + 1
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if 2 * tail(middle) <= 1 - confidence else (middle, high)
+    return float(high)

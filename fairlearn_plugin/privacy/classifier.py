@@ -1,0 +1,211 @@
+"""The differentially private plug-in classifier."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import PredefinedSplit
+
+from ..estimators.base import BasePlugIn, Learned, describe_inputs
+from ..estimators.cross_fitting import Folds
+from ..estimators.learning import (
+    Training,
+    check_fit_params,
+    check_trade_off_layout,
+    outcome_learner,
+)
+from ..estimators.rows import Rows, count_rows
+from ..estimators.settings import fitting_generator
+from ..rules.labels import read_labels
+from .curator import Curator
+from .declared import SensitiveColumn
+from .learning import PrivateLearning
+from .provenance import saw_groups_without_privacy
+from .record import PrivacyRecord
+from .sources import Answers, SumsAndCounts
+
+_SOURCES: dict[str, Any] = {
+    "logistic": SumsAndCounts,
+    "randomized_response": Answers,
+    "local": Answers,
+}
+
+
+class PrivatePlugInClassifier(BasePlugIn):
+    """A plug-in classifier that keeps the sensitive attribute differentially private.
+
+    Everything in the fitted object, its pickle included, is ε-differentially private for data
+    sets that differ in one row's sensitive value. X and y are not protected, and what X already
+    reveals about a person's group stays revealed. In aware mode the value given at prediction is
+    not protected. A prefit `estimator` must not have seen the attribute.
+
+    Parameters
+    ----------
+    epsilon : float
+        The privacy loss of one fit.
+    groups : list
+        Every possible group, with tuples for several columns. It is required.
+    mechanism : {"logistic", "randomized_response", "local"}
+        "logistic" releases noisy sums and counts. "randomized_response" randomises each value and
+        takes any `group_estimator`. "local" is for values that `randomize_sensitive_features`,
+        or the same law, has already randomised with this `epsilon`.
+    accountant : PrivacyAccountant, optional
+        Charged `epsilon` for each fit.
+    noise_seed : int, optional
+        For tests and benchmarks only; it voids the promise. `random_state` never seeds the noise.
+
+    The other parameters are those of `PlugInClassifier`, without `confidence`. `fit` refuses
+    `sample_weight` and `control_features`.
+
+    Attributes
+    ----------
+    privacy_ : PrivacyRecord
+    gap_, gap_uncertainty_ : float
+        The gap as estimated from the releases, and about how far the noise may move it (95%).
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> group = rng.integers(2, size=5000)
+    >>> X = rng.normal(size=(5000, 2)) + np.c_[2 * group, 0 * group]
+    >>> y = X @ [1, 3] + rng.normal(size=5000) > 1
+    >>> fair = PrivatePlugInClassifier(tol=0.05, epsilon=1.0, groups=[0, 1])
+    >>> fair.fit(X, y, sensitive_features=group).privacy_.epsilon
+    1.0
+    """
+
+    privacy_: PrivacyRecord
+    gap_uncertainty_: float
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        constraints: Any = "demographic_parity",
+        *,
+        epsilon: float = 1.0,
+        groups: Any = None,
+        mechanism: str = "logistic",
+        accountant: Any = None,
+        noise_seed: int | None = None,
+        objective: Any = "accuracy_score",
+        tol: float | None = None,
+        min_ratio: float | None = None,
+        trade_off: float | None = None,
+        group_cost: float | None = None,
+        tie_probability: float = 0.0,
+        aware: bool = False,
+        group_estimator: Any = None,
+        cv: Any = 3,
+        prefit: bool = False,
+        predict_method: str = "auto",
+        randomized: bool | str = "auto",
+        pos_label: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.constraints = constraints
+        self.epsilon = epsilon
+        self.groups = groups
+        self.mechanism = mechanism
+        self.accountant = accountant
+        self.noise_seed = noise_seed
+        self.objective = objective
+        self.tol = tol
+        self.min_ratio = min_ratio
+        self.trade_off = trade_off
+        self.group_cost = group_cost
+        self.tie_probability = tie_probability
+        self.aware = aware
+        self.group_estimator = group_estimator
+        self.cv = cv
+        self.prefit = prefit
+        self.predict_method = predict_method
+        self.randomized = randomized
+        self.pos_label = pos_label
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _learn(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sensitive_features: Any,
+        control_features: Any = None,
+        sample_weight: Any = None,
+        **fit_params: Any,
+    ) -> Learned:
+        settings = self._settings()
+        self._refuse_leaky_options(control_features, sample_weight)
+        check_fit_params(settings, fit_params)
+        labels = read_labels(y, count_rows(X), self.pos_label)
+        column = SensitiveColumn.declare(sensitive_features, self.groups, len(labels.values))
+        column.refuse_in(X)
+        check_trade_off_layout(settings, column.layout)
+        inputs = describe_inputs(X, labels)
+        # Every row is given the same cell, so that the folds cannot depend on the groups.
+        no_groups = np.zeros(column.n_rows, dtype=int)
+        rows = Rows(X, labels.values, labels.positive, no_groups, None, fit_params)
+        learner = outcome_learner(self, settings, X, labels)
+        rng = fitting_generator(self.random_state)
+        training = Training(self, settings, column.layout, learner, rng)
+        folds = _tested_once(training.folds(rows))
+        curator = Curator(
+            type(self).__name__,
+            column,
+            self.epsilon,
+            self.accountant,
+            self.noise_seed,
+            already_randomised=self.mechanism == "local",
+        )
+        learning = PrivateLearning(training, rows, folds)
+        tuning = learning.learn(_SOURCES[self.mechanism](curator, training, rows, folds))
+        return Learned(tuning, {**inputs, "privacy_": curator.record()})
+
+    def _refuse_leaky_options(self, control_features: Any, sample_weight: Any) -> None:
+        if not isinstance(self.mechanism, str) or self.mechanism not in _SOURCES:
+            raise ValueError(f"mechanism must be one of {list(_SOURCES)}; got {self.mechanism!r}.")
+        given_rows = np.iterable(self.cv) or isinstance(self.cv, PredefinedSplit)
+        refusals = {
+            "sample_weight: a weight raises one row's influence above what the noise hides, and "
+            "may itself reveal the group": sample_weight is not None,
+            "control_features: the releases and their proofs cover whole groups only": (
+                control_features is not None
+            ),
+            "a group_estimator with mechanism='logistic', which is its own group model; use "
+            "mechanism='randomized_response'": (
+                self.mechanism == "logistic" and self.group_estimator is not None
+            ),
+            "a frozen group_estimator: it saw true groups, and would be stored as it is": (
+                isinstance(self.group_estimator, FrozenEstimator)
+            ),
+            "an estimator that is itself a fair model: it saw the groups without privacy": (
+                saw_groups_without_privacy(self.estimator)
+            ),
+            "cv as fixed lists of rows, which may have been stratified by group; use a number or "
+            "a splitter": given_rows,
+        }
+        for reason, applies in refusals.items():
+            if applies:
+                raise ValueError(
+                    f"A private fit cannot take {reason}. Drop it, or fit without privacy."
+                )
+
+    def _guarantees(self) -> list[str]:
+        return [
+            f"Estimated gap: {self.gap_:.4f} ± {self.gap_uncertainty_:.4f} (95%, privacy noise "
+            "only). New rows will also differ by sampling noise; check them with private_audit.",
+            str(self.privacy_),
+        ]
+
+
+def _tested_once(folds: Folds) -> Folds:
+    if np.bincount(folds.tuning_rows).max() > 1:
+        raise ValueError(
+            "cv puts a row in several test folds, which would release its group more than once; "
+            "use a number or a splitter such as KFold."
+        )
+    return folds

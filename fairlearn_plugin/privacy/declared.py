@@ -1,0 +1,103 @@
+"""Declared groups. The set of groups in the data is itself private, so the caller names it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..rules.arrays import Ints
+from ..rules.cells import Layout
+from ..rules.groups import (
+    MAX_GROUPS,
+    MISSING,
+    encode_groups,
+    label_array,
+    plain_label,
+    sort_key,
+    split_columns,
+)
+
+
+@dataclass(frozen=True, repr=False)
+class SensitiveColumn:
+    """The sensitive values, unread, with everything about them that is public."""
+
+    values: Any
+    layout: Layout
+    n_rows: int
+
+    @classmethod
+    def declare(cls, values: Any, groups: Any, n_rows: int) -> "SensitiveColumn":
+        names = tuple(name for name, _ in split_columns(values, "sensitive_features", n_rows))
+        return cls(values, Layout(_read_declared(groups, len(names)), names=names), n_rows)
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.layout.groups)
+
+    def read(self) -> Ints:
+        """Each row's group. The check that all are declared lies outside the promise."""
+        try:
+            found = encode_groups(self.values, "sensitive_features", self.n_rows, keep_missing=True)
+            codes = found.recode(self.layout.groups)
+        except (TypeError, ValueError):  # their messages could quote a value
+            codes = np.array([MISSING])
+        if (codes == MISSING).any():
+            raise ValueError(
+                "sensitive_features holds a value that is not in groups; declare every possible "
+                "group, with None for a missing value. Nothing was released or spent."
+            )
+        return codes
+
+    def refuse_in(self, X: Any) -> None:
+        """By name only, with its one-hot columns: comparing values would read them."""
+        banned = set()
+        for position, name in enumerate(self.layout.names):
+            if isinstance(name, str) and name:
+                levels = self._levels(position)
+                banned |= {_folded(name), *(_folded(f"{name}_{level}") for level in levels)}
+        for column in getattr(X, "columns", ()):
+            if _folded(column).rpartition("__")[2] in banned or _folded(column) in banned:
+                raise ValueError(
+                    f"X has the sensitive column {column!r}, and X is not protected; drop it."
+                )
+
+    def _levels(self, position: int) -> list[Any]:
+        labels: Any = self.layout.groups
+        return [label[position] if len(self.layout.names) > 1 else label for label in labels]
+
+    def like_input(self, codes: Ints) -> Any:
+        """Released codes as labels, in the input's kind of container but not its dtype."""
+        columns = [label_array(self._levels(at))[codes] for at in range(len(self.layout.names))]
+        if isinstance(self.values, pd.Series):
+            return pd.Series(columns[0], self.values.index, name=self.values.name)
+        if isinstance(self.values, dict) or hasattr(self.values, "columns"):
+            named = dict(zip(self.layout.names, columns, strict=True))
+            return pd.DataFrame(named, getattr(self.values, "index", None))
+        if len(columns) == 1:
+            return columns[0]
+        return np.column_stack([column.astype(object) for column in columns])
+
+
+def _folded(name: Any) -> str:
+    return str(name).strip().casefold()
+
+
+def _read_declared(groups: Any, n_columns: int) -> tuple[Any, ...]:
+    if groups is None or isinstance(groups, str) or not np.iterable(groups):
+        raise ValueError(
+            "groups must list every possible group, such as groups=['female', 'male']: reading "
+            "them from the data would leak which occur."
+        )
+    labels = [plain_label(label) for label in groups]
+    if n_columns == 1:
+        labels = [g[0] if isinstance(g, tuple) and len(g) == 1 else g for g in labels]
+    elif not all(isinstance(label, tuple) and len(label) == n_columns for label in labels):
+        raise ValueError(
+            f"sensitive_features has {n_columns} columns, so groups must list tuples of "
+            f"{n_columns} values, such as list(itertools.product(sexes, races))."
+        )
+    if not 2 <= len(labels) <= MAX_GROUPS or len(set(labels)) < len(labels):
+        raise ValueError(f"groups must list from 2 to {MAX_GROUPS} groups, each once.")
+    return tuple(sorted(labels, key=sort_key))

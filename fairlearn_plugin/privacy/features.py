@@ -1,0 +1,95 @@
+"""Features for the private group model. They come from X and y alone, so they cost nothing."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.decomposition import TruncatedSVD
+from sklearn.pipeline import make_pipeline
+
+from ..estimators.default_model import numeric_encoder
+from ..rules.arrays import Floats
+from .curator import sum_sensitivity
+
+_MAX_WIDTH = 300
+_MAX_DIRECTIONS = 60
+_CLIP = 3.0
+# Together these keep a row's norm under 1 with room for rounding.
+_INTERCEPT, _RADIUS = 0.3, 0.95
+# How large a coefficient on these features is expected to be.
+PRIOR_SCALE = 3.0
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """X and the outcome score as one dense matrix whose columns have like sizes."""
+
+    encoder: Any
+    outcome_mean: float
+    outcome_scale: float
+
+    @classmethod
+    def fit(cls, X: Any, outcome: Floats) -> tuple["Encoding", Any]:
+        """Also returns the encoded X, for `join`."""
+        encoder = numeric_encoder(X)
+        encoded = encoder.fit_transform(X)
+        if encoded.shape[1] > _MAX_WIDTH:
+            narrow = TruncatedSVD(min(_MAX_DIRECTIONS, encoded.shape[0]), random_state=0)
+            encoder = make_pipeline(clone(encoder), narrow)
+            encoded = encoder.fit(X).transform(X)
+        return cls(encoder, outcome.mean(), outcome.std() or 1.0), encoded
+
+    def join(self, encoded: Any, outcome: Floats) -> Floats:
+        dense = encoded.toarray() if sparse.issparse(encoded) else encoded
+        standard = (outcome - self.outcome_mean) / self.outcome_scale
+        joined = np.nan_to_num(np.column_stack([dense, standard]), copy=False)
+        return joined.clip(-_CLIP, _CLIP, out=joined)
+
+
+@dataclass(frozen=True)
+class Projection:
+    """The leading principal directions and an intercept, with rows clipped to norm 1."""
+
+    centre: Floats
+    directions: Floats
+    radius: float
+
+    @classmethod
+    def fit(cls, matrix: Floats, epsilon: float, n_groups: int) -> "Projection":
+        """Each direction adds noise to all the others, so keep those that can stand out from it."""
+        centre = matrix.mean(axis=0)
+        centred = matrix - centre
+        variances, directions = np.linalg.eigh(centred.T @ centred)
+        variances = variances[::-1][:_MAX_DIRECTIONS].clip(0)
+        directions = directions[:, ::-1][:, :_MAX_DIRECTIONS]
+        shares = variances / np.maximum(np.cumsum(variances), 1e-300)
+        information = len(matrix) * shares * group_variance(n_groups)
+        noise = noise_deviation(np.arange(len(shares)) + 2, epsilon, n_groups)
+        width = max(int((PRIOR_SCALE * information > 2 * noise).sum()), 1)
+        norms = np.linalg.norm(centred @ directions[:, :width], axis=1)
+        # Clipping bends a truly logistic model, so clip no more than the noise makes worthwhile.
+        affordable = np.sqrt(np.mean(norms**2) * information[width - 1] / noise[width - 1] / 20)
+        radius = np.clip(affordable, np.median(norms), norms.max())
+        return cls(centre, directions[:, :width].copy(), float(radius) or 1.0)
+
+    def transform(self, matrix: Floats) -> Floats:
+        projected = matrix @ self.directions - self.centre @ self.directions
+        norms = np.linalg.norm(projected, axis=1, keepdims=True)
+        scaled = _RADIUS * projected / np.maximum(norms, self.radius)
+        return np.column_stack([np.full(len(matrix), _INTERCEPT), scaled])
+
+
+def group_variance(n_groups: int) -> float:
+    """The variance of a group's indicator, were the groups equal."""
+    return (n_groups - 1) / n_groups**2
+
+
+def released_size(width: Any, n_groups: int) -> Any:
+    return width * (1 if n_groups == 2 else n_groups)
+
+
+def noise_deviation(width: Any, epsilon: float, n_groups: int) -> Any:
+    """Of each released sum, for features of this width."""
+    return np.sqrt(released_size(width, n_groups) + 1) * sum_sensitivity(n_groups) / epsilon

@@ -1,0 +1,39 @@
+"""What a private call released, as plain frozen data."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Release:
+    """One use of the sensitive values, with its part of the call's epsilon."""
+
+    name: str
+    mechanism: str
+    epsilon: float
+    sensitivity: float | None
+
+
+@dataclass(frozen=True)
+class PrivacyRecord:
+    """The promise that a result carries.
+
+    `asserted` means that the values were randomised elsewhere, on the caller's word, and that
+    nothing was spent. `void` means that `noise_seed` was set, so anyone who has the object or
+    the seed can remove the noise.
+    """
+
+    epsilon: float
+    releases: tuple[Release, ...]
+    asserted: bool = False
+    void: bool = False
+    delta: float = 0.0
+    protected: str = "one row's sensitive value; X and y are not protected"
+
+    def __str__(self) -> str:
+        lines = [f"Privacy: epsilon={self.epsilon:g}, delta={self.delta:g}, for {self.protected}."]
+        lines += [f"  {r.name}: {r.mechanism}, epsilon={r.epsilon:g}" for r in self.releases]
+        if self.asserted:
+            lines.append("  Asserted by the caller and not checked; nothing was spent.")
+        if self.void:
+            lines.append("  The promise is VOID for anyone who has this object: noise_seed is set.")
+        return "\n".join(lines)

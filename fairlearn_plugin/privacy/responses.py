@@ -1,0 +1,82 @@
+"""Randomised response, and how to undo its law."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..estimators.rows import count_rows
+from ..rules.arrays import Floats
+from .curator import Curator
+from .declared import SensitiveColumn
+
+
+def randomize_sensitive_features(
+    sensitive_features: Any,
+    *,
+    groups: Any,
+    epsilon: float,
+    accountant: Any = None,
+    noise_seed: int | None = None,
+) -> Any:
+    """Keep each value with chance e^ε / (e^ε + K − 1), and otherwise take another at random.
+
+    Several columns count as one value. Do this once for each person, and fit on the result with
+    `PrivatePlugInClassifier(mechanism="local")` and the same `groups` and `epsilon`.
+
+    Examples
+    --------
+    >>> answers = randomize_sensitive_features(["f", "m", "f"], groups=["f", "m"], epsilon=1.0)
+    >>> len(answers), set(answers) <= {"f", "m"}
+    (3, True)
+    """
+    values = sensitive_features
+    first = next(iter(values.values()), None) if isinstance(values, dict) else values
+    if not np.iterable(first) or isinstance(first, str) or not count_rows(first):
+        raise ValueError("sensitive_features must be a column with at least one row.")
+    column = SensitiveColumn.declare(values, groups, count_rows(first))
+    curator = Curator("randomize_sensitive_features", column, epsilon, accountant, noise_seed)
+    return column.like_input(curator.responses("each row's group"))
+
+
+@dataclass(frozen=True)
+class ResponseLaw:
+    epsilon: float
+    n_groups: int
+
+    @property
+    def _keep(self) -> float:
+        return float(1 / (1 + (self.n_groups - 1) * np.exp(-self.epsilon)))
+
+    @property
+    def _other(self) -> float:
+        return float(self._keep * np.exp(-self.epsilon))
+
+    @property
+    def _contrast(self) -> float:
+        return float(-self._keep * np.expm1(-self.epsilon))
+
+    def undo(self, answered: Floats) -> Floats:
+        """From chances, or indicators, of each answer to unbiased ones of each true group."""
+        return (answered - self._other) / self._contrast
+
+    @property
+    def variance(self) -> float:
+        """Of one undone indicator, averaged over the groups."""
+        others = (self.n_groups - 1) * self._other * (1 - self._other)
+        return (self._keep * (1 - self._keep) + others) / self.n_groups / self._contrast**2
+
+    def probabilities(self, answered: Floats) -> Floats:
+        clipped = self.undo(answered).clip(1e-6)
+        return clipped / clipped.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class UndoneGroupModel:
+    """A group model that learned the answers, turned into one for the true groups."""
+
+    model: Any
+    law: ResponseLaw
+
+    def predict(self, X: Any, outcome: Floats) -> Floats:
+        return self.law.probabilities(self.model.predict(X))

@@ -1,0 +1,139 @@
+"""Choose among fitted classifiers with the exponential mechanism."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..estimators.rows import count_rows
+from ..exceptions import PrivacyWarning
+from ..metrics.decisions import expected_decisions, is_aware
+from ..rules.arrays import Bools, Floats, Ints
+from ..rules.bounds import Bound, read_bound
+from ..rules.criteria import Criterion, read_criterion
+from .curator import Curator
+from .declared import SensitiveColumn
+from .provenance import saw_groups_without_privacy
+
+_SIZES_SHARE = 0.15
+# Candidates this close to the bound, or to a rival's accuracy, count as level with it.
+_GAP_GRACE = _ACCURACY_GRACE = 0.005
+
+
+def private_select(
+    candidates: Sequence[Any],
+    X: Any,
+    y: Any,
+    *,
+    sensitive_features: Any,
+    groups: Any,
+    epsilon: float,
+    constraints: Any = "demographic_parity",
+    tol: float | None = None,
+    min_ratio: float | None = None,
+    accountant: Any = None,
+    noise_seed: int | None = None,
+) -> int:
+    """The index of an accurate candidate within the bound, chosen with ε-differential privacy.
+
+    The cost is `epsilon` however many candidates there are. If none is within the bound, the
+    nearest is favoured, so audit the choice. Candidates must be blind, and must be private, or
+    never have seen the attribute, or have been fitted on other people.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> X, y, sex = np.zeros((9000, 1)), np.tile([0, 1, 1], 3000), np.tile(["f", "m"], 4500)
+    >>> models = [DummyClassifier(strategy="constant", constant=c).fit(X, y) for c in (0, 1)]
+    >>> private_select(models, X, y, sensitive_features=sex, groups=["f", "m"], epsilon=1.0)
+    1
+    """
+    criterion, bound = read_criterion(constraints), read_bound(constraints, tol, min_ratio)
+    column = SensitiveColumn.declare(sensitive_features, groups, count_rows(X))
+    column.refuse_in(X)
+    positive, chances = _decide(candidates, X, y)
+    events = np.array([rate.event for rate in criterion.rates])[:, positive.astype(int)] == 1
+    if not events.any(axis=1).all():
+        raise ValueError(f"y lacks a class that {criterion.name} needs; pass rows of both.")
+    curator = Curator("private_select", column, epsilon, accountant, noise_seed)
+    # A criterion's events do not overlap, so one table holds all of their sizes.
+    bins = np.where(events.any(axis=0), events.argmax(axis=0), -1)
+    sizes = curator.counts("group sizes", _SIZES_SHARE, bins, len(events)).clip(1)
+    utility = Utility.of(criterion, bound, positive, chances, sizes)
+    return curator.choose("the choice", 1 - _SIZES_SHARE, utility, utility.sensitivity)
+
+
+def _decide(candidates: Sequence[Any], X: Any, y: Any) -> tuple[Bools, Floats]:
+    is_list = isinstance(candidates, Sequence | np.ndarray)
+    if not (is_list and len(candidates) and all(hasattr(each, "predict") for each in candidates)):
+        raise ValueError("candidates must be a list of one or more fitted classifiers.")
+    if aware := [at for at, each in enumerate(candidates) if is_aware(each)]:
+        raise ValueError(
+            f"candidates {aware} are aware: their decisions, and so their accuracy, would read "
+            "the sensitive values outside the mechanism. Pass blind candidates."
+        )
+    if fair := [at for at, each in enumerate(candidates) if saw_groups_without_privacy(each)]:
+        warnings.warn(
+            f"candidates {fair} are fair models fitted without privacy. The promise holds only if "
+            "they were fitted on other people than these rows.",
+            PrivacyWarning,
+            stacklevel=3,
+        )
+    positives, chances, labels = zip(
+        *(expected_decisions(each, X, y, None) for each in candidates), strict=True
+    )
+    if len(set(labels)) > 1:
+        raise ValueError("candidates disagree on the positive label; give them one pos_label.")
+    if not np.isfinite(chances).all():
+        raise ValueError("candidates gave NaN decisions; check X and the models.")
+    return positives[0], np.array(chances)
+
+
+@dataclass(frozen=True)
+class Utility:
+    """High for a candidate within the bound whose clearly more accurate rivals are all outside.
+
+    A group's rate is estimated as the public overall rate plus the sum of the group's deviations
+    from it, divided by its released size. That is linear in the groups, so the effect of one
+    changed value is known without the true sizes. `deviations` is (candidate, event, row).
+    """
+
+    deviations: Floats
+    overall: Floats
+    sizes: Floats
+    outranks: Bools
+    bound: Bound
+
+    @classmethod
+    def of(
+        cls, criterion: Criterion, bound: Bound, positive: Bools, chances: Floats, sizes: Floats
+    ) -> "Utility":
+        event, base, slope = (
+            np.array([getattr(rate, field) for rate in criterion.rates])[:, positive.astype(int)]
+            for field in ("event", "base", "slope")
+        )
+        values = base + slope * chances[:, None, :]
+        overall = (event * values).sum(axis=2, keepdims=True) / event.sum(axis=1, keepdims=True)
+        accuracy = np.where(positive, chances, 1 - chances).mean(axis=1)
+        outranks = accuracy[:, None] > accuracy + _ACCURACY_GRACE
+        return cls(event * (values - overall), overall, sizes, outranks, bound)
+
+    def __call__(self, codes: Ints) -> Floats:
+        rates = self.overall + self.deviations @ np.eye(self.sizes.shape[1])[codes] / self.sizes
+        inequalities = self.bound.inequalities(self.sizes)
+        excess = np.array([inequalities.excess(each.ravel()).max() for each in rates]) - _GAP_GRACE
+        rivals = np.where(self.outranks, excess[:, None], np.inf).min(axis=0)
+        return np.minimum(-excess, rivals)
+
+    @property
+    def sensitivity(self) -> float:
+        """Moving a row from group k to l changes an inequality by its deviation times the
+        difference of their coefficients. Taking maxima and minima cannot enlarge a change.
+        """
+        coefficients = self.bound.inequalities(self.sizes).matrix.multiply(1 / self.sizes.ravel())
+        by_event = coefficients.toarray().reshape(-1, *self.sizes.shape)
+        largest = np.ptp(by_event, axis=2).max(axis=0) * np.abs(self.deviations).max(axis=(0, 2))
+        # diffprivlib treats a sensitivity of zero as a special case with no randomness.
+        return max(float(largest.max()), 1e-9)

@@ -1,0 +1,120 @@
+"""The mechanisms, as sources of a group model and of noisy counts. They see releases only."""
+
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+
+from ..estimators.cross_fitting import CrossFitted, Folds
+from ..estimators.learning import Training
+from ..estimators.rows import Rows, take_rows
+from ..rules.arrays import Floats, Ints
+from .correction import NoisyCounts
+from .curator import Curator, count_variance
+from .features import Encoding, Projection
+from .logistic import LogisticGroupModel, fit_from_sums
+from .responses import ResponseLaw, UndoneGroupModel
+
+# The share of epsilon for a blind rule's group model; the counts get the rest.
+_MODEL_SHARE = 0.5
+# A bin is worth counting if it has this many rows for each standard deviation of noise.
+_ROWS_PER_DEVIATION = 10
+
+
+class Source(Protocol):
+    least_rows: float
+
+    def group_models(self, outcome: Floats) -> dict[int | None, CrossFitted]:
+        """For each label that the criterion conditions on."""
+
+    def temper(self, beliefs: Floats, events: Ints) -> Floats:
+        """The models' probabilities on the tuning rows, less any confidence known to be false."""
+
+    def counts(self, bins: Ints) -> NoisyCounts:
+        """For bins of the tuning rows."""
+
+
+class SumsAndCounts:
+    """mechanism="logistic"."""
+
+    def __init__(self, curator: Curator, training: Training, rows: Rows, folds: Folds) -> None:
+        self._curator, self._training, self._rows, self._folds = curator, training, rows, folds
+        self._count_share = 1.0 if training.settings.aware else 1 - _MODEL_SHARE
+        self._variance = count_variance(self._count_share * curator.epsilon)
+        self.least_rows = max(_ROWS_PER_DEVIATION * curator.n_groups * self._variance**0.5, 20)
+
+    def group_models(self, outcome: Floats) -> dict[int | None, CrossFitted]:
+        order, n_groups = self._folds.tuning_rows, self._curator.n_groups
+        epsilon = _MODEL_SHARE * self._curator.epsilon
+        encoding, encoded = Encoding.fit(self._rows.X, outcome)
+        matrix = encoding.join(take_rows(encoded, order), outcome)
+        conditions = self._training.settings.criterion.conditions
+        events = [slice(None) if y is None else self._rows.positive[order] == y for y in conditions]
+        projections = [Projection.fit(matrix[event], epsilon, n_groups) for event in events]
+        parts = [
+            (order[event], projection.transform(matrix[event]))
+            for event, projection in zip(events, projections, strict=True)
+        ]
+        released = self._curator.feature_sums("feature sums by group", _MODEL_SHARE, parts)
+        fitted = {}
+        for at, condition in enumerate(conditions):
+            coefficients = fit_from_sums(parts[at][1], released[at], epsilon, n_groups)
+            model = LogisticGroupModel(encoding, projections[at], coefficients)
+            folds = (model,) * len(self._folds.splits)
+            fitted[condition] = CrossFitted(model, folds, model.predict_encoded(matrix))
+        return fitted
+
+    def temper(self, beliefs: Floats, events: Ints) -> Floats:
+        return beliefs
+
+    def counts(self, bins: Ints) -> NoisyCounts:
+        by_row, n_bins = np.full(len(self._rows), -1), int(bins.max()) + 1
+        by_row[self._folds.tuning_rows] = bins
+        noisy = self._curator.counts("counts by bin and group", self._count_share, by_row, n_bins)
+        return NoisyCounts.with_known_sizes(bins, noisy, self._variance)
+
+
+class Answers:
+    """mechanism="randomized_response" and "local"."""
+
+    def __init__(self, curator: Curator, training: Training, rows: Rows, folds: Folds) -> None:
+        self._training, self._folds = training, folds
+        self._law = ResponseLaw(curator.epsilon, curator.n_groups)
+        self._rows = replace(rows, cells=curator.responses("each row's group"))
+        answers = np.eye(curator.n_groups)[self._rows.cells[folds.tuning_rows]]
+        self._unbiased = self._law.undo(answers)
+        self.least_rows = max(
+            (_ROWS_PER_DEVIATION * curator.n_groups) ** 2 * self._law.variance, 20
+        )
+
+    def group_models(self, outcome: Floats) -> dict[int | None, CrossFitted]:
+        return {
+            condition: CrossFitted(
+                UndoneGroupModel(part.refit, self._law),
+                tuple(UndoneGroupModel(model, self._law) for model in part.folds),
+                self._law.probabilities(part.scores),
+            )
+            for condition, part in self._training.fit_groups(self._rows, self._folds).items()
+        }
+
+    def temper(self, beliefs: Floats, events: Ints) -> Floats:
+        """Undoing the law inflates a model's noise too: keep what the held-out answers confirm."""
+        tempered = beliefs.copy()
+        for rows in (events == event for event in np.unique(events[events >= 0])):
+            centred = beliefs[rows] - beliefs[rows].mean(axis=0)
+            energy = max(float((centred**2).sum()), 1e-12)
+            slope = float((centred * self._unbiased[rows]).sum()) / energy
+            doubt = 8 * self._law.variance / energy
+            trust = min(slope - doubt / slope, 1) if slope > doubt**0.5 else 0
+            shares = self._unbiased[rows].mean(axis=0).clip(1 / len(centred))
+            kept = (shares / shares.sum() + trust * centred).clip(1e-6)
+            tempered[rows] = kept / kept.sum(axis=1, keepdims=True)
+        return tempered
+
+    def counts(self, bins: Ints) -> NoisyCounts:
+        sums = [np.bincount(bins + 1, column)[1:] for column in self._unbiased.T]
+        return NoisyCounts(
+            bins,
+            np.column_stack(sums),
+            self._law.variance * np.bincount(bins + 1)[1:].astype(float),
+        )

@@ -1,0 +1,156 @@
+"""The cost-sensitive risk, and the fairness-aware risk of the paper's Problem 2.1."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..metrics.decisions import two_classes
+from ..rules.arrays import Bools, Floats, check_length, check_number, check_probabilities
+from ..rules.criteria import SELECTION, TRUE_POSITIVE, Criterion, read_criterion
+from ..rules.groups import MISSING, read_groups
+from ..rules.labels import find_positive, label_column, match_labels
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The share of rows in each (group, label), and the share that is there and decided 1."""
+
+    mass: Floats
+    selected: Floats
+
+    def rates(self, criterion: Criterion) -> Floats:
+        """A row for each of the criterion's rates and a column for each group."""
+        return np.array(
+            [
+                (self.mass @ rate.base + self.selected @ rate.slope) / (self.mass @ rate.event)
+                for rate in criterion.rates
+            ]
+        )
+
+    def risk(self, criterion: Criterion, cost: float, group_cost: float, trade_off: float) -> float:
+        event = criterion.rates[0].event
+        outcome_risk = _weigh_errors(self.mass.sum(axis=0), self.selected.sum(axis=0), cost)
+        group_risk = _weigh_errors(self.mass @ event, self.selected @ event, group_cost)
+        return outcome_risk - trade_off * group_risk
+
+
+def _weigh_errors(mass: Floats, selected: Floats, cost: float) -> float:
+    """Both arrays are indexed by the binary target that the decisions are judged against."""
+    return float((cost * selected[0] + (1 - cost) * (mass[1] - selected[1])) / mass.sum())
+
+
+def read_paper_criterion(constraints: Any) -> Criterion:
+    """One of the two criteria for which the paper defines a risk."""
+    criterion = read_criterion(constraints)
+    if criterion.rates not in ((SELECTION,), (TRUE_POSITIVE,)):
+        raise ValueError(
+            f"The fairness-aware risk is not defined for {criterion.name}; pass "
+            "constraints='demographic_parity' or 'equal_opportunity'."
+        )
+    return criterion
+
+
+def check_costs(cost: Any, group_cost: Any, trade_off: Any) -> tuple[float, float, float]:
+    return (
+        check_number(cost, "cost", 0, 1),
+        check_number(group_cost, "group_cost", 0, 1),
+        check_number(trade_off, "trade_off"),
+    )
+
+
+def cost_sensitive_risk(y_true: Any, y_pred: Any, *, cost: float, pos_label: Any = None) -> float:
+    """c(1 − π)·FPR + (1 − c)π·FNR, where π is the share of positive rows.
+
+    Parameters
+    ----------
+    y_true : array of shape (n,)
+        Two labels of any type.
+    y_pred : array of shape (n,)
+        Decisions in those labels, or each row's chance of the positive decision.
+    cost : float
+        c, the cost of a false positive. A false negative costs 1 − c.
+    pos_label : label, optional
+        The positive label; by default the greater of the two.
+
+    Examples
+    --------
+    >>> cost_sensitive_risk([0, 0, 1, 1], [1, 0, 1, 1], cost=0.2)
+    0.05
+    """
+    cost = check_number(cost, "cost", 0, 1)
+    positive, chance = _read_decisions(y_true, y_pred, pos_label)
+    return _weigh_errors(_count(positive, None, 2), _count(positive, chance, 2), cost)
+
+
+def fairness_aware_risk(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sensitive_features: Any,
+    constraints: Any,
+    cost: float,
+    group_cost: float | None,
+    trade_off: float,
+    pos_label: Any = None,
+) -> float:
+    """The risk on the labels, minus λ times the risk of reading the group from the decisions.
+
+    Parameters
+    ----------
+    y_true, y_pred, cost, pos_label
+        As for `cost_sensitive_risk`.
+    sensitive_features : column of n rows
+        Two groups; the later in sorted order is the paper's positive group.
+    constraints : {"demographic_parity", "equal_opportunity"}
+        The second risk is taken over all rows, or over the positive rows.
+    group_cost : float or None
+        c̄, the cost in the second risk. None is the later group's share of those rows.
+    trade_off : float
+        λ, of either sign.
+
+    Examples
+    --------
+    >>> fairness_aware_risk(
+    ...     [0, 0, 1, 1], [1, 0, 1, 1], sensitive_features=["a", "b", "a", "b"],
+    ...     constraints="equal_opportunity", cost=0.5, group_cost=0.5, trade_off=1.0,
+    ... )
+    -0.125
+    """
+    criterion = read_paper_criterion(constraints)
+    positive, chance = _read_decisions(y_true, y_pred, pos_label)
+    codes = 2 * _read_two_groups(sensitive_features, len(positive)) + positive
+    cells = Cells(_count(codes, None, 4).reshape(2, 2), _count(codes, chance, 4).reshape(2, 2))
+    in_event = cells.mass @ criterion.rates[0].event
+    if not in_event.any():
+        raise ValueError(f"y_true has no positive row, and {criterion.name} needs some; add them.")
+    group_cost = in_event[1] / in_event.sum() if group_cost is None else group_cost
+    return cells.risk(criterion, *check_costs(cost, group_cost, trade_off))
+
+
+def _count(codes: np.ndarray, weights: Floats | None, size: int) -> Floats:
+    return np.bincount(codes, weights, size) / len(codes)
+
+
+def _read_decisions(y_true: Any, y_pred: Any, pos_label: Any) -> tuple[Bools, Floats]:
+    truth, decided = label_column(y_true, "y_true"), label_column(y_pred, "y_pred")
+    check_length(len(decided), "y_pred", len(truth))
+    classes = two_classes(truth, "y_true")
+    index = find_positive(classes, pos_label)
+    if decided.dtype.kind == "f" and not set(np.unique(decided)) <= set(classes.tolist()):
+        chance = check_probabilities(decided, "y_pred")
+    else:
+        chance = match_labels(decided, classes, index, "y_pred").astype(float)
+    return match_labels(truth, classes, index, "y_true"), chance
+
+
+def _read_two_groups(sensitive_features: Any, n_rows: int) -> np.ndarray:
+    groups = read_groups(sensitive_features, "sensitive_features", n_rows)
+    if len(groups.labels) > 2:
+        raise ValueError(
+            f"sensitive_features has {len(groups.labels)} groups and the fairness-aware risk "
+            "covers two; merge groups, or pass the rows of two."
+        )
+    if (groups.codes == MISSING).any():
+        raise ValueError("sensitive_features has missing values; drop those rows.")
+    return groups.codes

@@ -130,7 +130,7 @@ class RegretCurveDisplay:
     >>> from sklearn.linear_model import LogisticRegression
     >>> from fairlearn_plugin import PlugInClassifier
     >>> fair = PlugInClassifier(LogisticRegression(), "equal_opportunity", trade_off=0.2)
-    >>> table = regret_curve(fair, Population(), sizes=[500, 5000], n_repeats=2)
+    >>> table = regret_curve(fair, Population(), sizes=[2000, 8000], n_repeats=2)
     >>> RegretCurveDisplay(table).plot().ax_.get_ylabel()
     'regret'
     """
@@ -168,6 +168,8 @@ class RegretCurveDisplay:
         if bounds:
             self._draw_bounds(ax, colour)
         ax.set(xscale="log", yscale="log", xlabel="training rows", ylabel="regret")
+        ax.set_xticks(mean.index, [f"{size:,}" for size in mean.index])
+        ax.set_xticks([], minor=True)
         ax.legend(fontsize="small")
         self.ax_, self.figure_ = ax, ax.figure
         return self

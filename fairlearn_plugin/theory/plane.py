@@ -138,7 +138,7 @@ class ProbabilityPlaneDisplay:
         self._draw_rows(ax)
         ax.set(xlim=_LIMITS, ylim=_LIMITS, aspect="equal")
         ax.set(xlabel=plain_text(self.xlabel), ylabel=plain_text(self.ylabel))
-        ax.legend(loc="upper left", fontsize="small", framealpha=0.9)
+        ax.legend(loc="best", fontsize="small", framealpha=0.9)
         self.ax_, self.figure_ = ax, ax.figure
         return self
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -37,6 +37,11 @@ def boosting_model() -> Pipeline:
         max_leaf_nodes=15, l2_regularization=1.0, early_stopping=False, random_state=0
     )
     return make_pipeline(TableEncoder(one_hot=False), boosting)
+
+
+def forest_model(min_samples_leaf: int = 5) -> Pipeline:
+    forest = RandomForestClassifier(min_samples_leaf=min_samples_leaf)
+    return make_pipeline(TableEncoder(one_hot=False), forest)
 
 
 def default_model(X: Any) -> Pipeline:

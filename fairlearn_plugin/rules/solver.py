@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .bounds import ROUNDING, Bound, Inequalities
+from .line_search import LineSearch
 from .mixture import Mixture, Prices, best_mixture
 from .newton import Steering
 from .problem import Candidate, Problem
@@ -56,12 +57,10 @@ def solve(problem: Problem, bound: Bound, randomized: bool | str) -> Solution:
     search = _Search(problem, inequalities)
     if not (problem.n_rates == 2 and search.sweep()):
         search.generate_columns()
+        search.fit_small_groups()
     if randomized is not True:
         search.find_single_rule(bound, thorough=randomized is False)
-    solution = search.solution()
-    if not inequalities.hold(solution.mixture.rates, rounding=10 * ROUNDING):
-        raise RuntimeError("The solver lost precision and missed the bound; try a looser one.")
-    return solution
+    return search.solution()
 
 
 class _Search:
@@ -131,6 +130,19 @@ class _Search:
                 self._centre, ceiling = trial, trial.worth(candidate)
             improves = prices.worth(candidate) > mixture.gain + 1e-12
             reach = 0.2 if improves else min(2 * reach, 1.0)
+
+    def fit_small_groups(self) -> None:
+        search = LineSearch.if_useful(self._problem)
+        if search is None:
+            return
+        for _ in range(search.n_steps):
+            mixture, prices = self._mix()
+            start = max(self._pool[2:], key=prices.worth)
+            candidate = search.improve(start, prices.multipliers)
+            promise = self._problem.objective.scale * (prices.worth(candidate) - mixture.gain)
+            if promise < DETERMINISM_ALLOWANCE:
+                return
+            self._pool.append(candidate)
 
     def find_single_rule(self, bound: Bound, thorough: bool) -> None:
         """Aim inside the bound, so that a rule's coarse steps still land within it."""

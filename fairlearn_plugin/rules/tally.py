@@ -9,6 +9,7 @@ import numpy as np
 
 from .arrays import Bools, Floats, Ints
 from .criteria import ByLabel, Criterion
+from .objectives import Objective
 from .probabilities import Probabilities
 
 
@@ -80,6 +81,10 @@ class CountedTally:
     def row_effects(self, direction: Floats, rows: Ints) -> Floats:
         effects = (direction @ self._slopes)[self._codes[rows]]
         return effects if self._weights is None else effects * self._weights[rows]
+
+    def row_gains(self, objective: Objective) -> Floats:
+        gains = objective.gain((self._codes % 2).astype(float)) / self._total
+        return gains if self._weights is None else gains * self._weights
 
     def reweighted(self, weights: Floats) -> "CountedTally":
         cells, positive = np.divmod(self._codes - 2, 2)

@@ -1,0 +1,103 @@
+"""Accuracy and held-out gap beside every peer."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..evaluation.comparison import held_out_frontier
+from ..evaluation.figures import split_margin
+from ..evaluation.methods import METHODS, Method
+from ..evaluation.task import Task
+from ..evaluation.trials import run_trial
+from .cases import ODDS, OPPORTUNITY, PARITY, Case, Data, Plan, Row, measurements
+from .outside_peers import OUTSIDE_PEERS
+
+_METHODS = {name: m for name, m in METHODS.items() if name != "private-plug-in"} | OUTSIDE_PEERS
+_BLIND_PEERS = ("exponentiated-gradient", "grid-search", "oxonfair")
+_FRONTIER = "plug-in frontier"
+_TOLS = (0, 0.005, 0.01, 0.02, 0.03, 0.045, 0.07, 0.1, 0.15, 0.25, 1)
+_SETUP = ["data", "model", "constraint"]
+
+
+def cases(plan: Plan) -> Iterator[Case]:
+    everything = product(
+        plan.two_groups + plan.many_groups, ("logistic", "boosting"), (PARITY, OPPORTUNITY, ODDS)
+    )
+    setups = [(*setup, [*_METHODS, _FRONTIER]) for setup in everything]
+    for model, constraint in product(("full forest", "depth-3 tree"), (PARITY, OPPORTUNITY)):
+        setups.append((plan.adult, model, constraint, ["plug-in", "threshold-optimizer"]))
+    if plan.quick:
+        setups = [setup for setup in setups if setup[1:3] == ("logistic", PARITY)]
+    for data, model, constraint, methods in setups:
+        n_splits = 10 if data.is_small else 3 if model == "boosting" else 5
+        for split, method in product(plan.splits(n_splits), methods):
+            setup = {"data": str(data), "model": model, "constraint": constraint}
+            run = partial(_run, data, model, constraint, method, split)
+            yield Case({**setup, "method": method, "seed": split}, run)
+
+
+def _run(data: Data, model: str, constraint: str, method: str, split: int) -> list[Row]:
+    task = data.task(constraint, model)
+    if method != _FRONTIER:
+        return trial_rows(task, _METHODS[method], split)
+    points = held_out_frontier(task, split, _TOLS).set_index("tol")
+    return [row for tol, p in points.iterrows() for row in measurements(p.to_dict(), setting=tol)]
+
+
+def trial_rows(task: Task, method: Method, split: int) -> list[Row]:
+    trial = run_trial(task, method, split)
+    return measurements(trial.figures, setting=trial.setting, error=trial.error)
+
+
+def mean_table(results: pd.DataFrame, index: list[str]) -> pd.DataFrame:
+    """Cells of "accuracy / gap"; a method that failed on any split has none."""
+    keys = [*index, "method", "metric"]
+    means = results.groupby(keys, sort=False)["value"].agg(lambda v: v.mean(skipna=False)).unstack()
+    cells = means["accuracy"].map("{:.4f} / ".format) + means["gap"].map("{:.3f}".format)
+    table = cells.where(means["accuracy"].notna(), "failed").unstack("method", fill_value="")
+    return table[list(results["method"].unique())].reset_index()
+
+
+def summarise(results: pd.DataFrame, out: Path) -> dict[str, pd.DataFrame]:
+    single = results[results["method"] != _FRONTIER]
+    matched = [
+        {**dict(zip(_SETUP, setup, strict=True)), **row}
+        for setup, rows in results.groupby(_SETUP)
+        if (row := _at_equal_gap(rows))
+    ]
+    return {
+        "Held-out accuracy / gap": mean_table(single, _SETUP),
+        "The plug-in at the gap of its best blind peer": pd.DataFrame(matched),
+        "Failures": single.dropna(subset="error")[["data", "method", "error"]].drop_duplicates(),
+    }
+
+
+def _at_equal_gap(rows: pd.DataFrame) -> Row | None:
+    """Read the plug-in's mean frontier at each blind peer's mean gap, and keep the worst result."""
+    frontier = rows[rows["method"] == _FRONTIER].astype({"setting": float})
+    if frontier.empty:
+        return None
+    curves = frontier.pivot(index="seed", columns=["metric", "setting"], values="value")
+    gaps = np.maximum.accumulate(curves["gap"].mean().to_numpy())
+    found = []
+    for name, peer in rows[rows["method"].isin(_BLIND_PEERS)].groupby("method"):
+        figures = peer.pivot(index="seed", columns="metric", values="value")
+        if figures.isna().any(axis=None):
+            continue
+        gap = figures["gap"].mean()
+        ours = [np.interp(gap, gaps, split) for split in curves["accuracy"].to_numpy()]
+        lead = ours - figures["accuracy"]
+        found.append(
+            {
+                "peer": name,
+                "peer's gap": gap,
+                "our gap": np.clip(gap, gaps[0], gaps[-1]),
+                "our lead in accuracy": lead.mean(),
+                "± (95%)": split_margin(lead),
+            }
+        )
+    return min(found, key=lambda row: row["our lead in accuracy"], default=None)

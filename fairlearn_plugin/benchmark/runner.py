@@ -1,0 +1,114 @@
+"""Run the studies, keep each finished case on disk, and print the tables."""
+
+import hashlib
+import json
+import platform
+import warnings
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.utils.parallel import delayed
+from threadpoolctl import threadpool_limits
+
+from ..atomic import write_text
+from ..datasets import CREDITS
+from ..evaluation.trials import run_all
+from ..plotting import require_matplotlib
+from . import accuracy, paper, privacy, speed
+from .cases import Case, Plan, load
+
+_CASE_STUDIES: dict[str, Any] = {
+    "accuracy": accuracy,
+    "privacy": privacy,
+    "paper": paper,
+    "speed": speed,
+}
+STUDIES = (*_CASE_STUDIES, "guarantees")
+_COLUMNS = ["study", "data", "model", "constraint", "method", "setting", "seed", "metric", "value"]
+_PACKAGES = (
+    "fairlearn-plugin", "fairlearn", "scikit-learn", "numpy", "scipy", "pandas", "diffprivlib",
+    "oxonfair", "error-parity",
+)  # fmt: skip
+
+
+def run_benchmark(
+    out: Path, data_dir: Path | None, quick: bool, studies: Sequence[str] | None, n_jobs: int = 1
+) -> None:
+    """Write `results.csv` and the figures to `out`. Cases that are already there are kept."""
+    require_matplotlib()
+    studies, plan = studies or STUDIES, Plan(data_dir, quick)
+    used = plan.two_groups + plan.many_groups if set(studies) & set(_CASE_STUDIES) else []
+    for data in used:
+        load(data)  # A missing file or network shows now, and not an hour in.
+    # Runs of another size, or on other data, must not resume from each other.
+    store = out / f"cases-{'quick' if quick else 'full'}-{'files' if data_dir else 'default'}"
+    store.mkdir(parents=True, exist_ok=True)
+    for name in studies:
+        if name == "guarantees":
+            _run_guarantees(out / ("guarantees-quick" if quick else "guarantees"), quick)
+            continue
+        cases = list(_CASE_STUDIES[name].cases(plan))
+        paths = [store / f"{name}-{_key(case)}.json" for case in cases]
+        jobs = [
+            delayed(_run_case)(name, case, path)
+            for case, path in zip(cases, paths, strict=True)
+            if not _is_finished(path)
+        ]
+        run_all(jobs, name, 1 if name == "speed" else n_jobs, verbose=True)
+        write_text(out / "results.csv", _read(sorted(store.glob("*.json"))).to_csv(index=False))
+        for title, table in _CASE_STUDIES[name].summarise(_read(paths), out).items():
+            if len(table):
+                print(f"## {title}\n\n{_markdown(table)}\n")
+    print(" ".join(dict.fromkeys(CREDITS[data.name] for data in used)))
+
+
+def _run_guarantees(out: Path, quick: bool) -> None:
+    from .guarantees import run_guarantees
+
+    out.mkdir(exist_ok=True)
+    with threadpool_limits(1):
+        run_guarantees(out, quick)
+
+
+def _key(case: Case) -> str:
+    return hashlib.sha256(json.dumps(case.labels).encode()).hexdigest()[:16]
+
+
+def _is_finished(path: Path) -> bool:
+    """A peer that was not installed is tried again."""
+    return path.exists() and "ModuleNotFoundError" not in path.read_text("utf-8")
+
+
+def _run_case(study: str, case: Case, path: Path) -> None:
+    with threadpool_limits(1), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # The tables show what the warnings would say.
+        rows = case.run()
+    common = {"study": study, **case.labels, **_versions()}
+    write_text(path, json.dumps([{**common, **row} for row in rows], default=float))
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        try:
+            versions[package] = metadata.version(package)
+        except metadata.PackageNotFoundError:
+            versions[package] = ""
+    return versions
+
+
+def _read(paths: Sequence[Path]) -> pd.DataFrame:
+    rows = [row for path in paths for row in json.loads(path.read_text("utf-8"))]
+    table = pd.DataFrame(rows, columns=[*_COLUMNS, "error", "python", *_PACKAGES])
+    return table.assign(error=table["error"].where(table["error"] != ""))
+
+
+def _markdown(table: pd.DataFrame) -> str:
+    cells = table.map(
+        lambda v: f"{v:.{4 if abs(v) < 1 else 2}f}" if isinstance(v, float) else str(v)
+    )
+    lines = [list(table.columns), ["---"] * table.shape[1], *cells.to_numpy().tolist()]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -1,0 +1,173 @@
+"""Speed and memory as ratios, on one thread. Times are the best of a few runs."""
+
+import timeit
+import tracemalloc
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from fairlearn import metrics
+from fairlearn.postprocessing import ThresholdOptimizer
+from fairlearn.reductions import ExponentiatedGradient
+from scipy.special import expit, softmax
+from sklearn.base import BaseEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import accuracy_score
+
+from ..estimators.classifier import PlugInClassifier
+from ..estimators.table_encoder import TableEncoder
+from ..evaluation.frontier import fit_frontier
+from ..evaluation.peers import matched_moment
+from ..metrics.frames import metric_frame
+from ..rules.fitting import fit_rule
+from .cases import OPPORTUNITY, PARITY, TOL, Case, Data, Plan, Row, measurements
+
+
+def cases(plan: Plan) -> Iterator[Case]:
+    n_rows = 10_000 if plan.quick else 1_000_000
+    work: dict[str, Callable[[], list[Row]]] = {
+        "fit, demographic parity": partial(_fit, plan.adult, PARITY),
+        "fit, equal opportunity": partial(_fit, plan.adult, OPPORTUNITY),
+        "20-point frontier": partial(_frontier, plan.adult),
+        "private fit": partial(_private_fit, plan.adult),
+        f"fit_rule, {n_rows:,} rows, 2 groups": partial(_rule, n_rows, 2),
+        f"fit_rule, {n_rows:,} rows, 10 groups": partial(_rule, n_rows, 10),
+        f"fit_rule, {10 * n_rows:,} rows, 2 groups": partial(_large_rule, n_rows, 2),
+        f"fit_rule, {10 * n_rows:,} rows, 10 groups": partial(_large_rule, n_rows, 10),
+        f"metric_frame, {n_rows:,} rows": partial(_metric_frame, n_rows),
+    }
+    for name, run in work.items():
+        yield Case({"data": name, "seed": 0}, run)
+
+
+def _seconds(work: Callable[[], Any], repeats: int = 3) -> float:
+    return min(timeit.repeat(work, number=1, repeat=repeats))
+
+
+def _peak_bytes(work: Callable[[], Any]) -> int:
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def _versus(ours: float, theirs: float, what: str) -> list[Row]:
+    return measurements({"ours": ours, "theirs": theirs}, method=what)
+
+
+class _Adult:
+    """The training rows as one dense matrix, which every method takes as it is."""
+
+    def __init__(self, data: Data, constraint: str) -> None:
+        self.task, self.model = data.task(constraint), LogisticRegression(max_iter=1000)
+        self.rows = self.task.rows.take(self.task.split(0)[0])
+        self.X = TableEncoder().fit_transform(self.rows.X).toarray()
+        self.plug_in = PlugInClassifier(self.model, constraint, tol=TOL)
+
+    def fit(self, model: Any) -> Any:
+        return model.fit(self.X, self.rows.labels, sensitive_features=self.rows.cells)
+
+    def reduce(self, tol: float = TOL) -> Any:
+        moment = matched_moment(self.task.criterion, self.rows, 2, tol)
+        return self.fit(ExponentiatedGradient(self.model, moment))
+
+
+def _fit(data: Data, constraint: str) -> list[Row]:
+    adult = _Adult(data, constraint)
+    ours = _seconds(lambda: adult.fit(adult.plug_in))
+    return _versus(ours, _seconds(adult.reduce, 2), "seconds, against ExponentiatedGradient")
+
+
+def _frontier(data: Data) -> list[Row]:
+    adult = _Adult(data, PARITY)
+    arguments = (adult.plug_in, adult.X, adult.rows.labels)
+    frontier = partial(fit_frontier, *arguments, sensitive_features=adult.rows.cells)
+    tols = frontier().table["tol"][:: 10 if data.quick else 1]
+    ours, reductions = _seconds(frontier), _seconds(lambda: list(map(adult.reduce, tols)), 1)
+    one_fit = _seconds(lambda: adult.fit(adult.plug_in))
+    return [
+        *_versus(ours, reductions, f"seconds, against {len(tols)} fits of the reduction"),
+        *_versus(ours, one_fit, "seconds, against one plug-in fit"),
+    ]
+
+
+def _private_fit(data: Data) -> list[Row]:
+    from ..privacy import PrivatePlugInClassifier
+
+    adult = _Adult(data, PARITY)
+    private = PrivatePlugInClassifier(adult.model, tol=TOL, groups=[0, 1])
+    ours, plain = (_seconds(partial(adult.fit, model)) for model in (private, adult.plug_in))
+    return _versus(ours, plain, "seconds, against the non-private fit")
+
+
+def _scored_rows(n_rows: int, n_groups: int) -> tuple[np.ndarray, ...]:
+    """Scores, group probabilities, labels and groups, with a wide gap to close."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(n_rows, 3))
+    scores, proba = expit(x @ [1.5, 0.7, 0]), softmax(x @ rng.normal(size=(3, n_groups)), axis=1)
+    groups = (rng.random((n_rows, 1)) > proba.cumsum(axis=1)[:, :-1]).sum(axis=1)
+    return scores, proba, (rng.random(n_rows) < scores).astype(int), groups
+
+
+def _rule_fitter(arrays: tuple[np.ndarray, ...]) -> Callable[[], Any]:
+    return partial(fit_rule, *arrays[:3], sensitive_features=arrays[3], tol=TOL)
+
+
+class _FirstColumn(BaseEstimator):
+    """A prefit model that costs no time."""
+
+    def fit(self, X: Any, y: Any) -> "_FirstColumn":
+        self.fitted_ = True
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return X[:, 0]
+
+
+def _rule(n_rows: int, n_groups: int) -> list[Row]:
+    scores, _, y, groups = arrays = _scored_rows(n_rows, n_groups)
+    peer = ThresholdOptimizer(estimator=_FirstColumn().fit(scores, y), prefit=True, tol=TOL)
+    theirs = _seconds(lambda: peer.fit(scores[:, None], y, sensitive_features=groups), 2)
+    return _versus(_seconds(_rule_fitter(arrays)), theirs, "seconds, against ThresholdOptimizer")
+
+
+def _large_rule(n_rows: int, n_groups: int) -> list[Row]:
+    arrays = _scored_rows(10 * n_rows, n_groups)
+    large, small = _rule_fitter(arrays), _rule_fitter(tuple(each[:n_rows] for each in arrays))
+    seconds, megabytes = _seconds(large), _peak_bytes(large) / 1e6
+    inputs = sum(each.nbytes for each in arrays) / 1e6
+    return [
+        *_versus(seconds, _seconds(arrays[0].argsort), "seconds, against an argsort"),
+        *_versus(megabytes, inputs, "extra MB, against the inputs"),
+        *_versus(seconds, _seconds(small), "seconds, against a tenth of the rows"),
+        *_versus(megabytes, _peak_bytes(small) / 1e6, "extra MB, against a tenth of the rows"),
+    ]
+
+
+def _metric_frame(n_rows: int) -> list[Row]:
+    scores, _, y, groups = _scored_rows(n_rows, 2)
+    decisions = (scores > 0.5).astype(int)
+    names = ("selection_rate", "true_positive_rate", "false_positive_rate", "count")
+    functions = {name: getattr(metrics, name) for name in names} | {"accuracy": accuracy_score}
+    ours = partial(metric_frame, _FirstColumn(), decisions[:, None], y, sensitive_features=groups)
+    plain = partial(
+        metrics.MetricFrame,
+        metrics=functions,
+        y_true=y,
+        y_pred=decisions,
+        sensitive_features=groups,
+    )
+    pd.testing.assert_frame_equal(ours().by_group, plain().by_group, check_like=True)
+    return _versus(_seconds(ours), _seconds(plain, 2), "seconds, against MetricFrame, equal values")
+
+
+def summarise(results: pd.DataFrame, out: Path) -> dict[str, pd.DataFrame]:
+    table = results.pivot_table("value", ["data", "method"], "metric", sort=False)
+    table["theirs / ours"] = table["theirs"] / table["ours"]
+    table["ours / theirs"] = table["ours"] / table["theirs"]
+    return {"Speed and memory": table.rename_axis(["work", "measure"]).reset_index()}

@@ -1,0 +1,115 @@
+"""What each command does."""
+
+import argparse
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from ..benchmark.runner import run_benchmark
+from ..datasets import CREDITS, load_adult
+from ..estimators.default_model import boosting_model, forest_model, logistic_model
+from ..evaluation.comparison import compare
+from ..evaluation.methods import METHODS, read_methods
+from ..evaluation.text import failures
+from ..plotting import require_matplotlib
+from ..rules.arrays import check_count, check_number
+from .printing import render, tell
+from .reading import read_dataset
+
+MODELS: dict[str, Callable[[Any], Any]] = {
+    "logistic": logistic_model,
+    "boosting": lambda X: boosting_model(),
+    "forest": lambda X: forest_model(),
+}
+_LOAD_ADULT = "from fairlearn_plugin.datasets import load_adult\n\ndata = load_adult()"
+_UNPACK = "X, y, sensitive_features = data.X, data.y, data.sensitive_features"
+
+
+def demo(arguments: argparse.Namespace) -> None:
+    _check_report(arguments.report)
+    data = load_adult()
+    # These small matrix products run slower on several threads than on one.
+    with threadpool_limits(1):
+        result = compare(
+            data.X,
+            data.y,
+            sensitive_features=data.sensitive_features,
+            estimator=logistic_model(data.X),
+            methods=[name for name in METHODS if name != "grid-search"],
+            verbose=True,
+        )
+        print(f"{result}\nThe model is logistic regression. {CREDITS['adult']}")
+        if arguments.report:
+            code = f"{_LOAD_ADULT}\n{_UNPACK}"
+            result.to_html(arguments.report, source=CREDITS["adult"], loading_code=code)
+            tell(f"Wrote {arguments.report}")
+
+
+def compare_file(arguments: argparse.Namespace) -> None:
+    methods = _check_options(arguments)
+    names = ("target", "sensitive", "positive", "drop", "decimal", "encoding")
+    options = {name: value for name in names if (value := getattr(arguments, name))}
+    notes: list[str] = []
+    data = read_dataset(arguments.file, **{"target": "", **options}, note=notes.append)
+    for note in notes:
+        tell(f"note: {note}")
+    result = compare(
+        data.X,
+        data.y,
+        sensitive_features=data.sensitive_features,
+        estimator=MODELS[arguments.model](data.X),
+        constraints=arguments.constraint,
+        tol=arguments.tol,
+        epsilon=arguments.epsilon,
+        methods=methods,
+        n_splits=arguments.splits,
+        n_jobs=arguments.jobs,
+        random_state=arguments.seed,
+        verbose=True,
+    )
+    if (result.table["error"] != "").all():
+        raise ValueError(failures(result)[0])
+    print(render(result, arguments.format))
+    if arguments.report:
+        keywords = "".join(f"    {name}={value!r},\n" for name, value in options.items())
+        code = (
+            "from fairlearn_plugin.cli.reading import read_dataset\n\n"
+            f"data = read_dataset(\n    {arguments.file!r},\n{keywords})\n{_UNPACK}"
+        )
+        source = Path(arguments.file).name
+        result.to_html(arguments.report, source=source, loading_code=code, notes=notes)
+        tell(f"Wrote {arguments.report}")
+
+
+def benchmark(arguments: argparse.Namespace) -> None:
+    data_dir = arguments.data_dir and Path(arguments.data_dir)
+    jobs = check_count(arguments.jobs, "--jobs", 1)
+    run_benchmark(Path(arguments.out), data_dir, arguments.quick, arguments.study, jobs)
+
+
+def _check_options(arguments: argparse.Namespace) -> list[str] | None:
+    """Refuse bad options before the file is read. Returns the methods named."""
+    check_number(arguments.tol, "--tol", 0, 1)
+    check_number(arguments.epsilon, "--epsilon", 0, ends="()")
+    for name, least in (("seed", 0), ("splits", 1), ("jobs", 1)):
+        check_count(getattr(arguments, name), f"--{name}", least)
+    _check_report(arguments.report, arguments.file)
+    if arguments.methods is None:
+        return None
+    return list(
+        read_methods([name.strip() for name in arguments.methods.split(",") if name.strip()])
+    )
+
+
+def _check_report(report: str | None, source: str | None = None) -> None:
+    if not report:
+        return
+    require_matplotlib()
+    path = Path(report).resolve()
+    if path.is_dir() or not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise ValueError(f"--report cannot write {report}; name a file in a folder that exists.")
+    if source and path.exists() and Path(source).exists() and path.samefile(source):
+        raise ValueError("--report would overwrite the data file; name another file.")

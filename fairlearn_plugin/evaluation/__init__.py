@@ -1,0 +1,1 @@
+"""The frontier, comparisons, plots and the report."""

@@ -1,0 +1,108 @@
+"""Plots, as objects that store their data and draw on request."""
+
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..plotting import new_axes, plain_text
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+_BLUE, _GREY = "#0072B2", "#6B6B6B"
+_COLOURS = (_GREY, _BLUE, "#56B4E9", "#009E73", "#E69F00", "#D55E00", "#CC79A7", "#000000")
+_MARKERS = "XoDPs^vp*"
+
+
+class _Display:
+    ax_: Any
+    figure_: Any
+
+    def _finish(self, ax: Any) -> Self:
+        ax.grid(alpha=0.25)
+        ax.spines[["top", "right"]].set_visible(False)
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+
+@dataclass
+class FrontierDisplay(_Display):
+    """A curve of `metric` against the gap, with other methods as points, indexed by name."""
+
+    curve: pd.DataFrame | None
+    points: pd.DataFrame | None = None
+    metric: str = "accuracy"
+    rows: str = "held-out"
+    tol: float | None = None
+
+    def plot(self, ax: Any = None) -> Self:
+        ax = new_axes(ax)
+        if self.curve is not None:
+            curve = self.curve["gap"], self.curve[self.metric]
+            ax.plot(*curve, ".-", color=_BLUE, linewidth=1.2, label="plug-in frontier")
+        points = () if self.points is None else self.points.iterrows()
+        for (name, row), colour, marker in zip(points, cycle(_COLOURS), cycle(_MARKERS)):
+            style = {"color": colour, "marker": marker, "edgecolors": "white", "zorder": 3}
+            ax.scatter(row["gap"], row[self.metric], 70, label=plain_text(name), **style)
+        if self.tol is not None:
+            ax.axvline(self.tol, color=_GREY, linestyle=":", label="bound asked for")
+        ax.set_xlim(left=0)
+        ax.set_xlabel(f"gap between groups ({self.rows} rows)")
+        ax.set_ylabel(self.metric.removesuffix("_score").replace("_", " "))
+        ax.legend(fontsize="small", frameon=False)
+        return self._finish(ax)
+
+
+@dataclass
+class GroupRatesDisplay(_Display):
+    """`rates` has a row for each `method` and `group`, with `rate`, `low` and `high`."""
+
+    rates: pd.DataFrame
+    name: str
+
+    def plot(self, ax: Any = None) -> Self:
+        ax = new_axes(ax)
+        places, groups = pd.factorize(self.rates["group"])
+        by_method = self.rates.assign(place=places).groupby("method", sort=False)
+        offsets = np.linspace(-0.15, 0.15, len(by_method)) if len(by_method) > 1 else [0]
+        for (method, rows), offset, colour, marker in zip(
+            by_method, offsets, _COLOURS, _MARKERS, strict=False
+        ):
+            reach = np.abs([rows["rate"] - rows["low"], rows["high"] - rows["rate"]])
+            style = {"fmt": marker, "color": colour, "capsize": 3, "label": plain_text(method)}
+            ax.errorbar(rows["rate"], rows["place"] + offset, xerr=reach, **style)
+        names = [plain_text(str(g) if len(str(g)) <= 28 else f"{str(g)[:27]}…") for g in groups]
+        ax.set_yticks(range(len(groups)), names)
+        ax.set_ylim(len(groups) - 0.5, -0.5)
+        ax.set_xlabel(f"{self.name.replace('_', ' ')} (held-out rows, 95% interval)")
+        ax.legend(fontsize="small", frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
+        return self._finish(ax)
+
+
+@dataclass
+class EpsilonDisplay(_Display):
+    """`table` has `epsilon`, `accuracy` and `gap`; `reference` has both figures without privacy."""
+
+    table: pd.DataFrame
+    reference: pd.Series | None = None
+
+    def plot(self, ax: Any = None) -> Self:
+        """`ax` is split in two, accuracy above the gap, which are left in `axes_`."""
+        ax = new_axes(ax)
+        self.axes_ = ax.get_subplotspec().subgridspec(2, 1).subplots(sharex=True)
+        ax.remove()
+        for panel, figure in zip(self.axes_, ("accuracy", "gap"), strict=True):
+            panel.plot(
+                self.table["epsilon"], self.table[figure], "o-", color=_BLUE, label="private"
+            )
+            if self.reference is not None:
+                panel.axhline(self.reference[figure], color=_GREY, ls="--", label="not private")
+            panel.set(xscale="log", ylabel=f"held-out {figure}")
+            self._finish(panel)
+        self.ax_.set_xticks(
+            self.table["epsilon"], [f"{value:g}" for value in self.table["epsilon"]]
+        )
+        self.ax_.set(xlabel="ε (smaller is more private)", ylim=(0, None))
+        self.axes_[0].legend(fontsize="small", frameon=False)
+        return self

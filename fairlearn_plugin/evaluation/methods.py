@@ -1,0 +1,145 @@
+"""The methods that `compare` knows, and the user's own."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from fairlearn.reductions import ExponentiatedGradient, GridSearch
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from ..estimators.classifier import PlugInClassifier
+from ..metrics.decisions import expected_decisions, final_model, is_aware, takes_groups
+from ..rules.arrays import Floats, Ints
+from . import peers
+from .task import Task, seeded
+
+NOT_PRIVATE = "this evaluation is not private"
+
+Predict = Callable[[Ints], Floats]
+
+
+@dataclass(frozen=True)
+class Method:
+    """`fit` takes the training rows, and gives a function of test rows and the setting used."""
+
+    fit: Callable[[Task, Ints], tuple[Predict, str]]
+    needs_group: bool = False
+
+
+def fit_model(model: Any, task: Task, train: Ints) -> Predict:
+    rows = task.rows.take(train)
+    keyword = _groups_keyword(model)
+    with config_context(enable_metadata_routing=False):
+        model.fit(rows.X, rows.labels, **({keyword: task.sensitive(rows)} if keyword else {}))
+
+    def predict(test: Ints) -> Floats:
+        held_out = task.rows.take(test)
+        return expected_decisions(model, held_out.X, held_out.labels, task.sensitive(held_out))[1]
+
+    return predict
+
+
+def _groups_keyword(model: Any) -> str | None:
+    if isinstance(model, Pipeline):
+        inner = _groups_keyword(model[-1])
+        return inner and f"{model.steps[-1][0]}__{inner}"
+    if isinstance(model, ExponentiatedGradient | GridSearch) or takes_groups(model.fit):
+        return "sensitive_features"
+    return _groups_keyword(model.estimator) if hasattr(model, "refit") else None
+
+
+def plug_in(task: Task, aware: bool = False) -> PlugInClassifier:
+    return PlugInClassifier(
+        task.estimator, task.criterion.name, tol=task.tol, aware=aware, random_state=task.seed
+    )
+
+
+def _plug_in(task: Task, train: Ints, aware: bool = False) -> tuple[Predict, str]:
+    return fit_model(plug_in(task, aware), task, train), f"tol={task.tol:g}"
+
+
+def _unmitigated(task: Task, train: Ints) -> tuple[Predict, str]:
+    return fit_model(clone(task.estimator), task, train), "no bound"
+
+
+def _private_plug_in(task: Task, train: Ints, **options: Any) -> tuple[Predict, str]:
+    from ..privacy import PrivatePlugInClassifier
+
+    model = PrivatePlugInClassifier(
+        task.estimator,
+        task.criterion.name,
+        tol=task.tol,
+        epsilon=task.epsilon,
+        groups=task.groups.labels,
+        random_state=task.seed,
+        **options,
+    )
+    setting = f"tol={task.tol:g}, epsilon={task.epsilon:g}; {NOT_PRIVATE}"
+    return fit_model(model, task, train), setting
+
+
+def _dp_postprocessing(task: Task, train: Ints, **options: Any) -> tuple[Predict, str]:
+    from ..baselines import DPPostProcessor
+
+    # Its bound is against the first group, so two others could be twice as far apart.
+    tol = task.tol if len(task.groups.labels) == 2 else task.tol / 2
+    model = DPPostProcessor(
+        task.estimator,
+        task.criterion.name,
+        tol=tol,
+        epsilon=task.epsilon,
+        groups=task.groups.labels,
+        **{"slack": False, **options},
+    )
+    slack = "with slack" if model.slack else "no slack"
+    setting = f"tol={tol:g}, epsilon={task.epsilon:g}, {slack}; {NOT_PRIVATE}"
+    return fit_model(model, task, train), setting
+
+
+def _own(estimator: Any, task: Task, train: Ints) -> tuple[Predict, str]:
+    model = seeded(estimator, task.seed)
+    predict = fit_model(model, task, train)
+    is_private = hasattr(final_model(model)[0], "privacy_")
+    return predict, "as given" + (f"; {NOT_PRIVATE}" if is_private else "")
+
+
+METHODS = {
+    "unmitigated": Method(_unmitigated),
+    "plug-in": Method(_plug_in),
+    "plug-in-aware": Method(partial(_plug_in, aware=True), needs_group=True),
+    "private-plug-in": Method(_private_plug_in),
+    "threshold-optimizer": Method(peers.threshold_optimizer, needs_group=True),
+    "exponentiated-gradient": Method(peers.exponentiated_gradient),
+    "grid-search": Method(peers.grid_search),
+    "dp-postprocessing": Method(_dp_postprocessing, needs_group=True),
+}
+
+
+def read_methods(methods: Any) -> dict[str, Method]:
+    """From names, estimators and (name, estimator) pairs, or a dict of names to either."""
+    if methods is None:
+        return dict(METHODS)
+    entries = methods.items() if isinstance(methods, Mapping) else methods
+    chosen: dict[str, Method] = {}
+    for entry in [entries] if isinstance(entries, str) else entries:
+        name, method = entry if isinstance(entry, tuple) else (None, entry)
+        name = str(name or (method if isinstance(method, str) else type(method).__name__))
+        if name in chosen:
+            raise ValueError(f"methods names {name!r} twice; give each its own name.")
+        chosen[name] = _read_method(method)
+    if not chosen:
+        raise ValueError(f"methods is empty; choose from {', '.join(METHODS)}.")
+    return chosen
+
+
+def _read_method(method: Any) -> Method:
+    if isinstance(method, str) and method in METHODS:
+        return METHODS[method]
+    if hasattr(method, "fit"):
+        return Method(partial(_own, method), is_aware(method))
+    raise ValueError(
+        f"methods has {method!r}, which is no estimator and none of {', '.join(METHODS)}."
+    )

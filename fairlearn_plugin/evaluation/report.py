@@ -1,0 +1,81 @@
+"""The self-contained HTML report."""
+
+import base64
+import io
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+import pandas as pd
+
+from ..atomic import write_text
+from ..plotting import require_matplotlib
+from . import text
+from .methods import plug_in
+from .source_code import reproduce
+
+if TYPE_CHECKING:
+    from .comparison import Comparison
+
+
+def write_report(
+    result: "Comparison", path: str | Path, source: str, loading_code: str | None, notes: list[str]
+) -> None:
+    require_matplotlib()
+    ran = list(result.metric_frames)
+    if not ran:
+        raise ValueError(
+            f"No method ran, so there is nothing to report. {text.failures(result)[0]}"
+        )
+    mitigated = [name for name in ran if name != "unmitigated"]
+    chosen = "plug-in" if "plug-in" in ran else (mitigated or ran)[0]
+    template = resources.files(__package__).joinpath("report.html.jinja").read_text("utf-8")
+    page = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
+        source=source,
+        aim=text.describe_aim(result),
+        tol=result.task.tol,
+        chosen=chosen,
+        reached=result.table.loc[chosen].to_dict(),
+        before=result.table.loc["unmitigated"].to_dict() if "unmitigated" in ran else None,
+        splits=text.describe_splits(result),
+        table=text.readable_table(result),
+        privacy_note=text.PRIVACY_NOTE if text.has_private_methods(result) else "",
+        plots=list(_plots(result, chosen, ran)),
+        by_group={name: _by_group(result, name) for name in ran},
+        warnings=[*text.failures(result), *result.warnings, *notes],
+        code=reproduce(plug_in(result.task, aware=chosen == "plug-in-aware"), loading_code),
+    )
+    write_text(path, page)
+
+
+def _plots(result: "Comparison", chosen: str, ran: list[str]) -> Iterator[tuple[str, str]]:
+    yield "Accuracy against the gap. Up and to the left is better.", _draw(result.plot, 4.2)
+    height = 1.4 + 0.4 * len(result.task.groups.labels)
+    for rate in result.task.criterion.rates:
+        caption = f"Each group's {rate.name.replace('_', ' ')}."
+        yield caption, _draw(partial(result.plot_rates, method=chosen, metric=rate.name), height)
+    if "private-plug-in" in ran:
+        yield "What privacy costs the plug-in.", _draw(result.plot_epsilon, 4.2)
+
+
+def _draw(plot: Callable[[Any], Any], height: float) -> str:
+    """A figure outside pyplot needs no display and leaves the caller's figures alone."""
+    from matplotlib.figure import Figure
+
+    figure, image = Figure((6, height), layout="constrained"), io.BytesIO()
+    plot(figure.subplots())
+    figure.savefig(image, format="png", dpi=160, metadata={"Software": None})
+    return base64.b64encode(image.getvalue()).decode()
+
+
+def _by_group(result: "Comparison", method: str) -> pd.DataFrame:
+    stacked = pd.concat(frame.by_group for frame in result.metric_frames[method])
+    means = stacked.groupby(level=list(range(stacked.index.nlevels))).mean()
+    table = means.map(lambda value: "–" if pd.isna(value) else f"{value:.3f}")
+    table["count"] = means["count"].map("{:,.0f}".format)
+    names = [", ".join(map(str, g)) if isinstance(g, tuple) else str(g) for g in means.index]
+    table.insert(0, "group", names)
+    return table.rename(columns=lambda name: name.replace("_", " ").replace("count", "test rows"))

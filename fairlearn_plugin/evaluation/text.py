@@ -1,0 +1,74 @@
+"""A comparison in words and as a plain table."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from .methods import NOT_PRIVATE
+
+if TYPE_CHECKING:
+    from .comparison import Comparison
+
+PRIVACY_NOTE = (
+    f"The private methods' fits are private, but {NOT_PRIVATE}: it reads the true groups."
+)
+
+
+def describe_aim(result: "Comparison") -> str:
+    task = result.task
+    names = [str(name) for name in task.groups.names if name is not None]
+    by = f" by {' and '.join(names)}" if names else ""
+    criterion = task.criterion.name.replace("_", " ").capitalize()
+    return (
+        f"{criterion}{by}: a gap of at most {task.tol:g} between the "
+        f"{len(task.groups.labels)} groups, on {len(task.rows):,} rows."
+    )
+
+
+def describe_splits(result: "Comparison") -> str:
+    if result.n_splits == 1:
+        return "Figures are on the held-out rows of one 70/30 split."
+    return f"Figures are means over {result.n_splits} held-out 70/30 splits, ± a 95% interval."
+
+
+def has_private_methods(result: "Comparison") -> bool:
+    return bool(result.table["setting"].str.endswith(NOT_PRIVATE).any())
+
+
+def _with_margin(row: pd.Series, figure: str) -> str:
+    margin = max(row[f"{figure}_high"] - row[figure], row[figure] - row[f"{figure}_low"])
+    return f"{row[figure]:.3f}" + ("" if np.isnan(margin) else f" ±{margin:.3f}")
+
+
+def readable_table(result: "Comparison") -> pd.DataFrame:
+    """The methods that ran, with every cell as text."""
+    ran = result.table[result.table["error"] == ""]
+    return pd.DataFrame(
+        {
+            "method": row["method"],
+            "accuracy": _with_margin(row, "accuracy"),
+            "balanced accuracy": _with_margin(row, "balanced_accuracy"),
+            "gap": _with_margin(row, "gap"),
+            "fit time": f"{row['fit_seconds']:.2f} s",
+            "needs group": "yes" if row["needs_group"] else "no",
+            "setting": row["setting"].removesuffix(f"; {NOT_PRIVATE}"),
+        }
+        for _, row in ran.iterrows()
+    )
+
+
+def failures(result: "Comparison") -> list[str]:
+    return [
+        f"{name} did not run. {error}" for name, error in result.table["error"].items() if error
+    ]
+
+
+def comparison_text(result: "Comparison") -> str:
+    table = readable_table(result)
+    cells = [list(table.columns), *table.to_numpy().tolist()]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    footer = [describe_splits(result), "'needs group' is at prediction.", *failures(result)]
+    footer += [PRIVACY_NOTE] if has_private_methods(result) else []
+    return "\n".join([describe_aim(result), "", *lines, "", *footer])

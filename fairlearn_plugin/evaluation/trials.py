@@ -1,0 +1,71 @@
+"""Run one method on one split."""
+
+import time
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm.auto import tqdm
+
+from ..rules.arrays import Floats
+from .figures import FIGURES, held_out_figures
+from .methods import Method
+from .task import Task
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`chance` holds the expected decisions on the test rows, or None with an `error`."""
+
+    figures: dict[str, float]
+    chance: Floats | None = None
+    setting: str = ""
+    error: str = ""
+    warnings: tuple[str, ...] = ()
+
+
+def run_trial(task: Task, method: Method, split: int) -> Trial:
+    train, test = task.split(split)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        try:
+            start = time.perf_counter()
+            predict, setting = method.fit(task, train)
+            seconds = time.perf_counter() - start
+            chance = np.asarray(predict(test), dtype=float)
+            if not np.isfinite(chance).all():
+                raise ValueError("Its decisions are not all numbers.")
+        except Exception as error:  # One method's failure is a result, and the others go on.
+            blank = dict.fromkeys((*FIGURES, "fit_seconds"), np.nan)
+            return Trial(blank, error=_one_line(f"{type(error).__name__}: {error}"))
+    figures = held_out_figures(
+        task.criterion, task.rows.positive[test], chance, task.rows.cells[test]
+    )
+    messages = (
+        _one_line(each.message) for each in caught if issubclass(each.category, UserWarning)
+    )
+    return Trial(
+        {**figures, "fit_seconds": seconds}, chance, setting, "", tuple(dict.fromkeys(messages))
+    )
+
+
+def _one_line(message: Any) -> str:
+    return " ".join(str(message).split())
+
+
+def run_all(jobs: Sequence[Any], title: str, n_jobs: int | None, verbose: bool) -> list[Any]:
+    results = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
+    return list(tqdm(results, title, len(jobs), disable=not verbose, unit="fit"))
+
+
+def run_trials(
+    task: Task, methods: Mapping[str, Method], n_splits: int, n_jobs: int | None, verbose: bool
+) -> dict[str, list[Trial]]:
+    jobs = [
+        delayed(run_trial)(task, m, split) for split in range(n_splits) for m in methods.values()
+    ]
+    trials = run_all(jobs, "comparing", n_jobs, verbose)
+    return {name: trials[at :: len(methods)] for at, name in enumerate(methods)}

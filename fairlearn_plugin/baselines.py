@@ -14,6 +14,7 @@ from .estimators.outcome_model import OutcomeLearner, OutcomeModel, choose_metho
 from .estimators.rows import Rows, count_rows
 from .privacy.curator import Curator
 from .privacy.declared import SensitiveColumn
+from .privacy.provenance import refuse_fair_estimator
 from .rules.arrays import Floats, Ints, check_number
 from .rules.criteria import Criterion, read_criterion
 from .rules.groups import label_array
@@ -88,6 +89,7 @@ class DPPostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         if not isinstance(self.constraints, str):
             raise ValueError("constraints must be a string here; give the bound as tol.")
         criterion, tol = read_criterion(self.constraints), check_number(self.tol, "tol", 0, 1)
+        refuse_fair_estimator(self.estimator)
         labels = read_labels(y, count_rows(X))
         objective = read_objective(self.objective, float(labels.positive.mean()))
         column = SensitiveColumn.declare(sensitive_features, self.groups, len(labels.values))

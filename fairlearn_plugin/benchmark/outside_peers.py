@@ -17,6 +17,10 @@ from ..evaluation.methods import Method, Predict
 from ..evaluation.task import Task
 from ..rules.arrays import Floats, Ints
 
+# OxonFair tries 30 thresholds for each inferred group in every combination, so a fifth group
+# takes minutes. The smallest groups share one; the bound still covers each true group.
+_INFERRED_GROUPS = 4
+
 
 def _import(name: str) -> Any:
     try:
@@ -42,7 +46,9 @@ def _oxonfair(task: Task, train: Ints) -> tuple[Predict, str]:
         "equalized_odds": metrics.equalized_odds_max,
     }[task.criterion.name]
     outcome, new_outcome = _probabilities(task, train, task.rows.labels)
-    groups, new_groups = _probabilities(task, train, task.rows.cells)
+    size_rank = np.argsort(np.argsort(-np.bincount(task.rows.cells[train])))
+    inferred = np.minimum(size_rank, _INFERRED_GROUPS - 1)[task.rows.cells]
+    groups, new_groups = _probabilities(task, train, inferred)
     rows = oxonfair.DataDict(
         task.rows.labels[train], np.c_[outcome, groups], task.rows.cells[train]
     )
@@ -62,7 +68,7 @@ def _oxonfair(task: Task, train: Ints) -> tuple[Predict, str]:
     def predict(test: Ints) -> Floats:
         return np.asarray(model.predict({"data": np.c_[new_outcome(test), new_groups(test)]}))
 
-    return predict, f"inferred groups, use_fast={search}"
+    return predict, f"{groups.shape[1]} inferred groups, use_fast={search}"
 
 
 def _error_parity(task: Task, train: Ints) -> tuple[Predict, str]:

@@ -14,7 +14,8 @@ _LOCK = threading.RLock()
 
 
 def check_epsilon(epsilon: Any) -> float:
-    return check_number(epsilon, "epsilon", 0, ends="()")
+    """Beyond these limits the samplers' arithmetic fails."""
+    return check_number(epsilon, "epsilon", 1e-9, 1e9)
 
 
 class PrivacyAccountant(BudgetAccountant):

@@ -109,7 +109,7 @@ def summed_noise_reach(n_cells: int, epsilon: float, confidence: float) -> float
         # The exact chance of exceeding `reach`, for one geometric noise or the sum of two.
         ratio = 1 - success
         single = ratio ** (reach + 1) / (1 + ratio)
-        extra = success * (reach + 1) / (1 + ratio) + ratio * success / (1 + ratio) ** 2
+        extra = success * (reach + 1) / (1 + ratio) - ratio * success / (1 + ratio) ** 2
         return float(single * (1 + extra) if n_cells == 2 else single)
 
     low, high = -1, int(nbinom.isf((1 - confidence) / 2, n_cells, success)) + 1

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import PredefinedSplit
 
 from ..estimators.base import BasePlugIn, Learned, describe_inputs
@@ -20,7 +19,7 @@ from ..rules.labels import read_labels
 from .curator import Curator
 from .declared import SensitiveColumn
 from .learning import PrivateLearning
-from .provenance import saw_groups_without_privacy
+from .provenance import has_fitted_part, refuse_fair_estimator
 from .record import PrivacyRecord
 from .sources import Answers, SumsAndCounts
 
@@ -139,7 +138,8 @@ class PrivatePlugInClassifier(BasePlugIn):
         **fit_params: Any,
     ) -> Learned:
         settings = self._settings()
-        self._refuse_leaky_options(control_features, sample_weight)
+        self._refuse_leaky_options(control_features, sample_weight, fit_params)
+        refuse_fair_estimator(self.estimator)
         check_fit_params(settings, fit_params)
         labels = read_labels(y, count_rows(X), self.pos_label)
         column = SensitiveColumn.declare(sensitive_features, self.groups, len(labels.values))
@@ -165,34 +165,36 @@ class PrivatePlugInClassifier(BasePlugIn):
         tuning = learning.learn(_SOURCES[self.mechanism](curator, training, rows, folds))
         return Learned(tuning, {**inputs, "privacy_": curator.record()})
 
-    def _refuse_leaky_options(self, control_features: Any, sample_weight: Any) -> None:
+    def _refuse_leaky_options(
+        self, control_features: Any, sample_weight: Any, fit_params: dict[str, Any]
+    ) -> None:
         if not isinstance(self.mechanism, str) or self.mechanism not in _SOURCES:
             raise ValueError(f"mechanism must be one of {list(_SOURCES)}; got {self.mechanism!r}.")
-        given_rows = np.iterable(self.cv) or isinstance(self.cv, PredefinedSplit)
+        splits = getattr(self.cv, "cv", self.cv)  # check_cv wraps a list of splits
+        given_rows = isinstance(splits, PredefinedSplit) or (
+            np.iterable(splits) and not isinstance(splits, str)
+        )
+        keywords = {name.rpartition("__")[2] for name in fit_params}
         refusals = {
             "sample_weight: a weight raises one row's influence above what the noise hides, and "
-            "may itself reveal the group": sample_weight is not None,
-            "control_features: the releases and their proofs cover whole groups only": (
+            "may itself reveal the group; drop it": sample_weight is not None
+            or "sample_weight" in keywords,
+            "sensitive_features for a step of the estimator": "sensitive_features" in keywords,
+            "control_features: the releases and their proofs cover whole groups only; drop them": (
                 control_features is not None
             ),
             "a group_estimator with mechanism='logistic', which is its own group model; use "
             "mechanism='randomized_response'": (
                 self.mechanism == "logistic" and self.group_estimator is not None
             ),
-            "a frozen group_estimator: it saw true groups, and would be stored as it is": (
-                isinstance(self.group_estimator, FrozenEstimator)
-            ),
-            "an estimator that is itself a fair model: it saw the groups without privacy": (
-                saw_groups_without_privacy(self.estimator)
-            ),
+            "a fitted or frozen group_estimator: it may have seen true groups, and would be "
+            "stored as it is; pass a clone": has_fitted_part(self.group_estimator),
             "cv as fixed lists of rows, which may have been stratified by group; use a number or "
             "a splitter": given_rows,
         }
         for reason, applies in refusals.items():
             if applies:
-                raise ValueError(
-                    f"A private fit cannot take {reason}. Drop it, or fit without privacy."
-                )
+                raise ValueError(f"A private fit cannot take {reason}.")
 
     def _guarantees(self) -> list[str]:
         return [

@@ -1,11 +1,15 @@
 """Declared groups. The set of groups in the data is itself private, so the caller names it."""
 
+import warnings
+from collections.abc import Collection
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..exceptions import PrivacyWarning
 from ..rules.arrays import Ints
 from ..rules.cells import Layout
 from ..rules.groups import (
@@ -30,6 +34,12 @@ class SensitiveColumn:
     @classmethod
     def declare(cls, values: Any, groups: Any, n_rows: int) -> "SensitiveColumn":
         names = tuple(name for name, _ in split_columns(values, "sensitive_features", n_rows))
+        levels = getattr(getattr(values, "index", None), "names", ())
+        if {_folded(name) for name in names if name is not None} & set(map(_folded, levels)):
+            raise ValueError(
+                "The index of sensitive_features holds the sensitive column too, and the index "
+                "and the order of the rows are not protected; shuffle them and reset the index."
+            )
         return cls(values, Layout(_read_declared(groups, len(names)), names=names), n_rows)
 
     @property
@@ -57,10 +67,20 @@ class SensitiveColumn:
             if isinstance(name, str) and name:
                 levels = self._levels(position)
                 banned |= {_folded(name), *(_folded(f"{name}_{level}") for level in levels)}
-        for column in getattr(X, "columns", ()):
+        columns = list(getattr(X, "column_names", getattr(X, "columns", ())))
+        for column in columns + list(getattr(getattr(X, "index", None), "names", ())):
             if _folded(column).rpartition("__")[2] in banned or _folded(column) in banned:
                 raise ValueError(
                     f"X has the sensitive column {column!r}, and X is not protected; drop it."
+                )
+        # Numbered columns often share a label by chance, so they cannot be refused.
+        for name in self.layout.names:
+            if isinstance(name, Integral) and name in columns:
+                warnings.warn(
+                    f"X and sensitive_features both have a column labelled {name}. If it is the "
+                    "same column, drop it from X, which is not protected.",
+                    PrivacyWarning,
+                    stacklevel=4,
                 )
 
     def _levels(self, position: int) -> list[Any]:
@@ -85,7 +105,7 @@ def _folded(name: Any) -> str:
 
 
 def _read_declared(groups: Any, n_columns: int) -> tuple[Any, ...]:
-    if groups is None or isinstance(groups, str) or not np.iterable(groups):
+    if isinstance(groups, str) or not isinstance(groups, Collection):
         raise ValueError(
             "groups must list every possible group, such as groups=['female', 'male']: reading "
             "them from the data would leak which occur."

@@ -70,7 +70,7 @@ class Projection:
         width = max(int((PRIOR_SCALE * information > 2 * noise).sum()), 1)
         norms = np.linalg.norm(centred @ directions[:, :width], axis=1)
         # Clipping bends a truly logistic model, so clip no more than the noise makes worthwhile.
-        affordable = np.sqrt(np.mean(norms**2) * information[width - 1] / noise[width - 1] / 20)
+        affordable = np.sqrt(np.mean(norms**2) * information[:width].mean() / noise[width - 1] / 20)
         radius = np.clip(affordable, np.median(norms), norms.max())
         return cls(centre, directions[:, :width].copy(), float(radius) or 1.0)
 

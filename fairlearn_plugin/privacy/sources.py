@@ -80,6 +80,8 @@ class Answers:
     def __init__(self, curator: Curator, training: Training, rows: Rows, folds: Folds) -> None:
         self._training, self._folds = training, folds
         self._law = ResponseLaw(curator.epsilon, curator.n_groups)
+        if training.model.group_estimator is not None:
+            _rehearse(training, rows)
         self._rows = replace(rows, cells=curator.responses("each row's group"))
         answers = np.eye(curator.n_groups)[self._rows.cells[folds.tuning_rows]]
         self._unbiased = self._law.undo(answers)
@@ -118,3 +120,10 @@ class Answers:
             np.column_stack(sums),
             self._law.variance * np.bincount(bins + 1)[1:].astype(float),
         )
+
+
+def _rehearse(training: Training, rows: Rows) -> None:
+    """Fit the group model on made-up groups, so that a bad one fails before the charge."""
+    sample = rows.take(np.arange(0, len(rows), 1 + len(rows) // 2000))
+    made_up = np.random.default_rng(0).integers(len(training.layout.groups), size=len(sample))
+    training.fit_groups(replace(sample, cells=made_up), Folds([], len(sample)))

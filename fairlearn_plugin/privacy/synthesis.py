@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
 
+from ..estimators.default_model import numeric_encoder
 from ..estimators.rows import count_rows
 from ..estimators.table_encoder import as_categories, as_frame, as_numbers
 from ..rules.arrays import Floats, Ints, check_count
@@ -88,6 +90,8 @@ def _measure(curator: Curator, name: str, share: float, bins: Ints) -> NoisyCoun
 
 def _statistics(X: Any, label: Ints) -> list[Ints]:
     """Public bins of the rows: each column alone, and crossed with the label."""
+    if isinstance(numeric_encoder(X), TfidfVectorizer):
+        raise ValueError("X must be a table; turn raw text into a few columns first.")
     if sparse.issparse(X):
         columns: Any = (pd.Series(column.toarray().ravel()) for column in sparse.csr_matrix(X.T))
     else:

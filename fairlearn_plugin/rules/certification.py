@@ -62,7 +62,8 @@ def _margins(rates: Floats, counts: Floats, ratio: float, confidence: float) -> 
     """How far `ratio * rate_i - rate_j` may fall below its mean: Hoeffding or Bernstein."""
     level = 1 - confidence
     log_level = -np.log((1 - _VARIANCE_SHARE) * level)
-    variances = _largest_variance(rates, counts, _VARIANCE_SHARE * level / 2)
+    # Two groups' limits are used, and each can fail on either side.
+    variances = _largest_variance(rates, counts, _VARIANCE_SHARE * level / 4)
     hoeffding = np.sqrt(log_level / 2 * _pair_variances(1 / counts, ratio))
     linear = log_level / 3 * np.maximum(ratio / counts[:, :, None], 1 / counts[:, None, :])
     spread = 2 * log_level * _pair_variances(variances / counts, ratio)
@@ -83,7 +84,8 @@ def _largest_variance(rates: Floats, counts: Floats, level: float) -> Floats:
 
 def growth_needed(rates: Floats, counts: Floats, bound: Bound, confidence: float) -> float:
     """About how many times these rows would let nine runs in ten certify exact parity's rule."""
-    counts = np.maximum(counts, 0.5)
+    # A small group's count is itself uncertain, and the group may be rarer than it looks.
+    counts = np.maximum(counts - np.sqrt(counts), 0.5)
     overall = np.average(rates, axis=1, weights=counts, keepdims=True).clip(0.01, 0.99)
     level_rates = np.broadcast_to(overall, counts.shape)
     room = bound.slack + (1 - bound.ratio) * overall[:, :, None]

@@ -86,5 +86,6 @@ def rule_concerns(problem: Problem, chosen: Mixture, best: Mixture) -> Iterator[
         if lost > 0.5:
             yield (
                 f"The rule gives up {min(lost, 1):.0%} of the model's gain over a constant "
-                f"decision, as happens when X says little about the group. {ways_out}"
+                "decision, as happens when X says little about the group or the groups' outcomes "
+                f"differ widely. {ways_out}"
             )

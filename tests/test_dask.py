@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from distributed import Client, get_task_stream
+from joblib import parallel_config
+from sklearn.linear_model import LogisticRegression
+
+from fairlearn_plugin import PlugInClassifier, compare
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with Client(
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as client:
+        yield client
+
+
+def test_folds_and_comparisons_run_unchanged_on_a_cluster(cluster, data):
+    X, y, groups = data
+
+    def work(n_jobs):
+        model = PlugInClassifier(LogisticRegression(), n_jobs=n_jobs).fit(
+            X, y, sensitive_features=groups
+        )
+        methods = ["plug-in", "threshold-optimizer"]
+        table = compare(
+            X, y, sensitive_features=groups, methods=methods, n_splits=2, n_jobs=n_jobs
+        ).table
+        return np.r_[model.decision_function(X), table["accuracy"], table["gap"]]
+
+    with parallel_config(backend="dask"), get_task_stream(cluster) as stream:
+        remote = work(2)
+    names = " ".join(str(task["key"]) for task in stream.data)
+    assert "_fit_fold" in names and "run_trial" in names
+    np.testing.assert_allclose(remote, work(None), equal_nan=False)

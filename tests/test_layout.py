@@ -1,0 +1,58 @@
+"""Imports run one way, and only to public names."""
+
+import ast
+import subprocess
+import sys
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+PACKAGE = Path(__file__).parents[1] / "fairlearn_plugin"
+LAYERS = [
+    {"__main__", "__init__"},
+    {"cli"},
+    {"benchmark"},
+    {"evaluation"},
+    {"postprocessing", "reductions", "baselines", "datasets", "theory"},
+    {"privacy"},
+    {"metrics"},
+    {"estimators"},
+    {"rules"},
+    {"exceptions", "plotting", "atomic"},
+]
+DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
+FILES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
+
+
+def imports(path):
+    package = ".".join([PACKAGE.name, *path.parts[:-1]])
+    for node in ast.walk(ast.parse((PACKAGE / path).read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}".split(".") for alias in node.names)
+
+
+@pytest.mark.parametrize("path", FILES, ids=str)
+def test_imports(path):
+    for name in imports(path):
+        if name[0] == PACKAGE.name:
+            assert DEPTH[name[1]] >= DEPTH[Path(path.parts[0]).stem], name
+        elif path != Path("privacy/library.py"):
+            assert name[0] != "diffprivlib"
+            assert not any(part.startswith("_") and not part.endswith("__") for part in name), name
+
+
+def test_package_needs_neither_matplotlib_nor_diffprivlib_to_import():
+    script = """
+import sys
+sys.modules["matplotlib"] = None
+import fairlearn_plugin.cli, fairlearn_plugin.postprocessing, fairlearn_plugin.reductions
+import fairlearn_plugin.theory
+assert "diffprivlib" not in sys.modules
+assert fairlearn_plugin.cli.main(["demo", "--report", "report.html"]) == 2
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert ".[plot]" in run.stderr

@@ -137,16 +137,18 @@ def epsilon_lower_bound(mechanism, n_fits=150):
     options = {"groups": [0, 1], "trade_off": 0.1, "mechanism": mechanism, "prefit": True}
     if mechanism != "logistic":
         options["group_estimator"] = LogisticRegression(C=100)
-    outcome, guesses = DummyClassifier().fit(X, y), []
+    outcome, runs = DummyClassifier().fit(X, y), []
     for changed in (0, 1):
         values = np.r_[np.tile([0, 1], 4), 0, 1, 1, changed]
         beliefs = [
             PrivatePlugInClassifier(outcome, noise_seed=2 * seed + changed, **options)
             .fit(X, y, sensitive_features=values)
             .estimate_probabilities(X[-1:])[1][0, 1]
-            for seed in range(n_fits)
+            for seed in range(n_fits + 20)
         ]
-        guesses.append(int(np.sum(np.array(beliefs) > 0.75)))
+        runs.append(beliefs)
+    pilot, trial = np.split(np.array(runs), [20], axis=1)
+    guesses = (trial > np.median(pilot, axis=1).mean()).sum(axis=1).tolist()
     low, high = (stats.binomtest(count, n_fits).proportion_ci(0.99) for count in guesses)
     return np.log(max(high.low, 1e-9) / low.high)
 

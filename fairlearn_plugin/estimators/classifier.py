@@ -7,6 +7,7 @@ from ..rules.bounds import Bound
 from ..rules.cells import read_cells
 from ..rules.diagnostics import require_every_group, row_concerns
 from ..rules.labels import read_labels
+from ..rules.objectives import require_both_classes
 from ..rules.tally import CountedTally
 from .base import BasePlugIn, Learned, describe_inputs
 from .certifying import certify, check_certifiable
@@ -147,6 +148,7 @@ class PlugInClassifier(BasePlugIn):
         check_trade_off_layout(settings, layout)
         rows = Rows(X, labels.values, labels.positive, cells, weights, fit_params)
         tally = CountedTally(settings.criterion, cells, layout.n_cells, labels.positive, weights)
+        require_both_classes(tally.positive_share)
         require_every_group(settings.criterion, layout, tally.mass)
         learner = outcome_learner(self, settings, X, labels, self._weight_name())
         training = Training(self, settings, layout, learner, fitting_generator(self.random_state))

@@ -17,7 +17,7 @@ from .rows import Rows, take_rows
 
 @dataclass(frozen=True)
 class CrossFitted:
-    """A model fitted on all rows, one for each fold, and the scores of the tuning rows."""
+    """A model from all rows, one for each fold, and the scores of the tuning rows."""
 
     refit: Any
     folds: tuple[Any, ...]
@@ -47,15 +47,28 @@ class Folds:
         """A model that is already fitted serves every fold."""
         return CrossFitted(model, (model,) * len(self.splits), model.predict(X)[self.tuning_rows])
 
-    def fit(self, learner: Callable[[Rows], Any], rows: Rows, title: str) -> CrossFitted:
+    def fit(
+        self, learner: Callable[[Rows], Any], rows: Rows, title: str, *, refit: bool = True
+    ) -> CrossFitted:
+        """Without `refit`, the mean of the fold models stands for it, which saves a fit."""
         if not self.splits:
             return self.reuse(learner(rows), rows.X)
-        jobs = [delayed(learner)(rows)]
-        jobs += [delayed(_fit_fold)(learner, rows, *split) for split in self.splits]
-        results = Parallel(n_jobs=self.n_jobs, return_as="generator")(jobs)
-        refit, *folds = tqdm(results, title, len(jobs), disable=not self.verbose)
-        models, scores = zip(*folds, strict=True)
-        return CrossFitted(refit, models, np.concatenate(scores))
+        jobs = [delayed(_fit_fold)(learner, rows, *split) for split in self.splits]
+        jobs += [delayed(learner)(rows)] if refit else []
+        running = Parallel(n_jobs=self.n_jobs, return_as="generator")(jobs)
+        results = list(tqdm(running, title, len(jobs), disable=not self.verbose))
+        models, scores = zip(*results[: len(self.splits)], strict=True)
+        return CrossFitted(
+            results[-1] if refit else FoldMean(models), models, np.concatenate(scores)
+        )
+
+
+@dataclass(frozen=True)
+class FoldMean:
+    models: tuple[Any, ...]
+
+    def predict(self, X: Any, outcome: Floats | None = None) -> Floats:
+        return np.mean([model.predict(X) for model in self.models], axis=0)
 
 
 def _fit_fold(

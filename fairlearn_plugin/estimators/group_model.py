@@ -53,7 +53,8 @@ class GroupLearner:
 
     def __call__(self, rows: Rows) -> GroupModel:
         in_event = True if self.condition is None else rows.positive == self.condition
-        rows = rows.take(np.flatnonzero((rows.cells != MISSING) & in_event))
+        usable = (rows.cells != MISSING) & in_event
+        rows = rows if usable.all() else rows.take(np.flatnonzero(usable))
         cells, target = np.unique(rows.cells, return_inverse=True)
         if len(cells) < 2:
             return GroupModel((), cells, self.n_cells)

@@ -63,7 +63,9 @@ class Training:
         learners = [
             GroupLearner(estimator, self.layout.n_cells, y, weight_name) for y in conditions
         ]
-        return {each.condition: folds.fit(each, rows, "group model") for each in learners}
+        return {
+            each.condition: folds.fit(each, rows, "group model", refit=False) for each in learners
+        }
 
     def learn(self, rows: Rows) -> Tuning:
         settings, n_groups = self.settings, len(self.layout.groups)

@@ -96,8 +96,6 @@ class OutcomeLearner:
         model = OutcomeModel(self.estimator, self.method, self.classes, self.positive_index)
         try:
             check_is_fitted(self.estimator)
-        except (TypeError, AttributeError):
-            pass  # Not scikit-learn's own, so only its scores can tell.
         except NotFittedError:
             try:
                 model.predict(take_rows(X, np.zeros(1, dtype=int)))
@@ -106,6 +104,8 @@ class OutcomeLearner:
                     "prefit=True, but estimator is not fitted. clone, cross-validation and grid "
                     "search drop its fit: pass sklearn.frozen.FrozenEstimator(model) instead."
                 ) from error
+        except (TypeError, AttributeError):
+            pass  # Not scikit-learn's own, so only its scores can tell.
         return model
 
 

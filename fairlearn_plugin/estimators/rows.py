@@ -15,7 +15,7 @@ def count_rows(X: Any) -> int:
         return int(X.shape[0])
     if hasattr(X, "__len__") and not isinstance(X, str | bytes | Mapping):
         return len(X)
-    if hasattr(X, "__array__") and np.ndim(X):
+    if hasattr(X, "__array__") and np.asarray(X).ndim:
         return len(np.asarray(X))
     raise TypeError(f"X must be an array, a data frame or a list of rows; got {type(X).__name__}.")
 

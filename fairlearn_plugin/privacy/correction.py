@@ -7,8 +7,8 @@ import numpy as np
 from ..rules.arrays import Bools, Floats, Ints
 from ..rules.criteria import Criterion
 
-# How far a model's group share within a bin is expected to be off, before seeing the counts.
-_USUAL_BIAS = 0.02
+# How far a model's log-odds within a bin are expected to be off, before seeing the counts.
+_USUAL_BIAS = 0.1
 _PATH_BINS, _PATH_LENGTH, _SCORE_BINS, _BINS_PER_BLOCK = 6, 3.0, 30, 8
 
 
@@ -50,7 +50,8 @@ class NoisyCounts:
         expected = self.sum_columns(beliefs)
         sizes, variances = expected.sum(axis=1, keepdims=True), self.variances[:, None]
         residuals = self.counts - expected
-        prior = self.sum_columns(beliefs * (1 - beliefs)) + sizes**2 * self._bias(residuals, sizes)
+        sampling = self.sum_columns(beliefs * (1 - beliefs))
+        prior = sampling + (_USUAL_BIAS * sampling) ** 2 + sizes**2 * self._bias(residuals, sizes)
         targets = (expected + residuals * prior / (prior + variances)).clip(1e-3)
         corrected = beliefs + 1e-9
         for _ in range(8):
@@ -65,7 +66,7 @@ class NoisyCounts:
         weights = 1 / np.maximum(sizes, 1)
         doubt = 3 * np.sqrt(5 * ((weights * variances) ** 2).sum())
         excess = (weights * (residuals**2 - variances)).sum(axis=0) - doubt
-        return np.maximum(excess / sizes.sum(), 0) + _USUAL_BIAS**2
+        return np.maximum(excess / sizes.sum(), 0)
 
     def gap_margin(
         self, criterion: Criterion, positive: Bools, chances: Floats, beliefs: Floats
@@ -128,3 +129,14 @@ def _number(sides: Ints, steps: Ints) -> Ints:
     bins, counted = np.full(len(sides), -1), sides >= 0
     bins[counted] = np.unique((sides * (steps.max() + 1) + steps)[counted], return_inverse=True)[1]
     return bins
+
+
+def group_shares(counts: Floats, variance: float, n_rows: int) -> Floats:
+    """Shares from noisy counts, drawn towards equal ones as far as the noise swamps them.
+
+    A share that noise pushed near zero would make that group's rate swing wildly.
+    """
+    equal, prior = 1 / len(counts), (n_rows / len(counts) / 2) ** 2
+    shares = equal + (counts / n_rows - equal) * prior / (prior + variance)
+    shares = shares.clip(min(np.sqrt(variance + 1) / n_rows, equal) / 2)
+    return shares / shares.sum()

@@ -19,7 +19,7 @@ from ..rules.objectives import read_objective
 from ..rules.probabilities import Probabilities
 from ..rules.problem import Problem
 from ..rules.tally import EstimatedTally
-from .correction import NoisyCounts, path_bins, score_bins
+from .correction import NoisyCounts, group_shares, path_bins, score_bins
 from .sources import Source
 
 
@@ -128,8 +128,8 @@ class PrivateLearning:
         selected, label = self._objective.gain(risk) > 0, self._positive.astype(int)
         bins, coarse = score_bins(scores, selected, label, source.least_rows)
         counts = source.counts(bins)
-        shares = counts.counts.sum(axis=0).clip(1)
-        beliefs = counts.correct_in_stages(np.tile(shares / shares.sum(), (len(scores), 1)), coarse)
+        shares = group_shares(counts.counts.sum(axis=0), counts.variances.sum(), len(scores))
+        beliefs = counts.correct_in_stages(np.tile(shares, (len(scores), 1)), coarse)
 
         known = np.repeat(np.arange(n_groups), len(scores))
         positive, weights = np.tile(self._positive, n_groups), beliefs.T.ravel()

@@ -9,6 +9,7 @@ from scipy.special import softmax
 from scipy.stats import gamma
 
 from ..rules.arrays import Floats
+from .correction import group_shares
 from .curator import sum_sensitivity
 from .features import (
     PRIOR_SCALE,
@@ -64,8 +65,9 @@ def _denoise(features: Floats, released: Floats, epsilon: float, n_groups: int) 
         sums = np.hstack([totals - released, released])
     else:
         sums = released + (totals - released.sum(axis=1, keepdims=True)) / n_groups
-    shares = (sums[0] / totals[0]).clip(0.5 / len(features), 1)
-    uninformative = totals * shares / shares.sum()
+    intercept = features[0, 0]
+    deviation = noise_deviation(features.shape[1], epsilon, n_groups) / intercept
+    uninformative = totals * group_shares(sums[0] / intercept, deviation**2, len(features))
     signal = sums - uninformative
     signal[0] = 0
     size = np.linalg.norm(signal[:, 1] if n_groups == 2 else signal)

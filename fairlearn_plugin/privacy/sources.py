@@ -9,7 +9,7 @@ from ..estimators.cross_fitting import CrossFitted, Folds
 from ..estimators.learning import Training
 from ..estimators.rows import Rows, take_rows
 from ..rules.arrays import Floats, Ints
-from .correction import NoisyCounts
+from .correction import NoisyCounts, group_shares
 from .curator import Curator, count_variance
 from .features import Encoding, Projection
 from .logistic import LogisticGroupModel, fit_from_sums
@@ -108,8 +108,9 @@ class Answers:
             slope = float((centred * self._unbiased[rows]).sum()) / energy
             doubt = 8 * self._law.variance / energy
             trust = min(slope - doubt / slope, 1) if slope > doubt**0.5 else 0
-            shares = self._unbiased[rows].mean(axis=0).clip(1 / len(centred))
-            kept = (shares / shares.sum() + trust * centred).clip(1e-6)
+            totals = self._unbiased[rows].sum(axis=0)
+            shares = group_shares(totals, self._law.variance * len(centred), len(centred))
+            kept = (shares + trust * centred).clip(1e-6)
             tempered[rows] = kept / kept.sum(axis=1, keepdims=True)
         return tempered
 

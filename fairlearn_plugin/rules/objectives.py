@@ -33,11 +33,15 @@ _OBJECTIVES: dict[str, Callable[[float], tuple[float, ...]]] = {
 }
 
 
-def read_objective(objective: Any, positive_share: float) -> Objective:
+def require_both_classes(positive_share: float) -> None:
     if not 0 < positive_share < 1:
         raise ValueError(
             "Only one class has any weight; pass y, scores and sample_weight that cover both."
         )
+
+
+def read_objective(objective: Any, positive_share: float) -> Objective:
+    require_both_classes(positive_share)
     if objective is None:  # as in ExponentiatedGradient
         objective = "accuracy_score"
     if isinstance(objective, ErrorRate):

@@ -1,0 +1,32 @@
+"""Fit the folds on a Dask cluster, then score a partitioned frame. Needs dask and distributed."""
+
+import dask.dataframe as dd
+import pandas as pd
+from distributed import Client
+from joblib import parallel_config
+from sklearn.linear_model import LogisticRegression
+
+from fairlearn_plugin import PlugInClassifier
+from fairlearn_plugin.theory import Population
+
+
+def decide(partition, model):
+    # No seed: a fixed one would repeat a mixture's draws in every partition.
+    return pd.Series(model.predict(partition), partition.index)
+
+
+def main():
+    X, y, group = Population().sample(100_000, random_state=0)
+    frame = pd.DataFrame(X, columns=["first", "second"])
+    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
+        model = PlugInClassifier(LogisticRegression(), tol=0.1, n_jobs=-1)
+        with parallel_config(backend="dask"):
+            model.fit(frame[:20_000], y[:20_000], sensitive_features=group[:20_000])
+        partitions = dd.from_pandas(frame[20_000:], npartitions=8)
+        decisions = partitions.map_partitions(decide, model, meta=(None, "int64")).compute()
+    rates = decisions.groupby(group[20_000:]).mean()
+    print(f"Scored {len(decisions)} rows; the gap is {rates.max() - rates.min():.3f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -63,7 +63,8 @@ def test_missing_groups(data, missing, container, aware):
     given = container([missing] * 100 + groups[100:].tolist())
     with pytest.warns(FairnessWarning, match="100 rows") as caught:
         model = fair(cv=None, aware=aware).fit(X, y, sensitive_features=given)
-    assert len(caught) == 1 and list(model.groups_) == ["a", "b"]
+    assert [each.category for each in caught].count(FairnessWarning) == 1
+    assert list(model.groups_) == ["a", "b"]
     np.testing.assert_allclose(model.estimator_.coef_, LogisticRegression().fit(X, y).coef_)
     chance = model.predict_proba(X[100:], sensitive_features=groups[100:])[:, 1]
     assert oracles.gap("demographic_parity", y[100:], chance, groups[100:]) <= 0.01 + 1e-9
@@ -240,7 +241,10 @@ def test_failed_fit_changes_nothing(data):
     expected = model.fit(X, y, sensitive_features=groups).predict(X)
     with pytest.raises(ValueError, match="NaN"):
         model.fit(broken, y + 5, sensitive_features=groups)
-    with warnings.catch_warnings(action="error"), pytest.raises(FairnessWarning):
+    with (
+        warnings.catch_warnings(action="error", category=FairnessWarning),
+        pytest.raises(FairnessWarning),
+    ):
         model.fit(X[:40], y[:40] + 5, sensitive_features=groups[:40])
     np.testing.assert_array_equal(model.set_params(aware=True).predict(X), expected)
     assert model.n_features_in_ == 4

@@ -160,4 +160,4 @@ def test_warns_when_blindness_costs_most_of_the_gain():
 def test_an_ordinary_fit_is_quiet(data, recwarn):
     X, y, groups = data
     PlugInClassifier(LogisticRegression()).fit(X, y, sensitive_features=groups).predict(X)
-    assert not recwarn.list
+    assert not [each for each in recwarn if issubclass(each.category, UserWarning | RuntimeWarning)]

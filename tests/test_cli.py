@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn import datasets as fairlearn_datasets
+from sklearn.utils import Bunch
 
 from fairlearn_plugin import compare
 from fairlearn_plugin.benchmark import runner
 from fairlearn_plugin.cli import commands, main
 from fairlearn_plugin.cli.printing import render
-from fairlearn_plugin.datasets import Dataset, load_adult
+from fairlearn_plugin.datasets import Dataset, fetch, load_adult
 from tests.samples import raw_frame
 
 QUICK = ["--target", "repaid", "--sensitive", "sex", "--methods", "unmitigated,plug-in"]
@@ -114,6 +115,20 @@ def test_benchmark_resumes(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(runner, "_run_case", lambda *case: ran.append(run_case(*case)))
     assert main(arguments) == 0
     assert len(ran) == 1 and len(pd.read_csv(tmp_path / "results.csv")) == len(first)
+
+
+def test_downloaded_data_take_the_rarer_label_as_positive(monkeypatch):
+    table = pd.DataFrame(
+        {"V1": [30, 40, 50], "V3": pd.Categorical(["single", "married", "single"])}
+    )
+    bunch = Bunch(data=table, target=pd.Series(["1", "2", "1"], dtype="category"))
+    monkeypatch.setattr(fairlearn_datasets, "fetch_bank_marketing", lambda **options: bunch)
+    bank = fetch("bank", "V3")
+    assert (list(bank.X), bank.y.tolist(), list(bank.sensitive_features)) == (
+        ["V1"],
+        [0, 1, 0],
+        ["V3"],
+    )
 
 
 def test_benchmark_offline(tmp_path, monkeypatch, capsys):

@@ -90,6 +90,15 @@ def test_missing_groups_and_unknown_labels(data, mixture):
         metric_frame(mixture, X, 2 * y, sensitive_features=groups)
 
 
+def test_a_group_column_may_have_any_name(data, mixture):
+    X, y, groups = data
+    plain, clashing = (
+        metric_frame(mixture, X, y, sensitive_features=pd.Series(groups, name=name))
+        for name in ("sex", "y_pred")
+    )
+    np.testing.assert_array_equal(plain.by_group, clashing.by_group)
+
+
 def test_scorer_matches_fairlearn(data):
     X, y, groups = data
     model = LogisticRegression().fit(X, y)

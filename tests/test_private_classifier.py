@@ -10,6 +10,7 @@ import pytest
 from fairlearn.reductions import EqualizedOdds
 from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.feature_extraction import DictVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedKFold, check_cv
@@ -144,8 +145,12 @@ def test_raw_frames_sparse_rows_and_text():
         f"income{int(2 * row[1]) + 20} tenure{int(row[0]) + 20} id{at % 400}"
         for at, row in enumerate(X)
     ]
-    for rows in (frame, sparse.csr_array(X), texts):
-        model = private(estimator=None, tol=0.02).fit(rows, y, sensitive_features=groups)
+    records = [dict(zip("pqrs", row, strict=True)) for row in X]
+    for rows in (frame, sparse.csr_array(X), texts, records):
+        estimator = (
+            make_pipeline(DictVectorizer(), LogisticRegression()) if rows is records else None
+        )
+        model = private(estimator=estimator, tol=0.02).fit(rows, y, sensitive_features=groups)
         gap, accuracy = figures(model, "demographic_parity", rows, y, groups)
         assert gap < 0.07 and accuracy > 0.7
 

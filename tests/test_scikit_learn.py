@@ -68,7 +68,12 @@ def test_routed_search_over_a_pipeline(data, aware):
             pipeline, grid, scoring={"gap": make_fairness_scorer()}, refit="gap", cv=folds
         )
         fairest.fit(X, y, sensitive_features=groups)
-        best = GridSearchCV(pipeline, grid, cv=folds).fit(X, y, sensitive_features=groups)
+        inside = PlugInClassifier(
+            make_pipeline(StandardScaler(), LogisticRegression()), aware=aware
+        )
+        best = GridSearchCV(inside, {"tol": [0.01, 0.5]}, cv=folds).fit(
+            X, y, sensitive_features=groups
+        )
         train, test = next(folds.split(X))
         first = clone(fairest.best_estimator_).fit(
             X[train], y[train], sensitive_features=groups[train]

@@ -143,6 +143,7 @@ class PlugInClassifier(BasePlugIn):
         settings = self._settings()
         check_fit_params(settings, fit_params)
         labels = read_labels(y, count_rows(X), self.pos_label)
+        inputs = describe_inputs(X, labels)
         weights = check_weights(sample_weight, len(labels.values))
         layout, cells = read_cells(sensitive_features, control_features, len(labels.values))
         check_trade_off_layout(settings, layout)
@@ -158,4 +159,4 @@ class PlugInClassifier(BasePlugIn):
         else:
             tuning, chosen = training.learn(rows), None
         concerns = tuple(row_concerns(settings.criterion, layout, tally))
-        return Learned(tuning, describe_inputs(X, labels), concerns, chosen)
+        return Learned(tuning, inputs, concerns, chosen)

@@ -85,6 +85,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             return pd.DataFrame({f"x{at}": values for at, values in enumerate(columns + filler)})
         flags = [np.isnan(values) for at, values in numbers.items() if self.scales_[at][2]]
         plain = [np.nan_to_num(values) for values in numbers.values()] + flags + filler
+        if not codes:
+            return np.array(plain, dtype=float).T
         widths = [1] * len(plain) + [len(self.categories_[at]) + 1 for at in codes]
         # Every row has one entry in each block of columns, which gives the CSR arrays directly.
         entries = np.column_stack(plain + [np.ones(len(frame))] * len(codes))

@@ -136,6 +136,11 @@ def group_columns(groups: Groups, codes: Ints, kind: str) -> pd.DataFrame:
         str(name) if name not in (None, "") else f"{kind}_feature_{position}"
         for position, name in enumerate(groups.names)
     ]
+    # MetricFrame keeps its inputs in one table, where a repeated name would overwrite a column.
+    names = [
+        f"{name}_{position}" if name in ("y_true", "y_pred") or names.count(name) > 1 else name
+        for position, name in enumerate(names)
+    ]
     return pd.DataFrame(
         {name: _sortable(part)[codes] for name, part in zip(names, parts, strict=True)}
     )

@@ -7,9 +7,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.decomposition import TruncatedSVD
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import MaxAbsScaler
 
 from ..estimators.default_model import numeric_encoder
+from ..estimators.rows import Rows
 from ..rules.arrays import Floats
 from .curator import sum_sensitivity
 
@@ -31,14 +33,22 @@ class Encoding:
     outcome_scale: float
 
     @classmethod
-    def fit(cls, X: Any, outcome: Floats) -> tuple["Encoding", Any]:
+    def fit(cls, rows: Rows, outcome: Floats, estimator: Any) -> tuple["Encoding", Any]:
         """Also returns the encoded X, for `join`."""
-        encoder = numeric_encoder(X)
-        encoded = encoder.fit_transform(X)
+        try:
+            encoder = numeric_encoder(rows.X)
+            encoded = encoder.fit_transform(rows.X)
+        except (TypeError, ValueError) as error:
+            if not (isinstance(estimator, Pipeline) and len(estimator) > 1):
+                raise ValueError(
+                    "mechanism='logistic' needs X as a table or text, or a Pipeline that makes "
+                    "one; use mechanism='randomized_response' for other kinds of X."
+                ) from error
+            encoder = make_pipeline(clone(estimator[:-1]), MaxAbsScaler())
+            encoded = encoder.fit_transform(rows.X, rows.labels)
         if encoded.shape[1] > _MAX_WIDTH:
             narrow = TruncatedSVD(min(_MAX_DIRECTIONS, encoded.shape[0]), random_state=0)
-            encoder = make_pipeline(clone(encoder), narrow)
-            encoded = encoder.fit(X).transform(X)
+            encoder, encoded = make_pipeline(encoder, narrow), narrow.fit_transform(encoded)
         return cls(encoder, outcome.mean(), outcome.std() or 1.0), encoded
 
     def join(self, encoded: Any, outcome: Floats) -> Floats:

@@ -33,8 +33,10 @@ def cases(plan: Plan) -> Iterator[Case]:
     if plan.quick:
         setups = [setup for setup in setups if setup[1:3] == ("logistic", PARITY)]
     for data, model, constraint, methods in setups:
-        n_splits = 10 if data.is_small else 3 if model == "boosting" else 5
-        for split, method in product(plan.splits(n_splits), methods):
+        n_splits = (3, 5) if model == "boosting" else (5, 10)
+        if data in plan.many_groups:  # 31 points make no grid in so many dimensions.
+            methods = [name for name in methods if name != "grid-search"]
+        for split, method in product(plan.splits(n_splits[data.is_small]), methods):
             setup = {"data": str(data), "model": model, "constraint": constraint}
             run = partial(_run, data, model, constraint, method, split)
             yield Case({**setup, "method": method, "seed": split}, run)
@@ -82,14 +84,17 @@ def _at_equal_gap(rows: pd.DataFrame) -> Row | None:
     if frontier.empty:
         return None
     curves = frontier.pivot(index="seed", columns=["metric", "setting"], values="value")
-    gaps = np.maximum.accumulate(curves["gap"].mean().to_numpy())
+    gaps = curves["gap"].mean().to_numpy()
+    # Noise can give a tighter tolerance the wider gap; such points are not on the frontier.
+    kept = gaps < np.r_[np.minimum.accumulate(gaps[::-1])[::-1][1:], np.inf]
+    gaps, accuracies = gaps[kept], curves["accuracy"].to_numpy()[:, kept]
     found = []
     for name, peer in rows[rows["method"].isin(_BLIND_PEERS)].groupby("method"):
         figures = peer.pivot(index="seed", columns="metric", values="value")
         if figures.isna().any(axis=None):
             continue
         gap = figures["gap"].mean()
-        ours = [np.interp(gap, gaps, split) for split in curves["accuracy"].to_numpy()]
+        ours = [np.interp(gap, gaps, split) for split in accuracies]
         lead = ours - figures["accuracy"]
         found.append(
             {

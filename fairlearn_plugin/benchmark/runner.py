@@ -19,6 +19,7 @@ from ..evaluation.trials import run_all
 from ..plotting import require_matplotlib
 from . import accuracy, paper, privacy, speed
 from .cases import Case, Plan, load
+from .guarantees import run_guarantees
 
 _CASE_STUDIES: dict[str, Any] = {
     "accuracy": accuracy,
@@ -48,7 +49,8 @@ def run_benchmark(
     store.mkdir(parents=True, exist_ok=True)
     for name in studies:
         if name == "guarantees":
-            _run_guarantees(out / ("guarantees-quick" if quick else "guarantees"), quick)
+            with threadpool_limits(1):
+                run_guarantees(out, quick)
             continue
         cases = list(_CASE_STUDIES[name].cases(plan))
         paths = [store / f"{name}-{_key(case)}.json" for case in cases]
@@ -63,14 +65,6 @@ def run_benchmark(
             if len(table):
                 print(f"## {title}\n\n{_markdown(table)}\n")
     print(" ".join(dict.fromkeys(CREDITS[data.name] for data in used)))
-
-
-def _run_guarantees(out: Path, quick: bool) -> None:
-    from .guarantees import run_guarantees
-
-    out.mkdir(exist_ok=True)
-    with threadpool_limits(1):
-        run_guarantees(out, quick)
 
 
 def _key(case: Case) -> str:

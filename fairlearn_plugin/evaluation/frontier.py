@@ -122,7 +122,10 @@ class Frontier:
         return _with_tol(self._template, check_number(tol, "tol", 0, 1))._adopt(self._learned)
 
     def evaluate(self, X: Any, y: Any, *, sensitive_features: Any) -> pd.DataFrame:
-        """Each rule's `accuracy`, `balanced_accuracy` and `gap` on rows that the fit never saw."""
+        """Each rule's `accuracy`, `balanced_accuracy` and `gap` on rows that the fit never saw.
+
+        The gap is between whole groups, without weights or control strata.
+        """
         attributes, problem = self._learned.attributes, self._learned.tuning.problem
         if "privacy_" in attributes:
             warnings.warn(

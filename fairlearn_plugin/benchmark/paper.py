@@ -123,7 +123,7 @@ def summarise(results: pd.DataFrame, out: Path) -> dict[str, pd.DataFrame]:
     for (data, constraint), setup in table["mean"].groupby(["data", "constraint"]):
         means = setup.droplevel([0, 1]).unstack("method")
         for method in [name for name in _STYLES if name != _BASELINE]:
-            shared = means[[method, _BASELINE]].dropna()
+            shared = means[[method, _BASELINE]].dropna().sort_index()
             n_won = (shared[method] < shared[_BASELINE]).sum()
             rows.append(
                 {
@@ -134,6 +134,9 @@ def summarise(results: pd.DataFrame, out: Path) -> dict[str, pd.DataFrame]:
                     "violation": shared[method].mean(),
                     "baseline's": shared[_BASELINE].mean(),
                     "result": "win" if shared[method].mean() < shared[_BASELINE].mean() else "loss",
+                    "in the most accurate segment": "{:.3f} against {:.3f}".format(
+                        *shared.iloc[-1]
+                    ),
                 }
             )
     return {"The paper's experiment, on the segments that both reach": pd.DataFrame(rows)}

@@ -19,7 +19,6 @@ from ..evaluation.trials import run_all
 from ..plotting import require_matplotlib
 from . import accuracy, paper, privacy, speed
 from .cases import Case, Plan, load
-from .guarantees import run_guarantees
 
 _CASE_STUDIES: dict[str, Any] = {
     "accuracy": accuracy,
@@ -49,6 +48,8 @@ def run_benchmark(
     store.mkdir(parents=True, exist_ok=True)
     for name in studies:
         if name == "guarantees":
+            from .guarantees import run_guarantees  # It loads the optional libraries.
+
             with threadpool_limits(1):
                 run_guarantees(out, quick)
             continue

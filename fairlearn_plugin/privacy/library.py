@@ -1,6 +1,6 @@
 """The one place that imports diffprivlib.
 
-diffprivlib 0.6.6 imports two names that scikit-learn 1.9 dropped, for a forest that we never
+diffprivlib 0.6.6 imports names that scikit-learn 1.9 and 1.10 dropped, for models that we never
 use. They are lent for the length of the import. The import also adds a warnings filter that
 joblib's workers cannot unpickle without those names, so the filters are put back too.
 """
@@ -11,20 +11,26 @@ from contextlib import contextmanager
 
 import numpy as np
 from sklearn.tree import _tree  # noqa: PLC2701
+from sklearn.utils import extmath
+
+_DROPPED_NAMES = (
+    (_tree, "DOUBLE", np.float64),
+    (_tree, "DTYPE", np.float32),
+    (extmath, "stable_cumsum", np.cumsum),
+)
 
 
 @contextmanager
 def _lent_names() -> Iterator[None]:
-    wanted = {"DOUBLE": np.float64, "DTYPE": np.float32}
-    lent = [name for name in wanted if not hasattr(_tree, name)]
-    for name in lent:
-        setattr(_tree, name, wanted[name])
+    lent = [entry for entry in _DROPPED_NAMES if not hasattr(*entry[:2])]
+    for module, name, value in lent:
+        setattr(module, name, value)
     try:
         with warnings.catch_warnings():
             yield
     finally:
-        for name in lent:
-            delattr(_tree, name)
+        for module, name, _ in lent:
+            delattr(module, name)
 
 
 with _lent_names():

@@ -143,7 +143,8 @@ class ProbabilityPlaneDisplay:
         return self
 
     def _clearance(self, eta: Floats, eta_bar: Floats) -> Floats:
-        return np.min([score.clearance(eta, eta_bar, self.radius) for score in self.scores], axis=0)
+        clearances = [score.clearance(eta, eta_bar, self.radius) for score in self.scores]
+        return np.asarray(np.min(clearances, axis=0), dtype=float)
 
     def _draw_rule(self, ax: Any) -> None:
         eta_bar, eta = np.meshgrid(*[np.linspace(*_LIMITS, 301)] * 2)

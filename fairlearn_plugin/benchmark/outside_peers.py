@@ -26,7 +26,7 @@ def _import(name: str) -> Any:
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError:
-        raise ModuleNotFoundError(f'{name} is not installed: pip install ".[benchmark]"') from None
+        raise ModuleNotFoundError(f"{name} is not installed; see docs/benchmarks.md.") from None
 
 
 def _probabilities(task: Task, train: Ints, target: np.ndarray) -> tuple[Floats, Any]:

@@ -1,6 +1,7 @@
 """Find the best rule within a bound."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -71,12 +72,10 @@ class _Search:
         self._pool = [*problem.constants, problem.unconstrained]
         self._centre = Prices(np.zeros(problem.n_rates), 0.0)
         self._mixed: tuple[int, Mixture, Prices] | None = None
-        self._steering: Steering | None = None
 
-    @property
+    @cached_property
     def steering(self) -> Steering:
-        self._steering = self._steering or Steering(self._problem)
-        return self._steering
+        return Steering(self._problem)
 
     def _mix(self) -> tuple[Mixture, Prices]:
         if self._mixed is None or self._mixed[0] != len(self._pool):

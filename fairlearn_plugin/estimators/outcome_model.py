@@ -42,6 +42,7 @@ class OutcomeModel:
 
     def predict(self, X: Any) -> Floats:
         """Higher means the positive label; only `predict_proba` gives probabilities."""
+        column = self._positive_column()
         output = np.asarray(getattr(self.estimator, self.method)(X))
         name = f"The output of estimator.{self.method}"
         if self.method == "predict" and hasattr(self.estimator, "classes_"):
@@ -52,7 +53,6 @@ class OutcomeModel:
             scores = as_floats(output, name)
             if not np.isfinite(scores).all():
                 raise ValueError(f"{name} holds NaN or infinite scores; check X and the model.")
-        column = self._positive_column()
         if scores.ndim == 2 and scores.shape[1] == 2:
             return np.ascontiguousarray(scores[:, column])
         return scores.ravel() if column else 1 - scores.ravel()

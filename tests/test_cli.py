@@ -117,6 +117,24 @@ def test_benchmark_resumes(tmp_path, monkeypatch, capsys):
     assert len(ran) == 1 and len(pd.read_csv(tmp_path / "results.csv")) == len(first)
 
 
+def test_benchmark_never_resumes_from_other_data(tmp_path, monkeypatch):
+    monkeypatch.setattr(runner.privacy, "cases", lambda plan: [runner.Case({}, count_a_run)])
+    monkeypatch.setattr(runner.privacy, "summarise", lambda results, out: {})
+    runs = []
+
+    def count_a_run():
+        runs.append(folder.name)
+        return []
+
+    for name, age in [("first", 30), ("moved", 30), ("edited", 31)]:
+        folder = tmp_path / name
+        folder.mkdir()
+        for data in ("adult", "german", "compas"):
+            (folder / f"{data}.csv").write_text(f"age,sex,race,class,two_year_recid\n{age},f,a,x,1")
+        runner.run_benchmark(tmp_path / "out", folder, quick=True, studies=["privacy"])
+    assert runs == ["first", "edited"]
+
+
 def test_downloaded_data_take_the_rarer_label_as_positive(monkeypatch):
     table = pd.DataFrame(
         {"V1": [30, 40, 50], "V3": pd.Categorical(["single", "married", "single"])}

@@ -1,11 +1,13 @@
 """The unit of work of a benchmark, and the data that it runs on."""
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from pandas.util import hash_pandas_object
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
@@ -79,6 +81,15 @@ def load(data: Data) -> datasets.Dataset:
         parts: Any = (loaded.X, loaded.y, loaded.sensitive_features)
         return datasets.Dataset(*(part.head(_QUICK_ROWS) for part in parts))
     return loaded
+
+
+def fingerprint(data_sets: Sequence[Data]) -> str:
+    """Depends on the values alone, so moving the files does not change it."""
+    digest = hashlib.sha256()
+    for data in map(load, data_sets):
+        for part in (data.X, data.y, data.sensitive_features):
+            digest.update(hash_pandas_object(part, index=False).to_numpy().tobytes())
+    return digest.hexdigest()[:12]
 
 
 @dataclass(frozen=True)

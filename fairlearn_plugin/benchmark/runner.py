@@ -18,7 +18,7 @@ from ..datasets import CREDITS
 from ..evaluation.trials import run_all
 from ..plotting import require_matplotlib
 from . import accuracy, paper, privacy, speed
-from .cases import Case, Plan, load
+from .cases import Case, Plan, fingerprint
 
 _CASE_STUDIES: dict[str, Any] = {
     "accuracy": accuracy,
@@ -41,11 +41,10 @@ def run_benchmark(
     require_matplotlib()
     studies, plan = studies or STUDIES, Plan(data_dir, quick)
     used = plan.two_groups + plan.many_groups if set(studies) & set(_CASE_STUDIES) else []
-    for data in used:
-        load(data)  # A missing file or network shows now, and not an hour in.
-    # Runs of another size, or on other data, must not resume from each other.
-    store = out / f"cases-{'quick' if quick else 'full'}-{'files' if data_dir else 'default'}"
-    store.mkdir(parents=True, exist_ok=True)
+    # Runs of another size, or on other data, must not resume from each other. Reading the data
+    # here also shows a missing file or network now, and not an hour in.
+    store = out / f"cases-{'quick' if quick else 'full'}-{fingerprint(used)}"
+    (store if used else out).mkdir(parents=True, exist_ok=True)
     for name in studies:
         if name == "guarantees":
             from .guarantees import run_guarantees  # It loads the optional libraries.

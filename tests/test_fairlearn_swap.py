@@ -111,6 +111,15 @@ def test_sample_weight_name(data):
     np.testing.assert_allclose(model.estimator_[0].mean_, np.average(X, axis=0, weights=weights))
 
 
+def test_a_constraint_named_by_a_numpy_string_keeps_the_exact_default(data):
+    X, y, groups = data
+    model = PlugInOptimizer(
+        estimator=LogisticRegression(), constraints=np.str_("demographic_parity"), cv=None
+    ).fit(X, y, sensitive_features=groups)
+    chances = model._pmf_predict(X, sensitive_features=groups)[:, 1]
+    assert np.ptp([chances[groups == group].mean() for group in np.unique(groups)]) < 1e-6
+
+
 def test_regression_moment_is_refused(data):
     X, y, groups = data
     moment = reductions.BoundedGroupLoss(reductions.ZeroOneLoss(), upper_bound=0.1)

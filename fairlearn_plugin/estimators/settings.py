@@ -57,7 +57,8 @@ def _read_flag(value: Any, name: str) -> bool:
 
 
 def _states_a_bound(model: Any) -> bool:
-    return not (model.tol is None and model.min_ratio is None and type(model.constraints) is str)
+    is_a_name = isinstance(model.constraints, str)
+    return not (is_a_name and model.tol is None and model.min_ratio is None)
 
 
 def _read_stated_bound(model: Any, default_tol: float | None) -> Bound:

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from fairlearn.metrics import demographic_parity_difference, plot_model_comparison
 from fairlearn.reductions import DemographicParity
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score
@@ -34,12 +35,21 @@ def test_every_method_runs_on_a_raw_frame(result):
     table = result.table
     assert list(table["method"]) == list(METHODS) and (table["error"] == "").all()
     assert table.loc["unmitigated", "gap"] > 0.15 and table["gap"].drop("unmitigated").max() < 0.09
-    assert (table["accuracy_low"] < table["accuracy"]).all() and (
-        table["gap"] < table["gap_high"]
-    ).all()
+    seeded = table.drop(["private-plug-in", "dp-postprocessing"])
+    assert (seeded["accuracy_low"] < seeded["accuracy"]).all()
+    assert (seeded["gap"] < seeded["gap_high"]).all()
     needing = {"plug-in-aware", "threshold-optimizer", "dp-postprocessing"}
     assert set(table.index[table["needs_group"]]) == needing
     assert "evaluation is not private" in repr(result)
+
+
+def test_splits_that_tie_give_no_interval(data):
+    X, y, groups = data
+    methods = {"always yes": DummyClassifier(strategy="constant", constant=1)}
+    result = compare(X, y, sensitive_features=groups, methods=methods, n_splits=2)
+    row = result.table.loc["always yes"]
+    assert row["gap"] == 0 and row[["gap_low", "gap_high"]].isna().all()
+    assert "±0.000" not in repr(result)
 
 
 def test_table_agrees_with_the_metric_frames(result):

@@ -41,6 +41,8 @@ def mean_figures(splits: pd.DataFrame) -> dict[str, float]:
     summary: dict[str, float] = {}
     for name in FIGURES:
         mean, margin = splits[name].mean(), split_margin(splits[name])
+        if np.isclose(margin, 0):  # A few splits can tie by chance, which is not certainty.
+            margin = np.nan
         low, high = np.clip([mean - margin, mean + margin], 0, 1)
         summary |= {name: mean, f"{name}_low": low, f"{name}_high": high}
     return summary

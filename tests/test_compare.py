@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 from fairlearn_plugin import FairnessWarning, PlugInClassifier, compare
 from fairlearn_plugin.evaluation import report
+from fairlearn_plugin.evaluation.comparison import held_out_frontier
 from fairlearn_plugin.evaluation.methods import METHODS
 from fairlearn_plugin.evaluation.peers import matched_moment
 from tests import oracles
@@ -50,6 +51,17 @@ def test_splits_that_tie_give_no_interval(data):
     row = result.table.loc["always yes"]
     assert row["gap"] == 0 and row[["gap_low", "gap_high"]].isna().all()
     assert "±0.000" not in repr(result)
+
+
+def test_more_named_groups_than_a_numeric_column_may_have(data):
+    X, y, _ = data
+    groups = [f"region {row % 35}" for row in range(len(y))]
+    result = compare(X, y, sensitive_features=groups, methods=["unmitigated"], n_splits=1)
+    split = result.predictions[0]
+    decisions, regions = split["y_preds"]["unmitigated"], split["sensitive_features"]
+    gap = oracles.gap("demographic_parity", split["y_true"], decisions, regions)
+    assert result.table.loc["unmitigated", "gap"] == pytest.approx(gap)
+    assert held_out_frontier(result.task, 0, [1.0])["gap"][0] == pytest.approx(gap)
 
 
 def test_table_agrees_with_the_metric_frames(result):

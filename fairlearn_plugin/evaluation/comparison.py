@@ -136,7 +136,7 @@ class Comparison:
         return [
             {
                 "y_true": self.task.rows.labels[test],
-                "sensitive_features": self.task.sensitive(self.task.rows.take(test)),
+                "sensitive_features": self.task.sensitive(self.task.rows.cells[test]),
                 "y_preds": {
                     name: (rng.random(len(test)) < self._chances(name)[split]).astype(int)
                     for name in self._trials
@@ -266,9 +266,10 @@ def _distinct_warnings(trials: dict[str, list[Trial]]) -> list[str]:
 
 def held_out_frontier(task: Task, split: int, tols: Iterable[float]) -> pd.DataFrame:
     train, test = map(task.rows.take, task.split(split))
+    groups = task.sensitive(train.cells)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FairnessWarning)  # `compare` has given them already.
         frontier = fit_frontier(
-            plug_in(task), train.X, train.labels, sensitive_features=train.cells, tols=tols
+            plug_in(task), train.X, train.labels, sensitive_features=groups, tols=tols
         )
-    return frontier.evaluate(test.X, test.labels, sensitive_features=test.cells)
+    return frontier.evaluate(test.X, test.labels, sensitive_features=task.sensitive(test.cells))

@@ -33,11 +33,12 @@ def fit_model(model: Any, task: Task, train: Ints) -> Predict:
     rows = task.rows.take(train)
     keyword = _groups_keyword(model)
     with config_context(enable_metadata_routing=False):
-        model.fit(rows.X, rows.labels, **({keyword: task.sensitive(rows)} if keyword else {}))
+        model.fit(rows.X, rows.labels, **({keyword: task.sensitive(rows.cells)} if keyword else {}))
 
     def predict(test: Ints) -> Floats:
         held_out = task.rows.take(test)
-        return expected_decisions(model, held_out.X, held_out.labels, task.sensitive(held_out))[1]
+        groups = task.sensitive(held_out.cells)
+        return expected_decisions(model, held_out.X, held_out.labels, groups)[1]
 
     return predict
 

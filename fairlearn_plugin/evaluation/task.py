@@ -77,8 +77,9 @@ class Task:
         in_test = np.floor((rank + 1) * TEST_SHARE) > np.floor(rank * TEST_SHARE)
         return np.flatnonzero(~in_test), np.flatnonzero(in_test)
 
-    def sensitive(self, rows: Rows) -> pd.DataFrame | pd.Series:
-        return group_columns(self.groups, rows.cells, "sensitive").squeeze(axis="columns")
+    def sensitive(self, cells: Ints) -> pd.DataFrame | pd.Series:
+        """The user's labels: bare codes would be refused as continuous beyond 30 groups."""
+        return group_columns(self.groups, cells, "sensitive").squeeze(axis="columns")
 
 
 def seeded(estimator: Any, seed: int) -> Any:

@@ -41,9 +41,8 @@ def run_trial(task: Task, method: Method, split: int) -> Trial:
         except Exception as error:  # One method's failure is a result, and the others go on.
             blank = dict.fromkeys((*FIGURES, "fit_seconds"), np.nan)
             return Trial(blank, error=_one_line(f"{type(error).__name__}: {error}"))
-    figures = held_out_figures(
-        task.criterion, task.rows.positive[test], chance, task.rows.cells[test]
-    )
+    groups = task.sensitive(task.rows.cells[test])
+    figures = held_out_figures(task.criterion, task.rows.positive[test], chance, groups)
     messages = (
         _one_line(each.message) for each in caught if issubclass(each.category, UserWarning)
     )

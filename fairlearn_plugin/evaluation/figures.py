@@ -31,7 +31,8 @@ def split_margin(values: pd.Series) -> float:
 
     The splits share rows, so the usual variance is too small; this is Nadeau and Bengio's.
     """
-    if len(values) < 2:
+    # A few splits can tie by chance, which is not certainty.
+    if len(values) < 2 or np.isclose(values.std(), 0):
         return np.nan
     inflation = 1 / len(values) + TEST_SHARE / (1 - TEST_SHARE)
     return float(stats.t.ppf(0.975, len(values) - 1) * values.std() * np.sqrt(inflation))
@@ -41,8 +42,6 @@ def mean_figures(splits: pd.DataFrame) -> dict[str, float]:
     summary: dict[str, float] = {}
     for name in FIGURES:
         mean, margin = splits[name].mean(), split_margin(splits[name])
-        if np.isclose(margin, 0):  # A few splits can tie by chance, which is not certainty.
-            margin = np.nan
         low, high = np.clip([mean - margin, mean + margin], 0, 1)
         summary |= {name: mean, f"{name}_low": low, f"{name}_high": high}
     return summary

@@ -364,5 +364,5 @@ def test_the_benchmark_runs_each_part_once(tmp_path, monkeypatch, capsys):
     for quick in (True, True, False):
         guarantees.run_guarantees(tmp_path, quick)
     assert calls == [True, False]
-    assert not list(tmp_path.glob("*partial*"))
+    assert not list(tmp_path.glob("*part*"))
     assert capsys.readouterr().out.count("Title") == 3

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..atomic import replacing
 from ..exceptions import FairnessWarning, PrivacyWarning
 from ..plotting import require_matplotlib
 from . import guarantee_certification as certification
@@ -53,8 +54,9 @@ def run_guarantees(out: Path, quick: bool) -> None:
     for title, name, summarize in _SUMMARIES:
         text = summarize(tables[name]).to_string(index=False, float_format=_format_number)
         print(f"{title}\n{text}\n")
-    _write_whole(out / f"{prefix}-plane.png", plane_figure().savefig)
-    _write_whole(out / f"{prefix}-regret.png", regret_figure(tables["regret"]).savefig)
+    for name, figure in (("plane", plane_figure()), ("regret", regret_figure(tables["regret"]))):
+        with replacing(out / f"{prefix}-{name}.png") as draft:
+            figure.savefig(draft, format="png")
 
 
 def _format_number(value: float) -> str:
@@ -68,12 +70,6 @@ def _load_or_run(path: Path, run: Callable[[bool], pd.DataFrame], quick: bool) -
             warnings.simplefilter("ignore", FairnessWarning)
             warnings.simplefilter("ignore", PrivacyWarning)
             table = run(quick)
-        _write_whole(path, lambda partial: table.to_csv(partial, index=False))
+        with replacing(path) as draft:
+            table.to_csv(draft, index=False)
     return pd.read_csv(path)
-
-
-def _write_whole(path: Path, write: Callable[[Path], object]) -> None:
-    """An interrupted write must not leave a file that passes for a finished one."""
-    partial = path.with_suffix(f".partial{path.suffix}")
-    write(partial)
-    partial.replace(path)

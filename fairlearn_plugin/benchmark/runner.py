@@ -44,7 +44,6 @@ def run_benchmark(
     # Runs of another size, or on other data, must not resume from each other. Reading the data
     # here also shows a missing file or network now, and not an hour in.
     store = out / f"cases-{'quick' if quick else 'full'}-{fingerprint(used)}"
-    (store if used else out).mkdir(parents=True, exist_ok=True)
     for name in studies:
         if name == "guarantees":
             from .guarantees import run_guarantees  # It loads the optional libraries.
@@ -52,6 +51,7 @@ def run_benchmark(
             with threadpool_limits(1):
                 run_guarantees(out, quick)
             continue
+        store.mkdir(parents=True, exist_ok=True)
         cases = list(_CASE_STUDIES[name].cases(plan))
         paths = [store / f"{name}-{_key(case)}.json" for case in cases]
         jobs = [

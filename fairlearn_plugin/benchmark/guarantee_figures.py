@@ -4,21 +4,13 @@ from typing import Any
 
 import pandas as pd
 
-from ..plotting import require_matplotlib
+from ..plotting import new_figure
 from ..theory import ProbabilityPlaneDisplay, RegretCurveDisplay
 from .guarantee_regret import MODELS, POPULATION, best_blind_opportunity
 
 
-def _new_figure(width: float, height: float) -> Any:
-    """A figure that pyplot does not know of, so that it needs no screen and no closing."""
-    require_matplotlib()
-    from matplotlib.figure import Figure
-
-    return Figure((width, height), dpi=90, layout="constrained")
-
-
 def plane_figure() -> Any:
-    figure = _new_figure(5.5, 5.5)
+    figure = new_figure(5.5, 5.5, dpi=90)
     ProbabilityPlaneDisplay.from_population(
         POPULATION, best_blind_opportunity(), n_rows=1000, ax=figure.subplots()
     )
@@ -26,7 +18,7 @@ def plane_figure() -> Any:
 
 
 def regret_figure(runs: pd.DataFrame) -> Any:
-    figure = _new_figure(9, 7.5)
+    figure = new_figure(9, 7.5, dpi=90)
     panels = figure.subplots(2, 2, sharex=True, sharey=True).ravel()
     scores = runs.groupby(["constraints", "aware"], sort=False)
     for ax, ((constraints, aware), table) in zip(panels, scores, strict=True):

@@ -17,7 +17,7 @@ from sklearn.base import clone
 
 from ..estimators.rows import Rows
 from ..evaluation.task import Task
-from ..plotting import require_matplotlib
+from ..plotting import new_figure
 from ..rules.arrays import Floats
 from ..rules.tally import CountedTally
 from .cases import OPPORTUNITY, PARITY, Case, Data, Plan, Row, measurements
@@ -143,11 +143,8 @@ def summarise(results: pd.DataFrame, out: Path) -> dict[str, pd.DataFrame]:
 
 
 def _plot(table: pd.DataFrame, path: Path) -> None:
-    require_matplotlib()
-    from matplotlib.figure import Figure
-
     setups = table.groupby(["constraint", "data"])
-    figure = Figure((1.7 * len(setups) + 1, 6), layout="constrained")
+    figure = new_figure(1.7 * len(setups) + 1, 6)
     axes = figure.subplots(2, len(setups) // 2, squeeze=False).ravel()
     for ax, ((constraint, data), setup) in zip(axes, setups, strict=True):
         for method, colour in _STYLES.items():

@@ -12,7 +12,7 @@ import jinja2
 import pandas as pd
 
 from ..atomic import write_text
-from ..plotting import require_matplotlib
+from ..plotting import new_figure, require_matplotlib
 from . import text
 from .methods import plug_in
 from .source_code import reproduce
@@ -62,10 +62,7 @@ def _plots(result: "Comparison", chosen: str, ran: list[str]) -> Iterator[tuple[
 
 
 def _draw(plot: Callable[[Any], Any], height: float) -> str:
-    """A figure outside pyplot needs no display and leaves the caller's figures alone."""
-    from matplotlib.figure import Figure
-
-    figure, image = Figure((6, height), layout="constrained"), io.BytesIO()
+    figure, image = new_figure(6, height), io.BytesIO()
     plot(figure.subplots())
     figure.savefig(image, format="png", dpi=160, metadata={"Software": None})
     return base64.b64encode(image.getvalue()).decode()

@@ -13,10 +13,12 @@ from fairlearn.metrics import MetricFrame
 from scipy.stats import beta
 from sklearn.utils.parallel import delayed
 
+from ..estimators.base import draw_decisions
 from ..exceptions import FairnessWarning
 from ..metrics.frames import summed_frame
 from ..rules.arrays import Ints, check_count, check_number
 from ..rules.diagnostics import warn
+from ..rules.groups import label_text
 from ..rules.tally import CountedTally, reciprocal
 from .displays import EpsilonDisplay, FrontierDisplay, GroupRatesDisplay
 from .figures import FIGURES, mean_figures
@@ -138,7 +140,7 @@ class Comparison:
                 "y_true": self.task.rows.labels[test],
                 "sensitive_features": self.task.sensitive(self.task.rows.cells[test]),
                 "y_preds": {
-                    name: (rng.random(len(test)) < self._chances(name)[split]).astype(int)
+                    name: draw_decisions(self._chances(name)[split], rng).astype(int)
                     for name in self._trials
                 },
             }
@@ -168,7 +170,7 @@ class Comparison:
             sizes += tally.mass / self.n_splits
         rates = np.where(sizes > 0, hits * reciprocal(sizes), np.nan)
         low, high = beta.ppf([[0.025], [0.975]], hits + 0.5, sizes - hits + 0.5)
-        names = [", ".join(map(str, g)) if isinstance(g, tuple) else str(g) for g in labels]
+        names = [label_text(label) for label in labels]
         metrics = np.repeat([rate.name for rate in criterion.rates], len(labels))
         return pd.DataFrame(
             {"method": method, "metric": metrics, "group": names * len(criterion.rates)}

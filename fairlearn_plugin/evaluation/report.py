@@ -13,6 +13,7 @@ import pandas as pd
 
 from ..atomic import write_text
 from ..plotting import new_figure, require_matplotlib
+from ..rules.groups import label_text
 from . import text
 from .methods import plug_in
 from .source_code import reproduce
@@ -73,6 +74,5 @@ def _by_group(result: "Comparison", method: str) -> pd.DataFrame:
     means = stacked.groupby(level=list(range(stacked.index.nlevels))).mean()
     table = means.map(lambda value: "–" if pd.isna(value) else f"{value:.3f}")
     table["count"] = means["count"].map("{:,.0f}".format)
-    names = [", ".join(map(str, g)) if isinstance(g, tuple) else str(g) for g in means.index]
-    table.insert(0, "group", names)
+    table.insert(0, "group", [label_text(label) for label in means.index])
     return table.rename(columns=lambda name: name.replace("_", " ").replace("count", "test rows"))

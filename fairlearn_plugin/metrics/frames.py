@@ -11,6 +11,7 @@ from fairlearn.metrics import MetricFrame
 
 from ..estimators.base import draw_decisions
 from ..rules.arrays import Bools, Floats, Ints, check_weights
+from ..rules.cells import cell_codes
 from ..rules.diagnostics import warn
 from ..rules.groups import MISSING, Groups, encode_groups, label_array, read_groups
 from .decisions import expected_decisions
@@ -109,9 +110,7 @@ def summed_frame(
 ) -> MetricFrame:
     cells, n_cells = groups.codes, len(groups.labels)
     if strata is not None:
-        known = (cells != MISSING) & (strata.codes != MISSING)
-        cells = np.where(known, strata.codes * n_cells + cells, MISSING)
-        n_cells *= len(strata.labels)
+        cells, n_cells = cell_codes(groups, strata), n_cells * len(strata.labels)
     return frame_from_counts(cell_counts(positive, chance, cells, n_cells, weights), groups, strata)
 
 

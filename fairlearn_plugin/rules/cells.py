@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Ints
-from .groups import MISSING, read_groups
+from .groups import MISSING, Groups, read_groups
 
 MAX_CELLS = 200
 
@@ -42,5 +42,9 @@ def read_cells(sensitive_features: Any, control_features: Any, n_rows: int) -> t
             f"sensitive_features and control_features make {layout.n_cells} combinations, and "
             f"the limit is {MAX_CELLS}; bin or merge some of their values."
         )
+    return layout, cell_codes(groups, strata)
+
+
+def cell_codes(groups: Groups, strata: Groups) -> Ints:
     known = (groups.codes != MISSING) & (strata.codes != MISSING)
-    return layout, np.where(known, strata.codes * len(groups.labels) + groups.codes, MISSING)
+    return np.where(known, strata.codes * len(groups.labels) + groups.codes, MISSING)

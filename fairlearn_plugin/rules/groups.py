@@ -133,6 +133,10 @@ def read_groups(values: Any, name: str, n_rows: int, *, least: int = 2) -> Group
     return groups
 
 
+def label_text(label: Hashable) -> str:
+    return ", ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+
+
 def label_array(labels: Sequence[Hashable]) -> np.ndarray:
     """One entry for each label, with no tuple unpacked and no number turned into text."""
     if all(isinstance(label, Real) for label in labels):

@@ -1,5 +1,14 @@
 """The warnings and errors that callers may want to filter or catch."""
 
+import inspect
+import warnings
+from types import FrameType
+
+__all__ = ["CertificationError", "FairnessWarning", "PrivacyWarning"]
+
+# A Pipeline or a search calls us through these, and their lines tell the user nothing.
+_LIBRARIES = {"fairlearn_plugin", "sklearn", "joblib", "contextlib"}
+
 
 class FairnessWarning(UserWarning):
     """The rule meets its bound, but something about it deserves a look."""
@@ -15,3 +24,15 @@ class CertificationError(ValueError):
     def __init__(self, message: str, rows_needed: int | None = None) -> None:
         super().__init__(message)
         self.rows_needed = rows_needed
+
+
+def warn_user(message: str, category: type[Warning]) -> None:
+    """Warn at the user's own line, however deep the call and whichever library passed it on."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_back is not None and _is_library(frame):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def _is_library(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).partition(".")[0] in _LIBRARIES

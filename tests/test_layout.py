@@ -14,7 +14,7 @@ LAYERS = [
     {"cli"},
     {"benchmark"},
     {"evaluation"},
-    {"postprocessing", "reductions", "baselines", "datasets", "theory"},
+    {"postprocessing", "reductions", "baselines", "datasets", "theory", "preprocessing"},
     {"privacy"},
     {"metrics"},
     {"estimators"},

@@ -1,6 +1,5 @@
 """What every plug-in classifier shares: its fitted state, prediction and pickling."""
 
-import warnings
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -10,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..exceptions import FairnessWarning
+from ..exceptions import FairnessWarning, warn_user
 from ..rules.arrays import Floats, check_length, check_weights
 from ..rules.bounds import Bound
 from ..rules.diagnostics import warn
@@ -136,11 +135,13 @@ class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.tol_ = bound.tol if isinstance(bound, Bound) else None
         self.gap_ = tuned.rule.gap
         self.randomized_ = tuned.randomized
+        self._duality_gap, self._n_model_fits = tuned.duality_gap, tuning.scored.n_model_fits
         return self
 
     def _forget_fit(self) -> None:
         public = [name for name in vars(self) if name.endswith("_") and name[0] != "_"]
-        for name in {*public, "_layout", "_scoring", "_is_aware", "_concerns"} & set(vars(self)):
+        private = "_layout", "_scoring", "_is_aware", "_concerns", "_duality_gap", "_n_model_fits"
+        for name in {*public, *private} & set(vars(self)):
             delattr(self, name)
 
     def _probabilities(self, X: Any, sensitive_features: Any) -> list[tuple[float, Probabilities]]:
@@ -246,11 +247,10 @@ class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
 def draw_decisions(chance: Floats, random_state: Any) -> np.ndarray:
     if isinstance(random_state, Integral) and len(chance) == 1:
-        warnings.warn(
+        warn_user(
             "An integer random_state gives every single row the same draw, which breaks the "
             "bound; pass None or one numpy Generator for all calls.",
             FairnessWarning,
-            stacklevel=3,
         )
     is_generator = isinstance(random_state, np.random.Generator)
     rng = random_state if is_generator else check_random_state(random_state)

@@ -1,7 +1,7 @@
 """Score each tuning row with a model that did not train on it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -22,6 +22,7 @@ class CrossFitted:
     refit: Any
     folds: tuple[Any, ...]
     scores: Floats
+    n_fits: int = 0
 
 
 @dataclass(frozen=True)
@@ -52,15 +53,14 @@ class Folds:
     ) -> CrossFitted:
         """Without `refit`, the mean of the fold models stands for it, which saves a fit."""
         if not self.splits:
-            return self.reuse(learner(rows), rows.X)
+            return replace(self.reuse(learner(rows), rows.X), n_fits=1)
         jobs = [delayed(_fit_fold)(learner, rows, *split) for split in self.splits]
         jobs += [delayed(learner)(rows)] if refit else []
         running = Parallel(n_jobs=self.n_jobs, return_as="generator")(jobs)
         results = list(tqdm(running, title, len(jobs), disable=not self.verbose))
         models, scores = zip(*results[: len(self.splits)], strict=True)
-        return CrossFitted(
-            results[-1] if refit else FoldMean(models), models, np.concatenate(scores)
-        )
+        whole = results[-1] if refit else FoldMean(models)
+        return CrossFitted(whole, models, np.concatenate(scores), len(jobs))
 
 
 @dataclass(frozen=True)

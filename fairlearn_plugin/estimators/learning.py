@@ -77,7 +77,8 @@ class Training:
             folds = self.folds(rows)
         if settings.is_fixed and settings.aware and not settings.prefit:
             groupwise = GroupwiseModel.fit(self.outcome_learner, rows, self.layout)
-            outcome = CrossFitted(groupwise, (), groupwise.predict_for(rows.X, rows.cells))
+            scores = groupwise.predict_for(rows.X, rows.cells)
+            outcome = CrossFitted(groupwise, (), scores, n_groups)
         else:
             outcome = self.fit_outcome(rows, folds)
         groups = self.fit_groups(rows, folds) if needs_groups else {}

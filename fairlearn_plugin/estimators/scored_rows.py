@@ -30,6 +30,7 @@ class ScoredRows:
     folds: Scoring | None
     fold_of_row: Ints
     refit_probabilities: Probabilities | None = None
+    n_model_fits: int = 0
 
 
 def has_large_ties(scores: Floats, fold_of_row: Ints, among: Any = slice(None)) -> bool:
@@ -54,8 +55,9 @@ def score_tuning_rows(
     refit = Scoring((whole,), calibration, n_groups)
     cells = {label: part.scores[rows] for label, part in groups.items()}
     probabilities = refit.combine(outcome.scores[rows], cells, known)
+    n_fits = sum(part.n_fits for part in (outcome, *groups.values()))
     if all(model is part.refit for part in (outcome, *groups.values()) for model in part.folds):
-        return ScoredRows(probabilities, refit, None, 0 * rows)
+        return ScoredRows(probabilities, refit, None, 0 * rows, None, n_fits)
     members = tuple(
         Models(
             size / sum(folds.sizes),
@@ -68,4 +70,4 @@ def score_tuning_rows(
     if has_large_ties(outcome.scores, fold_of_row):
         ((_, in_sample),) = refit.probabilities(take_rows(X, folds.tuning_rows[rows]), known)
     fold_models = Scoring(members, calibration, n_groups)
-    return ScoredRows(probabilities, refit, fold_models, fold_of_row[rows], in_sample)
+    return ScoredRows(probabilities, refit, fold_models, fold_of_row[rows], in_sample, n_fits)

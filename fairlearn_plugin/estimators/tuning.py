@@ -21,6 +21,7 @@ class Tuned:
     scoring: Scoring
     concerns: list[str]
     attributes: dict[str, Any] = field(default_factory=dict)
+    duality_gap: float = 0.0
 
     @property
     def randomized(self) -> bool:
@@ -45,11 +46,11 @@ class Tuning:
                 self.problem, target.trade_off, target.group_cost, target.tie_probability
             )
             return Tuned(rule, self.scored.refit, [])
-        rule, concerns = tune(self.problem, target, randomized)
+        rule, concerns, gap = tune(self.problem, target, randomized)
         if self.scored.folds is None or (not rule.randomized and self._carries_over(rule, target)):
-            return Tuned(rule, self.scored.refit, concerns)
+            return Tuned(rule, self.scored.refit, concerns, {}, gap)
         if randomized is not False:
-            return Tuned(rule, self.scored.folds, concerns)
+            return Tuned(rule, self.scored.folds, concerns, {}, gap)
         return self._tune_on_one_fold(self.scored.folds, target)
 
     def _carries_over(self, rule: Rule, bound: Bound) -> bool:
@@ -71,7 +72,7 @@ class Tuning:
         """One fold's models, tuned on that fold's rows, are deterministic and need no transfer."""
         problem = self.problem.restricted(self.scored.fold_of_row == 0)
         require_every_group(problem.criterion, problem.layout, problem.tally.mass)
-        rule, concerns = tune(problem, bound, randomized=False)
+        rule, concerns, gap = tune(problem, bound, randomized=False)
         first = folds.members[0]
         members = (Models(1.0, first.outcome, first.groups),)
-        return Tuned(rule, Scoring(members, folds.calibration, folds.n_groups), concerns)
+        return Tuned(rule, Scoring(members, folds.calibration, folds.n_groups), concerns, {}, gap)

@@ -1,11 +1,10 @@
 """Errors and warnings about the tuning rows and the rule found on them."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ..exceptions import FairnessWarning
+from ..exceptions import FairnessWarning, warn_user
 from .arrays import Floats
 from .cells import Layout
 from .criteria import Criterion
@@ -20,7 +19,7 @@ _EVENTS = {(1, 1): "rows", (0, 1): "positive rows", (1, 0): "negative rows"}
 
 def warn(concerns: Iterable[str]) -> None:
     for concern in concerns:
-        warnings.warn(concern, FairnessWarning, stacklevel=3)
+        warn_user(concern, FairnessWarning)
 
 
 def require_every_group(criterion: Criterion, layout: Layout, mass: Floats) -> None:

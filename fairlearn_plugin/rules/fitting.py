@@ -91,7 +91,7 @@ def fit_rule(
         warn(row_concerns(criterion, layout, tally))
     goal = read_objective(objective, tally.positive_share)
     problem = Problem(criterion, goal, layout, probabilities, tally, weights)
-    rule, concerns = tune(problem, bound, randomized)
+    rule, concerns, _ = tune(problem, bound, randomized)
     warn(concerns)
     return rule
 
@@ -106,11 +106,13 @@ def _unnamed_groups(n_columns: int, control_features: Any) -> Layout:
     return Layout(tuple(range(n_columns)))
 
 
-def tune(problem: Problem, bound: Bound, randomized: bool | str) -> tuple[Rule, list[str]]:
-    """The best rule within `bound`, and what to warn of if it is used."""
+def tune(problem: Problem, bound: Bound, randomized: bool | str) -> tuple[Rule, list[str], float]:
+    """The best rule within `bound`, what to warn of if it is used, and its duality gap."""
     solution = solve(problem, bound, randomized)
     chosen = solution.choose(randomized)
-    return _as_rule(problem, chosen, bound), list(rule_concerns(problem, chosen, solution.mixture))
+    concerns = list(rule_concerns(problem, chosen, solution.mixture))
+    duality_gap = problem.objective.scale * max(solution.ceiling - chosen.gain, 0.0)
+    return _as_rule(problem, chosen, bound), concerns, float(duality_gap)
 
 
 def trade_off_rule(

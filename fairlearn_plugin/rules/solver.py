@@ -25,11 +25,15 @@ class NoDeterministicRuleError(ValueError):
 
 @dataclass(frozen=True)
 class Solution:
-    """The best mixture, and the best single rule if any was found within the bound."""
+    """The best mixture, and the best single rule if any was found within the bound.
+
+    `ceiling` is the Lagrangian at the final prices, over the rules tried and their best reply.
+    """
 
     mixture: Mixture
     single: Candidate | None
     single_loss: float
+    ceiling: float
 
     def choose(self, randomized: bool | str) -> Mixture:
         if randomized is False and self.single is None:
@@ -54,7 +58,8 @@ def read_randomized(randomized: Any) -> bool | str:
 def solve(problem: Problem, bound: Bound, randomized: bool | str) -> Solution:
     inequalities = problem.inequalities(bound)
     if inequalities.hold(problem.unconstrained.rates):
-        return Solution(Mixture.only(problem.unconstrained), problem.unconstrained, 0.0)
+        free = problem.unconstrained
+        return Solution(Mixture.only(free), free, 0.0, free.gain)
     search = _Search(problem, inequalities)
     if not (problem.n_rates == 2 and search.sweep()):
         search.generate_columns()
@@ -83,13 +88,15 @@ class _Search:
         return self._mixed[1:]
 
     def solution(self) -> Solution:
-        mixture, _ = self._mix()
+        mixture, prices = self._mix()
+        reply = self._problem.evaluate(self._problem.coefficients(prices.multipliers))
+        ceiling = max(mixture.gain, prices.worth(reply))
         within = [rule for rule in self._pool if self._inequalities.hold(rule.rates)]
         if not within:
-            return Solution(mixture, None, np.inf)
+            return Solution(mixture, None, np.inf, ceiling)
         single = max(within, key=lambda rule: rule.gain)
         loss = self._problem.objective.scale * (mixture.gain - single.gain)
-        return Solution(mixture, single, loss)
+        return Solution(mixture, single, loss, ceiling)
 
     def sweep(self) -> bool:
         """Solve for the worst inequality alone; true if that meets the others too."""

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from fairlearn_plugin import PlugInClassifier, PrivatePlugInClassifier, fit_frontier, privacy
 from fairlearn_plugin.baselines import DPPostProcessor
 from fairlearn_plugin.privacy import library
-from tests.mechanism_tape import privacy_loss, tape
+from tests.privacy.mechanism_tape import privacy_loss, tape
 from tests.samples import people
 
 

@@ -21,11 +21,18 @@ from ..rules.diagnostics import warn
 from ..rules.groups import label_text
 from ..rules.tally import CountedTally, reciprocal
 from .displays import EpsilonDisplay, FrontierDisplay, GroupRatesDisplay
-from .figures import FIGURES, mean_figures
+from .figures import mean_figures
 from .frontier import fit_frontier
 from .methods import METHODS, Method, plug_in, read_methods
 from .task import Task
 from .trials import Trial, run_all, run_trial, run_trials
+
+
+class _Default(float):
+    """A default that can be told from the same number passed on purpose."""
+
+
+_DEFAULT_TOL = _Default(0.02)
 
 
 def compare(
@@ -35,7 +42,8 @@ def compare(
     sensitive_features: Any,
     estimator: Any = None,
     constraints: str = "demographic_parity",
-    tol: float = 0.02,
+    tol: float | None = _DEFAULT_TOL,
+    min_ratio: float | None = None,
     epsilon: float = 1.0,
     methods: Any = None,
     n_splits: int = 3,
@@ -44,7 +52,7 @@ def compare(
     pos_label: Any = None,
     verbose: bool = False,
 ) -> "Comparison":
-    """Run several methods on the same 70/30 splits, each aiming at the same gap.
+    """Run several methods on the same 70/30 splits, each aiming at the same bound.
 
     The evaluation reads the true groups, so it is not private, even for the private methods.
 
@@ -52,6 +60,9 @@ def compare(
     ----------
     estimator : classifier, optional
         The model that the named methods use. It is fitted on 0/1 labels.
+    tol, min_ratio : float
+        The largest gap between groups, or instead the least ratio of the smallest rate to the
+        largest. Pass only one of them.
     methods : list or dict, optional
         By default all of "unmitigated", "plug-in", "plug-in-aware", "private-plug-in",
         "threshold-optimizer", "exponentiated-gradient", "grid-search" and "dp-postprocessing".
@@ -69,9 +80,10 @@ def compare(
     'plug-in'
     """
     chosen, n_splits = read_methods(methods), check_count(n_splits, "n_splits", 1)
-    task = Task.read(
-        X, y, sensitive_features, estimator, constraints, tol, epsilon, random_state, pos_label
-    )
+    if tol is None or tol is _DEFAULT_TOL:
+        tol = float(_DEFAULT_TOL) if min_ratio is None else None
+    settings = constraints, tol, epsilon, random_state, pos_label, min_ratio
+    task = Task.read(X, y, sensitive_features, estimator, *settings)
     trials = run_trials(task, chosen, n_splits, n_jobs, verbose)
     result = Comparison(task, chosen, trials, n_jobs, verbose)
     warn(result.warnings)
@@ -85,7 +97,8 @@ class Comparison:
     ----------
     table : DataFrame
         A row for each method: mean `accuracy`, `balanced_accuracy` and `gap`, each with `_low`
-        and `_high` (95%), `fit_seconds`, `needs_group`, `setting` and `error`.
+        and `_high` (95%), `fit_seconds`, `needs_group`, `setting` and `error`. With
+        `min_ratio` it has `ratio` too.
     splits : DataFrame
         The same figures for each method and split.
     warnings : list of str
@@ -152,13 +165,20 @@ class Comparison:
         """The plug-in's mean held-out frontier, or None if it did not run. It fits again."""
         if "plug-in" not in self._trials:
             return None
-        widest = self.table["gap"].max() if "unmitigated" in self._trials else 0.2
-        tols = {*np.linspace(0, min(max(1.1 * widest, 0.05), 1), 12).tolist(), self.task.tol}
+        ((kind, asked),) = self.task.bound.items()
+        bounds = {*np.linspace(*self._span(), 12).tolist(), asked}
         jobs = [
-            delayed(held_out_frontier)(self.task, split, tols) for split in range(self.n_splits)
+            delayed(held_out_frontier)(self.task, split, bounds) for split in range(self.n_splits)
         ]
         tables = run_all(jobs, "frontier", self._n_jobs, self._verbose)
-        return pd.concat(tables).groupby("tol", as_index=False).mean()
+        return pd.concat(tables).groupby(kind, as_index=False).mean()
+
+    def _span(self) -> tuple[float, float]:
+        """From exact parity to a little beyond the least fair method."""
+        is_known = "unmitigated" in self._trials
+        if self.task.min_ratio is None:
+            return 0, np.clip(1.1 * (self.table["gap"].max() if is_known else 0.2), 0.05, 1)
+        return 1, np.clip(0.9 * (self.table["ratio"].min() if is_known else 0.5), 0.01, 0.95)
 
     def group_rates(self, method: str) -> pd.DataFrame:
         """Mean held-out rates by group, with Jeffreys 95% intervals for one test set's size."""
@@ -194,12 +214,12 @@ class Comparison:
         if error := next((trial.error for trial in trials if trial.error), None):
             raise ValueError(f"The private plug-in could not be fitted. {error}")
         table = pd.DataFrame(trial.figures for trial in trials).assign(epsilon=[e for e, _ in runs])
-        return table.groupby("epsilon", as_index=False)[list(FIGURES)].mean()
+        return table.groupby("epsilon", as_index=False)[self.task.figure_names].mean()
 
     def plot(self, ax: Any = None) -> FrontierDisplay:
         """The held-out frontier, with the methods as points."""
         points = self.table.loc[list(self._trials)]
-        return FrontierDisplay(self.frontier, points, tol=self.task.tol).plot(ax)
+        return FrontierDisplay(self.frontier, points, **self.task.bound).plot(ax)
 
     def plot_rates(
         self, ax: Any = None, *, method: str = "plug-in", metric: str | None = None
@@ -248,7 +268,7 @@ def _summarise(name: str, method: Method, runs: list[Trial]) -> dict[str, Any]:
     figures = pd.DataFrame(trial.figures for trial in runs) * (np.nan if error else 1)
     return {
         "method": name,
-        **mean_figures(figures),
+        **mean_figures(figures.drop(columns="fit_seconds")),
         "fit_seconds": figures["fit_seconds"].mean(),
         "needs_group": method.needs_group,
         "setting": runs[0].setting,
@@ -266,12 +286,13 @@ def _distinct_warnings(trials: dict[str, list[Trial]]) -> list[str]:
     return list(kinds.values())
 
 
-def held_out_frontier(task: Task, split: int, tols: Iterable[float]) -> pd.DataFrame:
+def held_out_frontier(task: Task, split: int, bounds: Iterable[float]) -> pd.DataFrame:
     train, test = map(task.rows.take, task.split(split))
     groups = task.sensitive(train.cells)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FairnessWarning)  # `compare` has given them already.
+        swept = {"tols" if task.min_ratio is None else "min_ratios": bounds}
         frontier = fit_frontier(
-            plug_in(task), train.X, train.labels, sensitive_features=groups, tols=tols
+            plug_in(task), train.X, train.labels, sensitive_features=groups, **swept
         )
     return frontier.evaluate(test.X, test.labels, sensitive_features=task.sensitive(test.cells))

@@ -28,27 +28,33 @@ class _Display:
 
 @dataclass
 class FrontierDisplay(_Display):
-    """A curve of `metric` against the gap, with other methods as points, indexed by name."""
+    """A curve of `metric` against the gap, with other methods as points, indexed by name.
+
+    Tables that have a `ratio` are drawn against that instead.
+    """
 
     curve: pd.DataFrame | None
     points: pd.DataFrame | None = None
     metric: str = "accuracy"
     rows: str = "held-out"
     tol: float | None = None
+    min_ratio: float | None = None
 
     def plot(self, ax: Any = None) -> Self:
         ax = new_axes(ax)
+        has_ratio = any(each is not None and "ratio" in each for each in (self.curve, self.points))
+        across, asked = ("ratio", self.min_ratio) if has_ratio else ("gap", self.tol)
         if self.curve is not None:
-            curve = self.curve["gap"], self.curve[self.metric]
+            curve = self.curve[across], self.curve[self.metric]
             ax.plot(*curve, ".-", color=_BLUE, linewidth=1.2, label="plug-in frontier")
         points = () if self.points is None else self.points.iterrows()
         for (name, row), colour, marker in zip(points, cycle(_COLOURS), cycle(_MARKERS)):
             style = {"color": colour, "marker": marker, "edgecolors": "white", "zorder": 3}
-            ax.scatter(row["gap"], row[self.metric], 70, label=plain_text(name), **style)
-        if self.tol is not None:
-            ax.axvline(self.tol, color=_GREY, linestyle=":", label="bound asked for")
-        ax.set_xlim(left=0)
-        ax.set_xlabel(f"gap between groups ({self.rows} rows)")
+            ax.scatter(row[across], row[self.metric], 70, label=plain_text(name), **style)
+        if asked is not None:
+            ax.axvline(asked, color=_GREY, linestyle=":", label="bound asked for")
+        ax.set_xlim(**{"right": 1} if has_ratio else {"left": 0})
+        ax.set_xlabel(f"{across} between groups ({self.rows} rows)")
         ax.set_ylabel(self.metric.removesuffix("_score").replace("_", " "))
         ax.legend(fontsize="small", frameon=False)
         return self._finish(ax)
@@ -82,7 +88,7 @@ class GroupRatesDisplay(_Display):
 
 @dataclass
 class EpsilonDisplay(_Display):
-    """`table` has `epsilon`, `accuracy` and `gap`; `reference` has both figures without privacy."""
+    """`table` has `epsilon`, `accuracy` and `gap` or `ratio`; `reference` is without privacy."""
 
     table: pd.DataFrame
     reference: pd.Series | None = None
@@ -92,7 +98,8 @@ class EpsilonDisplay(_Display):
         ax = new_axes(ax)
         self.axes_ = ax.get_subplotspec().subgridspec(2, 1).subplots(sharex=True)
         ax.remove()
-        for panel, figure in zip(self.axes_, ("accuracy", "gap"), strict=True):
+        figures = "accuracy", "ratio" if "ratio" in self.table else "gap"
+        for panel, figure in zip(self.axes_, figures, strict=True):
             panel.plot(
                 self.table["epsilon"], self.table[figure], "o-", color=_BLUE, label="private"
             )

@@ -6,24 +6,49 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..metrics.scorer import measure_gap
+from ..metrics.rates import true_positive_rate
+from ..metrics.scorer import measure_rates
 from ..rules.arrays import Bools, Floats
+from ..rules.bounds import largest_gap, smallest_ratio
 from ..rules.criteria import Criterion
+from ..rules.objectives import read_objective
 
-FIGURES = ("accuracy", "balanced_accuracy", "gap")
 TEST_SHARE = 0.3
 
 
 def held_out_figures(
-    criterion: Criterion, positive: Bools, chance: Floats, sensitive_features: Any
+    criterion: Criterion,
+    positive: Bools,
+    chance: Floats,
+    sensitive_features: Any,
+    control_features: Any = None,
+    weights: Floats | None = None,
+    *,
+    with_ratio: bool = False,
 ) -> dict[str, float]:
     correct = np.where(positive, chance, 1 - chance)
-    recalls = [correct[rows].mean() if rows.any() else np.nan for rows in (positive, ~positive)]
+    recalls = [
+        true_positive_rate(y, correct, weights) for y in np.array([positive, ~positive], float)
+    ]
+    rates = measure_rates(
+        criterion, positive, chance, sensitive_features, control_features, weights
+    )
     return {
-        "accuracy": float(correct.mean()),
+        "accuracy": float(np.average(correct, weights=weights)),
         "balanced_accuracy": float(np.mean(recalls)),
-        "gap": measure_gap(criterion, positive, chance, sensitive_features),
-    }
+        "gap": largest_gap(rates),
+    } | ({"ratio": smallest_ratio(rates)} if with_ratio else {})
+
+
+def held_out_objective(
+    objective: Any, positive: Bools, chance: Floats, weights: Floats | None
+) -> float:
+    share = float(np.average(positive, weights=weights))
+    if not 0 < share < 1:
+        return np.nan
+    goal = read_objective(objective, share)
+    gain = np.average(chance * goal.gain(positive.astype(float)), weights=weights)
+    return float(goal.base + goal.scale * gain)
 
 
 def split_margin(values: pd.Series) -> float:
@@ -40,7 +65,7 @@ def split_margin(values: pd.Series) -> float:
 
 def mean_figures(splits: pd.DataFrame) -> dict[str, float]:
     summary: dict[str, float] = {}
-    for name in FIGURES:
+    for name in splits:
         mean, margin = splits[name].mean(), split_margin(splits[name])
         low, high = np.clip([mean - margin, mean + margin], 0, 1)
         summary |= {name: mean, f"{name}_low": low, f"{name}_high": high}

@@ -1,25 +1,22 @@
 """The whole trade-off between fairness and the objective, from one fit of the models."""
 
-import copy
-import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..estimators.aware import read_known_groups
 from ..estimators.base import BasePlugIn, Learned
 from ..estimators.scoring import mean_chance
 from ..estimators.tuning import Tuned
-from ..exceptions import PrivacyWarning
-from ..rules.arrays import check_length, check_number
-from ..rules.bounds import largest_gap
+from ..exceptions import FairnessWarning, PrivacyWarning, warn_user
+from ..rules.arrays import Floats, check_length, check_weights
+from ..rules.bounds import largest_gap, smallest_ratio
 from ..rules.labels import match_labels
+from . import sweeping
 from .displays import FrontierDisplay
-from .figures import held_out_figures
-
-_N_POINTS = 20
+from .figures import held_out_figures, held_out_objective
 
 
 def fit_frontier(
@@ -29,22 +26,26 @@ def fit_frontier(
     *,
     sensitive_features: Any,
     tols: Iterable[float] | None = None,
+    min_ratios: Iterable[float] | None = None,
     **fit_arguments: Any,
 ) -> "Frontier":
-    """Fit the models once, and find a rule for each tolerance.
+    """Fit the models once, and find a rule for each value of the bound.
 
     Parameters
     ----------
     classifier : plug-in classifier
-        It is not changed. Each tolerance replaces its own bound: `tol`, or a Moment's
-        `difference_bound`. A private classifier is charged its epsilon once.
-    tols : list of float, optional
-        By default 20, from 0 to the gap of the unconstrained rule.
+        It is not changed. The frontier varies its kind of bound: `tol` or `min_ratio`, or a
+        Moment's `difference_bound` or `ratio_bound`. A private classifier is charged its
+        epsilon once.
+    tols, min_ratios : list of float, optional
+        The values to try, of one kind. By default there are 20, between exact parity and the
+        unconstrained rule.
     **fit_arguments
         Passed to `fit`, such as `sample_weight`.
 
     Examples
     --------
+    >>> import numpy as np
     >>> from fairlearn_plugin import PlugInClassifier
     >>> rng = np.random.default_rng(0)
     >>> group = rng.integers(2, size=2000)
@@ -64,94 +65,131 @@ def fit_frontier(
             "fit_frontier varies the bound, so it cannot take trade_off, nor confidence, whose "
             "promise does not survive a choice among rules. Drop it, and fit the chosen tol."
         )
-    if tols is not None:
-        tols = [check_number(t, "tols", 0, 1) for t in tols] if np.iterable(tols) else []
-        if not tols:
-            raise ValueError("tols must list one or more tolerances, such as [0.01, 0.05].")
-    template = _with_tol(classifier, 0.0)
+    classifier._settings()  # Bounds that conflict are refused before one replaces the others.
+    kind, values = sweeping.read_sweep(classifier, tols, min_ratios)
+    stated = sweeping.stated_ratio(classifier) or 1.0
+    template = sweeping.with_bound(classifier, kind, 0.0 if kind == "tol" else stated)
     learned = template._learn(X, y, sensitive_features=sensitive_features, **fit_arguments)
-    if tols is None:
+    if not values:
         problem = learned.tuning.problem
-        widest = largest_gap(problem.rate_table(problem.unconstrained.rates))
-        tols = np.linspace(0, max(widest, 0.01), _N_POINTS).tolist()
-    return Frontier(template, learned, sorted(set(tols)))
-
-
-def _with_tol(classifier: BasePlugIn, tol: float) -> BasePlugIn:
-    """An unfitted shallow copy: `clone` would drop a prefit estimator's fit."""
-    changed: Any = copy.copy(classifier)
-    changed._forget_fit()
-    if not isinstance(changed.constraints, str):
-        moment = changed._settings().criterion.moment
-        return changed.set_params(constraints=moment(difference_bound=tol))
-    parameters = changed.get_params(deep=False)
-    if "tol" not in parameters:
-        raise ValueError(f"{type(changed).__name__} has no tol; pass constraints as a Moment.")
-    return changed.set_params(tol=tol, **({"min_ratio": None} if "min_ratio" in parameters else {}))
+        rates = problem.rate_table(problem.unconstrained.rates)
+        if kind == "tol":
+            values = sweeping.default_tols(largest_gap(rates))
+        else:
+            values = sweeping.default_ratios(smallest_ratio(rates), stated)
+    return Frontier(template, learned, kind, values)
 
 
 class Frontier:
-    """Rules for many tolerances on one set of models.
+    """Rules for many values of one bound, on one set of models.
 
     Unless it is private, it keeps the tuning rows' scores, labels and groups, so that `select`
-    can take any tolerance. The classifiers that `select` returns do not.
+    can take any bound. The classifiers that `select` returns do not.
 
     Attributes
     ----------
     table : DataFrame
-        `tol`, and each rule's `gap`, `objective` and `randomized` on the tuning rows.
+        `tol`, and each rule's `gap`, `objective` and `randomized` on the tuning rows. Where the
+        bound is a ratio, `min_ratio` and the `ratio` reached stand in place of `tol`.
     """
 
-    def __init__(self, template: BasePlugIn, learned: Learned, tols: list[float]) -> None:
+    def __init__(
+        self, template: BasePlugIn, learned: Learned, kind: str, values: list[float]
+    ) -> None:
         self._template, self._learned = template, learned
-        self._tuned = {tol: self._tune(tol) for tol in tols}
+        self._tuned = {value: self._tune(kind, value) for value in values}
         self.table = pd.DataFrame(
-            [
-                (tol, tuned.rule.gap, tuned.rule.objective_value, tuned.randomized)
-                for tol, tuned in self._tuned.items()
-            ],
-            columns=["tol", "gap", "objective", "randomized"],
+            {kind: value}
+            | ({"ratio": tuned.rule.ratio} if kind == "min_ratio" else {})
+            | {
+                "gap": tuned.rule.gap,
+                "objective": tuned.rule.objective_value,
+                "randomized": tuned.randomized,
+            }
+            for value, tuned in self._tuned.items()
         )
 
-    def _tune(self, tol: float) -> Tuned:
-        settings = _with_tol(self._template, tol)._settings()
+    @property
+    def _kind(self) -> str:
+        return "min_ratio" if "min_ratio" in self.table else "tol"
+
+    def _tune(self, kind: str, value: float) -> Tuned:
+        settings = sweeping.with_bound(self._template, kind, value)._settings()
         return self._learned.tuning.choose(settings.target, settings.randomized)
 
-    def select(self, tol: float) -> BasePlugIn:
-        """A fitted classifier for any tolerance, listed in `table` or not."""
-        return _with_tol(self._template, check_number(tol, "tol", 0, 1))._adopt(self._learned)
+    def select(self, tol: float | None = None, *, min_ratio: float | None = None) -> BasePlugIn:
+        """A fitted classifier for one `tol` or one `min_ratio`, listed in `table` or not."""
+        if (tol is None) == (min_ratio is None):
+            raise ValueError("select takes one bound: pass either tol or min_ratio.")
+        kind = "min_ratio" if tol is None else "tol"
+        value = sweeping.check_bound(min_ratio if tol is None else tol, kind, kind)
+        if kind == "tol":
+            remedy = "Call select(min_ratio=...) to keep one."
+            sweeping.warn_of_lost_ratio(self._template, f"tol={value:g}", remedy)
+        listed = self._tuned.get(value) if kind == self._kind else None
+        learned = replace(self._learned, chosen=listed)
+        return sweeping.with_bound(self._template, kind, value)._adopt(learned)
 
-    def evaluate(self, X: Any, y: Any, *, sensitive_features: Any) -> pd.DataFrame:
-        """Each rule's `accuracy`, `balanced_accuracy` and `gap` on rows that the fit never saw.
+    def evaluate(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sensitive_features: Any,
+        control_features: Any = None,
+        sample_weight: Any = None,
+    ) -> pd.DataFrame:
+        """Each rule's figures on rows that the fit never saw.
 
-        The gap is between whole groups, without weights or control strata.
+        They are `accuracy`, `balanced_accuracy`, `gap` and the classifier's `objective`, and
+        `ratio` where that is the bound. With `control_features`, the gap and the ratio are those
+        of the worst stratum.
         """
-        attributes, problem = self._learned.attributes, self._learned.tuning.problem
-        if "privacy_" in attributes:
-            warnings.warn(
+        self._warn_of_evaluation(control_features)
+        attributes, criterion = self._learned.attributes, self._learned.tuning.problem.criterion
+        positive = match_labels(y, attributes["classes_"], attributes["_positive_index"])
+        weights, rows = check_weights(sample_weight, len(positive)), []
+        for value, chance in self._chances(X, sensitive_features):
+            check_length(len(positive), "y", len(chance))
+            figures = held_out_figures(
+                criterion,
+                positive,
+                chance,
+                sensitive_features,
+                control_features,
+                weights,
+                with_ratio=self._kind == "min_ratio",
+            )
+            objective = held_out_objective(self._template.objective, positive, chance, weights)
+            rows.append({self._kind: value, **figures, "objective": objective})
+        return pd.DataFrame(rows)
+
+    def _warn_of_evaluation(self, control_features: Any) -> None:
+        if "privacy_" in self._learned.attributes:
+            warn_user(
                 "evaluate reads the sensitive values without privacy; use private_select and "
                 "private_audit on rows that need protecting.",
                 PrivacyWarning,
-                stacklevel=2,
             )
-        positive = match_labels(y, attributes["classes_"], attributes["_positive_index"])
-        aware = self._template.aware
-        groups = read_known_groups(sensitive_features, problem.layout, X) if aware else None
-        rows, scored = [], {}
-        for tol, tuned in self._tuned.items():
+        if control_features is None and self._learned.tuning.problem.layout.strata:
+            warn_user(
+                "The bound holds within each stratum, and this gap is between whole groups; pass "
+                "control_features to evaluate as well.",
+                FairnessWarning,
+            )
+
+    def _chances(self, X: Any, sensitive_features: Any) -> Iterator[tuple[float, Floats]]:
+        """Rules that share their models share one prediction."""
+        layout, scored = self._learned.tuning.problem.layout, {}
+        groups = read_known_groups(sensitive_features, layout, X) if self._template.aware else None
+        for value, tuned in self._tuned.items():
             if id(tuned.scoring) not in scored:
                 scored[id(tuned.scoring)] = tuned.scoring.probabilities(X, groups)
-            chance = mean_chance(tuned.rule, scored[id(tuned.scoring)])
-            check_length(len(positive), "y", len(chance))
-            figures = held_out_figures(problem.criterion, positive, chance, sensitive_features)
-            rows.append({"tol": tol, **figures})
-        return pd.DataFrame(rows)
+            yield value, mean_chance(tuned.rule, scored[id(tuned.scoring)])
 
     def plot(self, ax: Any = None, *, held_out: pd.DataFrame | None = None) -> FrontierDisplay:
         """The curve on the tuning rows, or the table that `evaluate` gave as `held_out`."""
-        if held_out is not None:
-            return FrontierDisplay(held_out).plot(ax)
-        name = self._learned.tuning.problem.objective.name
-        return FrontierDisplay(
-            self.table.rename(columns={"objective": name}), None, name, "tuning"
-        ).plot(ax)
+        table, rows = (self.table, "tuning") if held_out is None else (held_out, "held-out")
+        name = next(iter(self._tuned.values())).rule.objective
+        name = name if "objective" in table else "accuracy"
+        return FrontierDisplay(table.rename(columns={"objective": name}), None, name, rows).plot(ax)

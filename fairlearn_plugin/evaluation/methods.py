@@ -54,12 +54,12 @@ def _groups_keyword(model: Any) -> str | None:
 
 def plug_in(task: Task, aware: bool = False) -> PlugInClassifier:
     return PlugInClassifier(
-        task.estimator, task.criterion.name, tol=task.tol, aware=aware, random_state=task.seed
+        task.estimator, task.criterion.name, **task.bound, aware=aware, random_state=task.seed
     )
 
 
 def _plug_in(task: Task, train: Ints, aware: bool = False) -> tuple[Predict, str]:
-    return fit_model(plug_in(task, aware), task, train), f"tol={task.tol:g}"
+    return fit_model(plug_in(task, aware), task, train), task.setting
 
 
 def _unmitigated(task: Task, train: Ints) -> tuple[Predict, str]:
@@ -72,13 +72,13 @@ def _private_plug_in(task: Task, train: Ints, **options: Any) -> tuple[Predict, 
     model = PrivatePlugInClassifier(
         task.estimator,
         task.criterion.name,
-        tol=task.tol,
+        **task.bound,
         epsilon=task.epsilon,
         groups=task.groups.labels,
         random_state=task.seed,
         **options,
     )
-    setting = f"tol={task.tol:g}, epsilon={task.epsilon:g}; {NOT_PRIVATE}"
+    setting = f"{task.setting}, epsilon={task.epsilon:g}; {NOT_PRIVATE}"
     return fit_model(model, task, train), setting
 
 
@@ -86,7 +86,7 @@ def _dp_postprocessing(task: Task, train: Ints, **options: Any) -> tuple[Predict
     from ..baselines import DPPostProcessor
 
     # Its bound is against the first group, so two others could be twice as far apart.
-    tol = task.tol if len(task.groups.labels) == 2 else task.tol / 2
+    tol = (task.tol or 0.0) / (1 if len(task.groups.labels) == 2 else 2)
     model = DPPostProcessor(
         task.estimator,
         task.criterion.name,
@@ -96,7 +96,8 @@ def _dp_postprocessing(task: Task, train: Ints, **options: Any) -> tuple[Predict
         **{"slack": False, **options},
     )
     slack = "with slack" if model.slack else "no slack"
-    setting = f"tol={tol:g}, epsilon={task.epsilon:g}, {slack}; {NOT_PRIVATE}"
+    aim = f"tol={tol:g}" + (" (it takes no ratio)" if task.min_ratio else "")
+    setting = f"{aim}, epsilon={task.epsilon:g}, {slack}; {NOT_PRIVATE}"
     return fit_model(model, task, train), setting
 
 

@@ -1,5 +1,6 @@
-"""fairlearn's mitigators, set to aim at the same gap as the plug-in."""
+"""fairlearn's mitigators, set to aim at the same bound as the plug-in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -16,10 +17,10 @@ from ..metrics.decisions import expected_decisions
 from ..rules.arrays import Floats, Ints
 from ..rules.criteria import CRITERIA, Criterion
 from ..rules.tally import CountedTally
-from .figures import held_out_figures
 from .task import Task
 
 _GRID_SIZE, _GRID_DIMENSIONS = 31, 10
+_HALVINGS = 7
 # Under a difference bound, a rate and its complement have the same gap.
 _SAME_GAP = {
     "equal_opportunity": "true_positive_rate_parity",
@@ -79,6 +80,22 @@ def matched_moment(criterion: Criterion, rows: Rows, n_groups: int, tol: float) 
     return moment(difference_bound=matched_bound(criterion, rows, n_groups, tol))
 
 
+def matched_ratio_moment(criterion: Criterion, rows: Rows, n_groups: int, min_ratio: float) -> Any:
+    """A Moment whose ratio to the overall rate keeps the ratio between groups at `min_ratio`.
+
+    Two rates within r of the overall rate are within r² of each other. For two groups, r is
+    what the rates (1, `min_ratio`) just reach, whichever group has the higher.
+    """
+    moment: Any = criterion.moment
+    if moment is None:
+        raise ValueError(f"fairlearn has no Moment for a ratio under {criterion.name}.")
+    if n_groups > 2:
+        return moment(ratio_bound=min_ratio**0.5)
+    mass = CountedTally(criterion, rows.cells, 2, rows.positive).mass.reshape(-1, 2)
+    overall = min_ratio + (1 - min_ratio) * mass / mass.sum(axis=1, keepdims=True)
+    return moment(ratio_bound=float(np.minimum(overall, min_ratio / overall).max()))
+
+
 def _reweightable(task: Task) -> ByRowNumber:
     if isinstance(task.estimator, FrozenEstimator) or not weight_parameter(task.estimator):
         raise ValueError("A reduction retrains with sample_weight, which this estimator cannot do.")
@@ -97,38 +114,58 @@ def threshold_optimizer(task: Task, train: Ints) -> tuple[Any, str]:
     name = _SAME_GAP.get(task.criterion.name, task.criterion.name)
     if name == "error_rate_parity":
         raise ValueError("ThresholdOptimizer cannot express error-rate parity.")
-    tol = None if name == "equalized_odds" else task.tol or None
-    estimator = ByRowNumber(task.estimator, _Shared(task.rows.X))
-    model = ThresholdOptimizer(estimator=estimator, constraints=name, tol=tol)
-    model.fit(train[:, None], task.rows.labels[train], sensitive_features=task.rows.cells[train])
-    exact = "exact parity" + (", its only setting" if name == "equalized_odds" else "")
-    return _predictor(task, model), f"tol={tol:g}" if tol else exact
+    rows, numbers = task.rows.take(train), train[:, None]
+    estimator = ByRowNumber(task.estimator, _Shared(task.rows.X)).fit(numbers, rows.labels)
+
+    def fit(tol: float | None) -> Any:
+        model = ThresholdOptimizer(estimator=estimator, constraints=name, tol=tol, prefit=True)
+        return _predictor(task, model.fit(numbers, rows.labels, sensitive_features=rows.cells))
+
+    if name == "equalized_odds":
+        return fit(None), "exact parity, its only setting"
+    if task.min_ratio is None:
+        return fit(task.tol or None), task.setting if task.tol else "exact parity"
+    tol = _widest_tol(task, train, fit, 1 - task.min_ratio)
+    return fit(tol or None), f"tol={tol:.3g}, the widest that keeps {task.setting}"
+
+
+def _widest_tol(task: Task, train: Ints, fit: Callable[[float], Any], high: float) -> float:
+    """Bisect for a method that takes no ratio. Exact parity meets every ratio."""
+    low = 0.0
+    for _ in range(_HALVINGS if high else 0):
+        middle = (low + high) / 2
+        is_within = not task.shortfall(task.figures(train, fit(middle)(train)))
+        low, high = (middle, high) if is_within else (low, middle)
+    return low
 
 
 def exponentiated_gradient(task: Task, train: Ints) -> tuple[Any, str]:
     rows, n_groups = task.rows.take(train), len(task.groups.labels)
-    moment = matched_moment(task.criterion, rows, n_groups, task.tol)
-    setting = f"difference_bound={moment.eps:.3g}" + (" (no exact match)" if n_groups > 2 else "")
+    if task.min_ratio is None:
+        moment = matched_moment(task.criterion, rows, n_groups, task.tol or 0.0)
+        setting = f"difference_bound={moment.eps:.3g}"
+    else:
+        moment = matched_ratio_moment(task.criterion, rows, n_groups, task.min_ratio)
+        setting = f"ratio_bound={moment.ratio:.3g}"
     model = ExponentiatedGradient(_reweightable(task), moment)
     model.fit(train[:, None], rows.labels, sensitive_features=rows.cells)
-    return _predictor(task, model), setting
+    return _predictor(task, model), setting + (" (no exact match)" if n_groups > 2 else "")
 
 
 def grid_search(task: Task, train: Ints) -> tuple[Any, str]:
-    """GridSearch takes no bound, so pick its most accurate model within `tol`, or the nearest."""
+    """GridSearch takes no bound, so pick its most accurate model within ours, or the nearest."""
     rows, n_groups = task.rows.take(train), len(task.groups.labels)
     if (n_groups - 1) * len(task.criterion.rates) > _GRID_DIMENSIONS:
         raise ValueError(
             f"GridSearch's grid grows exponentially, and {n_groups} groups are too many."
         )
-    moment = matched_moment(task.criterion, rows, n_groups, task.tol)
+    moment = matched_moment(task.criterion, rows, n_groups, task.tol or 0.0)
     search = GridSearch(_reweightable(task), moment, grid_size=_GRID_SIZE, grid_limit=0.75)
     search.fit(train[:, None], rows.labels, sensitive_features=rows.cells)
 
     def rank(model: Any) -> tuple[float, float]:
-        decisions = model.predict(train[:, None])
-        figures = held_out_figures(task.criterion, rows.positive, decisions, rows.cells)
-        return max(figures["gap"], task.tol), -figures["accuracy"]
+        figures = task.figures(train, model.predict(train[:, None]))
+        return task.shortfall(figures), -figures["accuracy"]
 
     best = min(search.predictors_, key=rank)
-    return lambda test: best.predict(test[:, None]), f"best of {_GRID_SIZE} for tol={task.tol:g}"
+    return lambda test: best.predict(test[:, None]), f"best of {_GRID_SIZE} for {task.setting}"

@@ -37,7 +37,9 @@ def write_report(
     page = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
         source=source,
         aim=text.describe_aim(result),
-        tol=result.task.tol,
+        figure="ratio" if result.task.min_ratio else "gap",
+        asked=result.task.min_ratio or result.task.tol,
+        is_within=not result.task.shortfall(result.table.loc[chosen]),
         chosen=chosen,
         reached=result.table.loc[chosen].to_dict(),
         before=result.table.loc["unmitigated"].to_dict() if "unmitigated" in ran else None,
@@ -53,7 +55,8 @@ def write_report(
 
 
 def _plots(result: "Comparison", chosen: str, ran: list[str]) -> Iterator[tuple[str, str]]:
-    yield "Accuracy against the gap. Up and to the left is better.", _draw(result.plot, 4.2)
+    figure, side = ("ratio", "right") if result.task.min_ratio else ("gap", "left")
+    yield f"Accuracy against the {figure}. Up and to the {side} is better.", _draw(result.plot, 4.2)
     height = 1.4 + 0.4 * len(result.task.groups.labels)
     for rate in result.task.criterion.rates:
         caption = f"Each group's {rate.name.replace('_', ' ')}."

@@ -11,29 +11,34 @@ from ..estimators.cross_fitting import shuffled_rank
 from ..estimators.default_model import default_model
 from ..estimators.rows import Rows, count_rows
 from ..metrics.frames import group_columns
-from ..rules.arrays import Ints, check_count, check_number
+from ..rules.arrays import Floats, Ints, check_count, check_number
+from ..rules.bounds import read_bound
 from ..rules.cells import Layout
 from ..rules.criteria import Criterion, read_criterion
 from ..rules.diagnostics import require_every_group, warn
 from ..rules.groups import MISSING, Groups, read_groups
 from ..rules.labels import read_labels
 from ..rules.tally import CountedTally
-from .figures import TEST_SHARE
+from .figures import TEST_SHARE, held_out_figures
 
 _LEAST_ROWS = 10
 
 
 @dataclass(frozen=True)
 class Task:
-    """`rows` has 0/1 labels, and its cells are the codes of `groups`."""
+    """`rows` has 0/1 labels, and its cells are the codes of `groups`.
+
+    The bound is `tol` or `min_ratio`, and the other is None.
+    """
 
     rows: Rows
     groups: Groups
     estimator: Any
     criterion: Criterion
-    tol: float
+    tol: float | None
     epsilon: float
     seed: int
+    min_ratio: float | None = None
 
     @classmethod
     def read(
@@ -47,14 +52,17 @@ class Task:
         epsilon: Any,
         random_state: Any,
         pos_label: Any = None,
+        min_ratio: Any = None,
     ) -> "Task":
         criterion = read_criterion(constraints)
         if not isinstance(constraints, str):
             raise ValueError(
                 "compare matches every method to one tol, and a Moment brings another bound; "
-                f"pass constraints={criterion.name!r} and tol."
+                f"pass constraints={criterion.name!r} and tol or min_ratio."
             )
-        aim = check_number(tol, "tol", 0, 1), check_number(epsilon, "epsilon", 0, ends="()")
+        bound = read_bound(constraints, tol, min_ratio)
+        tol, min_ratio = (bound.tol, None) if min_ratio is None else (None, bound.ratio)
+        epsilon = check_number(epsilon, "epsilon", 0, ends="()")
         if random_state is None:
             random_state = int(np.random.default_rng().integers(2**31))
         seed = check_count(random_state, "random_state", 0)
@@ -69,7 +77,31 @@ class Task:
         tally = CountedTally(criterion, rows.cells, len(groups.labels), rows.positive)
         require_every_group(criterion, Layout(groups.labels), tally.mass)
         model = seeded(default_model(X) if estimator is None else estimator, seed)
-        return cls(rows, groups, model, criterion, *aim, seed)
+        return cls(rows, groups, model, criterion, tol, epsilon, seed, min_ratio)
+
+    @property
+    def bound(self) -> dict[str, Any]:
+        """The bound as a classifier's keyword."""
+        return {"tol": self.tol} if self.min_ratio is None else {"min_ratio": self.min_ratio}
+
+    @property
+    def setting(self) -> str:
+        return "".join(f"{name}={value:g}" for name, value in self.bound.items())
+
+    @property
+    def figure_names(self) -> list[str]:
+        return ["accuracy", "balanced_accuracy", "gap", *(["ratio"] if self.min_ratio else [])]
+
+    def figures(self, rows: Ints, chance: Floats) -> dict[str, float]:
+        positive, groups = self.rows.positive[rows], self.sensitive(self.rows.cells[rows])
+        has_ratio = self.min_ratio is not None
+        return held_out_figures(self.criterion, positive, chance, groups, with_ratio=has_ratio)
+
+    def shortfall(self, figures: Any) -> float:
+        """How far these figures lie outside the bound; 0 within it."""
+        if self.min_ratio is None:
+            return max(float(figures["gap"] - self.tol), 0.0)
+        return max(float(self.min_ratio - figures["ratio"]), 0.0)
 
     def split(self, number: int) -> tuple[Ints, Ints]:
         """70/30 within each label and group, so that small groups reach both sides."""

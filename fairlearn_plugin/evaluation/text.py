@@ -20,8 +20,10 @@ def describe_aim(result: "Comparison") -> str:
     names = [str(name) for name in task.groups.names if name is not None]
     by = f" by {' and '.join(names)}" if names else ""
     criterion = task.criterion.name.replace("_", " ").capitalize()
+    ratio = task.min_ratio
+    bound = f"a ratio of at least {ratio:g}" if ratio else f"a gap of at most {task.tol:g}"
     return (
-        f"{criterion}{by}: a gap of at most {task.tol:g} between the "
+        f"{criterion}{by}: {bound} between the "
         f"{len(task.groups.labels)} groups, on {len(task.rows):,} rows."
     )
 
@@ -43,13 +45,11 @@ def _with_margin(row: pd.Series, figure: str) -> str:
 
 def readable_table(result: "Comparison") -> pd.DataFrame:
     """The methods that ran, with every cell as text."""
-    ran = result.table[result.table["error"] == ""]
+    ran, figures = result.table[result.table["error"] == ""], result.task.figure_names
     return pd.DataFrame(
         {
             "method": row["method"],
-            "accuracy": _with_margin(row, "accuracy"),
-            "balanced accuracy": _with_margin(row, "balanced_accuracy"),
-            "gap": _with_margin(row, "gap"),
+            **{name.replace("_", " "): _with_margin(row, name) for name in figures},
             "fit time": f"{row['fit_seconds']:.2f} s",
             "needs group": "yes" if row["needs_group"] else "no",
             "setting": row["setting"].removesuffix(f"; {NOT_PRIVATE}"),

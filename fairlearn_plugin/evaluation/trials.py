@@ -11,7 +11,6 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
 from ..rules.arrays import Floats
-from .figures import FIGURES, held_out_figures
 from .methods import Method
 from .task import Task
 
@@ -39,10 +38,9 @@ def run_trial(task: Task, method: Method, split: int) -> Trial:
             if not np.isfinite(chance).all():
                 raise ValueError("Its decisions are not all numbers.")
         except Exception as error:  # One method's failure is a result, and the others go on.
-            blank = dict.fromkeys((*FIGURES, "fit_seconds"), np.nan)
+            blank = dict.fromkeys((*task.figure_names, "fit_seconds"), np.nan)
             return Trial(blank, error=_one_line(f"{type(error).__name__}: {error}"))
-    groups = task.sensitive(task.rows.cells[test])
-    figures = held_out_figures(task.criterion, task.rows.positive[test], chance, groups)
+    figures = task.figures(test, chance)
     messages = (
         _one_line(each.message) for each in caught if issubclass(each.category, UserWarning)
     )

@@ -15,22 +15,26 @@ from ..rules.tally import CountedTally
 from .decisions import expected_decisions
 
 
-def measure_gap(
+def measure_rates(
     criterion: Criterion,
     positive: Bools,
     chance: Floats,
     sensitive_features: Any,
+    control_features: Any = None,
     weights: Floats | None = None,
     *,
     strict: bool = False,
-) -> float:
-    """A group with no rows in an event is left out of it, or is an error if `strict`."""
-    layout, cells = read_cells(sensitive_features, None, len(chance))
+) -> Floats:
+    """A row for each rate and stratum, and a column for each group.
+
+    A group with no rows in an event is NaN there, or is an error if `strict`.
+    """
+    layout, cells = read_cells(sensitive_features, control_features, len(chance))
     tally = CountedTally(criterion, cells, layout.n_cells, positive, weights)
     if strict:
         require_every_group(criterion, layout, tally.mass)
     rates = np.where(tally.mass > 0, tally.measure(chance)[2], np.nan)
-    return largest_gap(rates.reshape(-1, layout.n_cells))
+    return rates.reshape(-1, len(layout.groups))
 
 
 @dataclass(frozen=True)
@@ -55,10 +59,12 @@ class FairnessScorer:
         positive, chance, _ = expected_decisions(
             estimator, X, y, sensitive_features, self.pos_label
         )
-        weights, criterion = check_weights(sample_weight, len(chance)), self.constraints
-        return -measure_gap(
-            read_criterion(criterion), positive, chance, sensitive_features, weights, strict=True
+        weights = check_weights(sample_weight, len(chance))
+        criterion = read_criterion(self.constraints)
+        rates = measure_rates(
+            criterion, positive, chance, sensitive_features, weights=weights, strict=True
         )
+        return -largest_gap(rates)
 
     def get_metadata_routing(self) -> MetadataRequest:
         request = MetadataRequest(owner=type(self).__name__)

@@ -17,7 +17,9 @@ def test_name_takes_its_arguments(name, released):
     assert item is not None
     if released is None:
         return
-    current = arguments(item)
+    # An argument that was required may gain a default.
+    was_required = {name for name, _, default in released if default is None}
+    current = [[n, kind, None if n in was_required else d] for n, kind, d in arguments(item)]
     for argument in released:
         assert argument in current
     by_position = [each for each in released if each[1].startswith("POSITIONAL")]

@@ -6,6 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+_PAGE_SUFFIXES = {".html", ".htm"}
+_DATA_SUFFIXES = {
+    ".csv", ".tsv", ".parquet", ".xls", ".xlsx", ".json", ".gz", ".bz2", ".xz", ".zip",
+}  # fmt: skip
+
 
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
@@ -26,3 +31,20 @@ def replacing(path: str | Path) -> Iterator[Path]:
 def write_text(path: str | Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", errors="replace")
+
+
+def check_holds_no_data(path: str | Path, argument: str) -> None:
+    """Refuse a path for a web page that is named like data, or holds anything but a page."""
+    target = Path(path).resolve()
+    if target.is_file() and target.suffix.lower() not in _PAGE_SUFFIXES:
+        with target.open("rb") as file:
+            start = file.read(100).lstrip().lower()
+        if start and not start.startswith((b"<!doctype html", b"<html")):
+            raise ValueError(
+                f"{argument} would overwrite {path}, which is not a report; name an .html file."
+            )
+    if target.suffix.lower() in _DATA_SUFFIXES:
+        raise ValueError(
+            f"{argument} takes the name of a web page, and {path} is named like a data file; "
+            "name an .html file."
+        )

@@ -1,10 +1,13 @@
 """Public data sets for the demo and the benchmark. None of them ships with the package."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
 import pandas as pd
+
+__all__ = ["Dataset", "fetch", "load_adult", "load_file"]
 
 CREDITS = {
     "adult": "Adult: Becker and Kohavi, UCI Machine Learning Repository.",
@@ -49,6 +52,7 @@ def load_adult(sensitive: str = "sex") -> Dataset:
 
 def load_file(name: str, data_dir: str | Path, sensitive: str) -> Dataset:
     """Read `adult`, `german` or `compas` from `<data_dir>/<name>.csv.gz` or `.csv`."""
+    _check_name(name, _TARGETS)
     for suffix in (".csv.gz", ".csv"):
         path = Path(data_dir) / f"{name}{suffix}"
         if path.exists():
@@ -57,7 +61,10 @@ def load_file(name: str, data_dir: str | Path, sensitive: str) -> Dataset:
 
 
 def fetch(name: str, sensitive: str) -> Dataset:
-    """Download `adult`, `bank` or `credit-card` through `fairlearn.datasets`."""
+    """Download `adult`, `bank` or `credit-card` through `fairlearn.datasets`.
+
+    Columns have fairlearn's names, such as `sex`, `marital` and `SEX` in these three.
+    """
     from fairlearn import datasets
 
     fetchers = {
@@ -65,6 +72,7 @@ def fetch(name: str, sensitive: str) -> Dataset:
         "bank": datasets.fetch_bank_marketing,
         "credit-card": datasets.fetch_credit_card,
     }
+    _check_name(name, fetchers)
     try:
         bunch = fetchers[name](as_frame=True)
     except OSError as error:
@@ -74,14 +82,26 @@ def fetch(name: str, sensitive: str) -> Dataset:
         ) from error
     # In all three the positive class is the rarer one, whatever its label.
     positive = bunch.target == bunch.target.value_counts().idxmin()
+    _check_columns(name, bunch.data, sensitive)
     return _dataset(bunch.data, positive, sensitive)
+
+
+def _check_name(name: str, known: Collection[str]) -> None:
+    if name not in known:
+        raise ValueError(f"name is {name!r}; choose from {', '.join(known)}.")
+
+
+def _check_columns(name: str, table: pd.DataFrame, *columns: str) -> None:
+    for column in columns:
+        if column not in table:
+            raise ValueError(
+                f"The {name} data have no column {column!r}; they have {', '.join(table.columns)}."
+            )
 
 
 def _split_columns(name: str, table: pd.DataFrame, sensitive: str) -> Dataset:
     target, positive = _TARGETS[name]
-    missing = [column for column in (target, sensitive) if column not in table]
-    if missing:
-        raise ValueError(f"The {name} data have no column {missing[0]!r}.")
+    _check_columns(name, table, target, sensitive)
     return _dataset(table.drop(columns=target), table[target] == positive, sensitive)
 
 

@@ -8,18 +8,21 @@ from pathlib import Path
 
 import pytest
 
+import fairlearn_plugin
+
 PACKAGE = Path(__file__).parents[1] / "fairlearn_plugin"
 LAYERS = [
     {"__main__", "__init__"},
     {"cli"},
     {"benchmark"},
     {"evaluation"},
+    {"io"},
     {"postprocessing", "reductions", "baselines", "datasets", "theory", "preprocessing"},
     {"privacy"},
     {"metrics"},
     {"estimators"},
     {"rules"},
-    {"exceptions", "plotting", "atomic"},
+    {"exceptions", "plotting", "atomic", "progress"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 FILES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
@@ -38,6 +41,8 @@ def imports(path):
 @pytest.mark.parametrize("path", FILES, ids=str)
 def test_imports(path):
     for name in imports(path):
+        if name == [PACKAGE.name, "__version__"]:
+            continue
         if name[0] == PACKAGE.name:
             assert DEPTH[name[1]] >= DEPTH[Path(path.parts[0]).stem], name
         elif path != Path("privacy/library.py"):
@@ -51,8 +56,26 @@ import sys
 sys.modules["matplotlib"] = None
 import fairlearn_plugin.cli, fairlearn_plugin.postprocessing, fairlearn_plugin.reductions
 import fairlearn_plugin.theory
+fairlearn_plugin.evaluation.frontier.Frontier, fairlearn_plugin.PlugInClassifier
 assert "diffprivlib" not in sys.modules
 assert fairlearn_plugin.cli.main(["demo", "--report", "report.html"]) == 2
+assert "fairlearn_plugin.benchmark" not in sys.modules
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert ".[plot]" in run.stderr
+
+
+def test_type_checkers_and_the_interpreter_see_the_same_names():
+    (typed,) = (
+        node.body
+        for node in ast.parse((PACKAGE / "__init__.py").read_text("utf-8")).body
+        if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
+    )
+    seen_by_checkers, starred = {"__package__": PACKAGE.name}, {}
+    exec("\n".join(map(ast.unparse, typed)), seen_by_checkers)
+    exec("from fairlearn_plugin import *", starred)
+    del seen_by_checkers["__package__"]
+    assert seen_by_checkers == starred
+    assert {"Frontier", "Comparison", "Certificate", "Dataset"} <= starred.keys()
+    assert set(fairlearn_plugin.__all__) <= set(dir(fairlearn_plugin))
+    assert not hasattr(fairlearn_plugin, "PluginClassifier")

@@ -108,14 +108,14 @@ class Plan:
         if self.folder:
             compas = Data("compas", "race", self.folder, self.quick, "African-American")
             return [self.adult, replace(self.adult, name="german"), compas]
-        return [self.adult] + ([] if self.quick else [Data("credit-card", "x2")])
+        return [self.adult] + ([] if self.quick else [Data("credit-card", "SEX")])
 
     @property
     def many_groups(self) -> list[Data]:
         adult = replace(self.adult, sensitive="race")
         if self.folder:
             return [adult, replace(adult, name="compas")]
-        return [adult] + ([] if self.quick else [Data("bank", "V3")])
+        return [adult] + ([] if self.quick else [Data("bank", "marital")])
 
     def splits(self, full: int) -> range:
         return range(1 if self.quick else full)

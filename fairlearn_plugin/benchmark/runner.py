@@ -39,6 +39,7 @@ def run_benchmark(
 ) -> None:
     """Write `results.csv` and the figures to `out`. Cases that are already there are kept."""
     require_matplotlib()
+    _check_is_ours(out / "results.csv")
     studies, plan = studies or STUDIES, Plan(data_dir, quick)
     used = plan.two_groups + plan.many_groups if set(studies) & set(_CASE_STUDIES) else []
     # Runs of another size, or on other data, must not resume from each other. Reading the data
@@ -65,6 +66,14 @@ def run_benchmark(
             if len(table):
                 print(f"## {title}\n\n{_markdown(table)}\n")
     print(" ".join(dict.fromkeys(CREDITS[data.name] for data in used)))
+
+
+def _check_is_ours(results: Path) -> None:
+    if results.is_file() and not results.read_bytes().startswith(",".join(_COLUMNS).encode()):
+        raise ValueError(
+            f"--out would overwrite {results}, which the benchmark did not write; name another "
+            "folder."
+        )
 
 
 def _key(case: Case) -> str:

@@ -1,4 +1,4 @@
-"""The command line: arguments, reading files and printing."""
+"""The command line: arguments and printing."""
 
 from .entry import main
 

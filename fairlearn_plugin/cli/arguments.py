@@ -3,11 +3,13 @@
 import argparse
 from typing import NoReturn
 
-from ..benchmark.runner import STUDIES
+from .. import __version__
 from ..evaluation.methods import METHODS
 from ..rules.criteria import CRITERIA
 from . import commands
 
+# Named here so that only the benchmark command imports the benchmark.
+STUDIES = ("accuracy", "privacy", "paper", "speed", "guarantees")
 _COMPARE_EXAMPLE = """example:
   fairlearn-plugin compare loans.csv --target repaid --positive yes --sensitive sex
 
@@ -24,6 +26,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="fairlearn-plugin", description="Fair classification by the plug-in method."
     )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     choices = parser.add_subparsers(
         title="commands", required=True, metavar="demo|compare|benchmark"
     )
@@ -78,7 +81,14 @@ def _add_comparison(parser: argparse.ArgumentParser) -> None:
         choices=CRITERIA,
         help=f"one of {', '.join(CRITERIA)} (default: the first)",
     )
-    add("--tol", metavar="X", type=float, default=0.02, help="largest gap between groups (0.02)")
+    bound = parser.add_mutually_exclusive_group().add_argument
+    bound("--tol", metavar="X", type=float, default=0.02, help="largest gap between groups (0.02)")
+    bound(
+        "--min-ratio",
+        metavar="X",
+        type=float,
+        help="instead of --tol, the least ratio of the lowest group's rate to the highest, as 0.8",
+    )
     add("--epsilon", metavar="X", type=float, default=1.0, help="for the private methods (1)")
     add("--model", choices=commands.MODELS, default="logistic", help="the base model (logistic)")
     add("--methods", metavar="A,B", help=f"any of {', '.join(METHODS)} (default: all)")

@@ -8,16 +8,16 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from ..benchmark.runner import run_benchmark
+from ..atomic import check_holds_no_data
 from ..datasets import CREDITS, load_adult
 from ..estimators.default_model import boosting_model, forest_model, logistic_model
 from ..evaluation.comparison import compare
 from ..evaluation.methods import METHODS, read_methods
 from ..evaluation.text import failures
+from ..io import read_dataset
 from ..plotting import require_matplotlib
 from ..rules.arrays import check_count, check_number
 from .printing import render, tell
-from .reading import read_dataset
 
 MODELS: dict[str, Callable[[Any], Any]] = {
     "logistic": logistic_model,
@@ -62,12 +62,14 @@ def compare_file(arguments: argparse.Namespace) -> None:
         sensitive_features=data.sensitive_features,
         estimator=MODELS[arguments.model](data.X),
         constraints=arguments.constraint,
-        tol=arguments.tol,
+        tol=arguments.tol if arguments.min_ratio is None else None,
+        min_ratio=arguments.min_ratio,
         epsilon=arguments.epsilon,
         methods=methods,
         n_splits=arguments.splits,
         n_jobs=arguments.jobs,
         random_state=arguments.seed,
+        pos_label=None if arguments.positive is None else 1,
         verbose=True,
     )
     if (result.table["error"] != "").all():
@@ -76,7 +78,7 @@ def compare_file(arguments: argparse.Namespace) -> None:
     if arguments.report:
         keywords = "".join(f"    {name}={value!r},\n" for name, value in options.items())
         code = (
-            "from fairlearn_plugin.cli.reading import read_dataset\n\n"
+            "from fairlearn_plugin.io import read_dataset\n\n"
             f"data = read_dataset(\n    {arguments.file!r},\n{keywords})\n{_UNPACK}"
         )
         source = Path(arguments.file).name
@@ -85,6 +87,8 @@ def compare_file(arguments: argparse.Namespace) -> None:
 
 
 def benchmark(arguments: argparse.Namespace) -> None:
+    from ..benchmark.runner import run_benchmark
+
     data_dir = arguments.data_dir and Path(arguments.data_dir)
     jobs = check_count(arguments.jobs, "--jobs", 1)
     run_benchmark(Path(arguments.out), data_dir, arguments.quick, arguments.study, jobs)
@@ -93,6 +97,8 @@ def benchmark(arguments: argparse.Namespace) -> None:
 def _check_options(arguments: argparse.Namespace) -> list[str] | None:
     """Refuse bad options before the file is read. Returns the methods named."""
     check_number(arguments.tol, "--tol", 0, 1)
+    if arguments.min_ratio is not None:
+        check_number(arguments.min_ratio, "--min-ratio", 0, 1, ends="(]")
     check_number(arguments.epsilon, "--epsilon", 0, ends="()")
     for name, least in (("seed", 0), ("splits", 1), ("jobs", 1)):
         check_count(getattr(arguments, name), f"--{name}", least)
@@ -113,3 +119,4 @@ def _check_report(report: str | None, source: str | None = None) -> None:
         raise ValueError(f"--report cannot write {report}; name a file in a folder that exists.")
     if source and path.exists() and Path(source).exists() and path.samefile(source):
         raise ValueError("--report would overwrite the data file; name another file.")
+    check_holds_no_data(report, "--report")

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 from sklearn.utils.parallel import Parallel, delayed
-from tqdm.auto import tqdm
 
+from ..progress import tracked
 from ..rules.arrays import Floats, Ints, check_count
 from ..rules.cells import MAX_CELLS
 from .rows import Rows, take_rows
@@ -57,7 +57,7 @@ class Folds:
         jobs = [delayed(_fit_fold)(learner, rows, *split) for split in self.splits]
         jobs += [delayed(learner)(rows)] if refit else []
         running = Parallel(n_jobs=self.n_jobs, return_as="generator")(jobs)
-        results = list(tqdm(running, title, len(jobs), disable=not self.verbose))
+        results = list(tracked(running, title, len(jobs), self.verbose))
         models, scores = zip(*results[: len(self.splits)], strict=True)
         whole = results[-1] if refit else FoldMean(models)
         return CrossFitted(whole, models, np.concatenate(scores), len(jobs))

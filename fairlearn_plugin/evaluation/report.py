@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 import pandas as pd
 
-from ..atomic import write_text
+from ..atomic import check_holds_no_data, write_text
 from ..plotting import new_figure, require_matplotlib
 from ..rules.groups import label_text
 from . import text
@@ -26,6 +26,7 @@ def write_report(
     result: "Comparison", path: str | Path, source: str, loading_code: str | None, notes: list[str]
 ) -> None:
     require_matplotlib()
+    check_holds_no_data(path, "path")
     ran = list(result.metric_frames)
     if not ran:
         raise ValueError(

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
-from tqdm.auto import tqdm
 
+from ..progress import tracked
 from ..rules.arrays import Floats
 from .methods import Method
 from .task import Task
@@ -55,7 +55,7 @@ def _one_line(message: Any) -> str:
 
 def run_all(jobs: Sequence[Any], title: str, n_jobs: int | None, verbose: bool) -> list[Any]:
     results = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
-    return list(tqdm(results, title, len(jobs), disable=not verbose, unit="fit"))
+    return list(tracked(results, title, len(jobs), verbose))
 
 
 def run_trials(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from fairlearn_plugin.cli.reading.spelling import fold
+from .spelling import fold
 
 MAX_CATEGORIES = 1_000
 

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from fairlearn_plugin.cli.reading.spelling import tidy
+from .spelling import tidy
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(

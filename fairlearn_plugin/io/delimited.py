@@ -13,11 +13,11 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from fairlearn_plugin.cli.reading import limits
-from fairlearn_plugin.cli.reading.header import Header, find_header
-from fairlearn_plugin.cli.reading.messages import InputError, Note, counted, quoted
-from fairlearn_plugin.cli.reading.names import Roles, column_names
-from fairlearn_plugin.cli.reading.table import Column, Table
+from . import limits
+from .header import Header, find_header
+from .messages import InputError, Note, counted, quoted
+from .names import Roles, column_names
+from .table import Column, Table
 
 _Rows = Iterator[tuple[int, list[str]]]
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from fairlearn_plugin.cli.reading.labels import (
+from .labels import (
     Labels,
     find_labels,
     report_merges,
@@ -10,9 +10,9 @@ from fairlearn_plugin.cli.reading.labels import (
     spellings_of,
     usual_spelling,
 )
-from fairlearn_plugin.cli.reading.messages import InputError, Note, counted, listed, quoted
-from fairlearn_plugin.cli.reading.spelling import MISSING_WORDS, label_key
-from fairlearn_plugin.cli.reading.table import Column
+from .messages import InputError, Note, counted, listed, quoted
+from .spelling import MISSING_WORDS, label_key
+from .table import Column
 
 # Positive first. Pairs such as good/bad and 1/2 are absent because data sets use them both ways.
 _CONVENTIONS = [

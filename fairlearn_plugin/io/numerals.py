@@ -4,8 +4,8 @@ import math
 import re
 from dataclasses import dataclass
 
-from fairlearn_plugin.cli.reading.spelling import MISSING_AMONG_NUMBERS, fold
-from fairlearn_plugin.cli.reading.table import Column
+from .spelling import MISSING_AMONG_NUMBERS, fold
+from .table import Column
 
 DECIMAL_MARKS = {".": "point", ",": "comma"}
 

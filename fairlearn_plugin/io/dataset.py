@@ -5,18 +5,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from fairlearn_plugin.cli.reading.decoding import decode
-from fairlearn_plugin.cli.reading.delimited import read_delimited
-from fairlearn_plugin.cli.reading.features import FileFacts, read_features
-from fairlearn_plugin.cli.reading.groups import read_groups
-from fairlearn_plugin.cli.reading.messages import InputError, Note, counted, printable, quoted
-from fairlearn_plugin.cli.reading.names import Roles
-from fairlearn_plugin.cli.reading.numerals import DECIMAL_MARKS
-from fairlearn_plugin.cli.reading.parquet import is_parquet, read_parquet
-from fairlearn_plugin.cli.reading.source import read_bytes
-from fairlearn_plugin.cli.reading.table import Table
-from fairlearn_plugin.cli.reading.target import read_target
-from fairlearn_plugin.datasets import Dataset
+from ..datasets import Dataset
+from .decoding import decode
+from .delimited import read_delimited
+from .features import FileFacts, read_features
+from .groups import read_groups
+from .messages import InputError, Note, counted, printable, quoted
+from .names import Roles
+from .numerals import DECIMAL_MARKS
+from .parquet import is_parquet, read_parquet
+from .source import read_bytes
+from .table import Table
+from .target import read_target
 
 
 def read_dataset(

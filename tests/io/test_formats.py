@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairlearn_plugin.cli.reading import InputError, limits, read_dataset
+from fairlearn_plugin.io import InputError, limits, read_dataset
+from tests.io.tables import cells, table
 
 CLEAN = """\
 age,income,city,sex,hired
@@ -30,53 +31,9 @@ def zipped(members):
     return buffer.getvalue()
 
 
-def table(separator=",", **columns):
-    """CSV text with these columns, and plain ones for the roles that they leave open."""
-    rows = range(len(next(iter(columns.values()))))
-    plain = {
-        "hours": [40 - row % 2 for row in rows],
-        "sex": ["FM"[row % 2] for row in rows],
-        "hired": [row % 2 for row in rows],
-    }
-    return pd.DataFrame(plain | columns, dtype=object).to_csv(sep=separator, index=False)
-
-
 def parquet(frame):
     pytest.importorskip("pyarrow")
     return frame.to_parquet()
-
-
-def cells(series):
-    return [None if pd.isna(value) else value for value in series]
-
-
-@pytest.fixture
-def notes():
-    return []
-
-
-@pytest.fixture
-def read(tmp_path, notes):
-    def read(content, **options):
-        path = tmp_path / "data.csv"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        options = {"target": "hired", "sensitive": ["sex"], "note": notes.append} | options
-        return read_dataset(path, **options)
-
-    return read
-
-
-@pytest.fixture
-def refusal(read, notes):
-    def refusal(content, **options):
-        notes.clear()
-        with pytest.raises(InputError) as caught:
-            read(content, **options)
-        assert str(caught.value).isprintable()
-        assert not notes
-        return str(caught.value)
-
-    return refusal
 
 
 def assert_is_the_clean_table(data):
@@ -248,124 +205,6 @@ def test_another_code_page_needs_its_name(read, refusal):
         "женский",
         "мужской",
     ]
-
-
-@pytest.mark.parametrize(
-    ("separator", "mark", "other"), [(";", ".", ","), (";", ",", "."), (",", ",", ".")]
-)
-def test_an_ambiguous_mark_needs_the_option(read, refusal, separator, mark, other):
-    content = table(separator, pay=["17", f"1{mark}234"])
-    assert f"line 3: the mark in '1{mark}234'" in refusal(content)
-    assert cells(read(content, decimal=mark).X["pay"]) == [17, 1.234]
-    assert cells(read(content, decimal=other).X["pay"]) == [17, 1234]
-
-
-def test_the_rest_of_the_file_settles_an_ambiguous_mark(read, refusal):
-    assert cells(read(table(pay=["1.234", "2"])).X["pay"]) == [1.234, 2]
-    assert cells(read(table(";", pay=["1.234", "2"], rate=["0,5", "1"])).X["pay"]) == [1234, 2]
-    assert "--decimal" in refusal(table(pay=["1.234", "2"], rate=["0,5", "1"]))
-
-
-@pytest.mark.parametrize(
-    ("labels", "positive", "expected"),
-    [
-        (["0", "1.0", "1"], None, [0, 1, 1]),
-        (["+1", "-1"], None, [1, 0]),
-        (["FALSE", "True"], None, [0, 1]),
-        ([" >50K.", "<=50K", ">50K"], None, [1, 0, 1]),
-        (["yes", "NA", "no", "?", ""], None, [1, 0]),
-        (["yes", "no"], "No", [0, 1]),
-        (["1.0", "2.0"], "2", [0, 1]),
-        (["None", "Some"], "some", [0, 1]),
-    ],
-)
-def test_targets(read, labels, positive, expected):
-    assert read(table(hired=labels), positive=positive).y.tolist() == expected
-
-
-@pytest.mark.parametrize(
-    ("groups", "expected"),
-    [
-        (["Male", "female", "female", "Female"], ["Male", "Female", "Female", "Female"]),
-        (["UK", "Uganda"], ["uk", "uganda"]),
-        (["1", "2.0", "NA", "1.0"], ["1", "2", None, "1"]),
-        (["EU", "NA", "?", ""], ["EU", "NA", None, None]),
-        (["<b>x</b>", "=1+1"], ["<b>x</b>", "=1+1"]),
-        (list(range(30)), [str(number) for number in range(30)]),
-    ],
-)
-def test_groups(read, groups, expected):
-    assert cells(read(table(sex=groups)).sensitive_features["sex"]) == expected
-
-
-def test_na_and_none_stay_values_among_text(read, notes):
-    data = read(table(region=["NA", "EU", "None", "?", "EU"]))
-    assert cells(data.X["region"]) == ["na", "eu", "none", None, "eu"]
-    assert any("kept 'NA', 'None' as a value" in note for note in notes)
-
-
-def test_a_scale_with_a_text_step_becomes_categories_with_a_note(read, notes):
-    assert cells(read(table(children=["0", "1", "3+"] * 2)).X["children"]) == ["0", "1", "3+"] * 2
-    assert any("read as categories" in note and "'3+'" in note for note in notes)
-
-
-SCATTERED = random.Random(0).sample(range(10_000, 90_000), 80)
-
-
-@pytest.mark.parametrize(
-    ("name", "values"),
-    [
-        ("name", [f"person {number}" for number in SCATTERED]),
-        ("visitor", [f"p{number}" for number in SCATTERED + SCATTERED[:20]]),
-        ("patient_id", [f"p{number}" for number in SCATTERED * 3]),
-        ("", range(80)),
-        ("n", range(80, 0, -1)),
-        ("n", range(5000, 5300)),
-        ("ApplicationID", SCATTERED),
-        ("CUSTOMERID", SCATTERED),
-        ("account no.", SCATTERED),
-    ],
-)
-def test_identifiers_are_dropped(read, notes, name, values):
-    assert list(read(table(**{name: values})).X) == ["hours"]
-    assert "identifier" in notes[-1]
-
-
-@pytest.mark.parametrize(
-    ("name", "values"),
-    [
-        ("amount paid", SCATTERED),
-        ("salary", sorted(SCATTERED)),
-        ("body mass index", [number / 4096 for number in SCATTERED]),
-        ("age", range(20, 60)),
-        ("region_id", [1, 2, 3] * 9),
-    ],
-)
-def test_measurements_are_kept(read, name, values):
-    assert cells(read(table(**{name: values})).X[name]) == list(values)
-
-
-@pytest.mark.parametrize(
-    "dates",
-    [
-        ["1970-01-02", "1970-02-13"],
-        ["1970-01-02T01:00:00+01:00", "1970-02-13 00:00:00Z"],
-        ["02.01.1970", "13.02.1970"],
-        ["1/2/1970", "2/13/1970"],
-        ["2 Jan 1970", "13 Feb 1970"],
-    ],
-)
-def test_dates_become_days(read, notes, dates):
-    assert cells(read(table(joined=[*dates, "NA"])).X["joined"]) == [1, 43, None]
-    assert any("days since 1970" in note for note in notes)
-
-
-@pytest.mark.parametrize(
-    "dates", [["01/02/2024", "03/04/2024"], ["13/02/24", "14/02/24"], ["2024-01-02", "2024-02-31"]]
-)
-def test_unclear_dates_are_dropped(read, notes, dates):
-    assert list(read(table(joined=dates)).X) == ["hours"]
-    assert "YYYY-MM-DD" in notes[-1]
 
 
 def test_control_characters_are_escaped(read, refusal, notes):

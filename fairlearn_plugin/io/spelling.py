@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from fairlearn_plugin.cli.reading.messages import printable
+from .messages import printable
 
 # Nobody names a category like this.
 ALWAYS_MISSING = frozenset({

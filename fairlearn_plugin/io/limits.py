@@ -1,6 +1,6 @@
 """How large a file may be. Each limit is checked before the work that it bounds."""
 
-from fairlearn_plugin.cli.reading.messages import InputError
+from .messages import InputError
 
 MAX_BYTES = 250_000_000
 MAX_COLUMNS = 2_000

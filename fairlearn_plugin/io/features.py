@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fairlearn_plugin.cli.reading.dates import days_since_1970, look_like_dates
-from fairlearn_plugin.cli.reading.identifiers import why_numbers_identify, why_text_identifies
-from fairlearn_plugin.cli.reading.labels import (
+from .dates import days_since_1970, look_like_dates
+from .identifiers import why_numbers_identify, why_text_identifies
+from .labels import (
     find_labels,
     report_labels,
     report_missing,
     spellings_of,
 )
-from fairlearn_plugin.cli.reading.messages import InputError, Note, listed, quoted
-from fairlearn_plugin.cli.reading.numerals import DECIMAL_MARKS, Numerals, read_numerals
-from fairlearn_plugin.cli.reading.table import Column
+from .messages import InputError, Note, listed, quoted
+from .numerals import DECIMAL_MARKS, Numerals, read_numerals
+from .table import Column
 
 # A scale such as 0, 1, 2, "3+" has few steps, and its text is too frequent to be a slip.
 _MAX_SCALE_STEPS = 30

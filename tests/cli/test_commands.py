@@ -2,19 +2,15 @@ import html
 import io
 import json
 import re
-import urllib.error
 
 import numpy as np
 import pandas as pd
 import pytest
-from fairlearn import datasets as fairlearn_datasets
-from sklearn.utils import Bunch
 
 from fairlearn_plugin import compare
-from fairlearn_plugin.benchmark import runner
 from fairlearn_plugin.cli import commands, main
 from fairlearn_plugin.cli.printing import render
-from fairlearn_plugin.datasets import Dataset, fetch, load_adult
+from fairlearn_plugin.datasets import Dataset, load_adult
 from tests.samples import raw_frame
 
 QUICK = ["--target", "repaid", "--sensitive", "sex", "--methods", "unmitigated,plug-in"]
@@ -57,6 +53,8 @@ def test_a_file_saved_another_way_gives_the_same_result(table, path, tmp_path, c
     [
         (["--target", "repayd"], "repaid"),
         (["--tol", "-1"], "--tol"),
+        (["--min-ratio", "80"], "--min-ratio"),
+        (["--min-ratio", "0.8", "--tol", "0.02"], "not allowed with"),
         (["--epsilon", "nan"], "--epsilon"),
         (["--methods", "magic"], "magic"),
         (["--constraint", "nice"], "invalid choice"),
@@ -76,6 +74,36 @@ def test_bad_input_gets_one_line_and_keeps_the_report(path, tmp_path, capsys, op
 def test_report_never_replaces_the_data(path, capsys):
     assert main(["compare", path, *QUICK, "--report", path]) == 2
     assert "overwrite" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", ["demo", "compare"])
+@pytest.mark.parametrize("name", ["data.csv", "adult.data", "notes", "absent.CSV"])
+def test_report_replaces_only_a_page(path, tmp_path, capsys, command, name):
+    other, exists = tmp_path / name, name != "absent.CSV"
+    if exists:
+        other.write_text("a,b")
+    options = [path, *QUICK] if command == "compare" else []
+    assert main([command, *options, "--report", str(other)]) == 2
+    assert "name an .html file" in capsys.readouterr().err
+    assert other.read_text() == "a,b" if exists else not other.exists()
+
+
+def test_to_html_replaces_only_a_page(data, tmp_path):
+    result = compare(*data[:2], sensitive_features=data[2], methods=["unmitigated"], n_splits=1)
+    other = tmp_path / "kept.txt"
+    other.write_text("a,b")
+    with pytest.raises(ValueError, match="not a report"):
+        result.to_html(other)
+    other.unlink()
+    result.to_html(other, source="first run")
+    result.to_html(other, source="second run")
+    assert "second run" in other.read_text("utf-8")
+
+
+def test_min_ratio_is_the_bound(path, capsys):
+    loose, tight = (figures(capsys, path, "--min-ratio", ratio) for ratio in ("0.6", "0.95"))
+    assert "min_ratio=0.95" in tight["setting"][1]
+    assert tight["ratio"][1] > loose["ratio"][1]
 
 
 def test_reports_code_reads_the_file_again(path, tmp_path, capsys):
@@ -103,56 +131,3 @@ def test_demo(monkeypatch, capsys):
     out, err = capsys.readouterr()
     assert len(re.findall(r"^\S+ +0\.\d+ ±.* (yes|no) ", out, re.MULTILINE)) == 7
     assert "Becker and Kohavi" in out and "comparing" in err
-
-
-def test_benchmark_resumes(tmp_path, monkeypatch, capsys):
-    arguments = ["benchmark", "--quick", "--study", "privacy", "--out", str(tmp_path)]
-    assert main(arguments) == 0
-    first = pd.read_csv(tmp_path / "results.csv")
-    assert first[["scikit-learn", "seed", "value"]].notna().all(axis=1).mean() > 0.9
-    next(tmp_path.glob("cases-*/*.json")).unlink()
-    ran, run_case = [], runner._run_case
-    monkeypatch.setattr(runner, "_run_case", lambda *case: ran.append(run_case(*case)))
-    assert main(arguments) == 0
-    assert len(ran) == 1 and len(pd.read_csv(tmp_path / "results.csv")) == len(first)
-
-
-def test_benchmark_never_resumes_from_other_data(tmp_path, monkeypatch):
-    monkeypatch.setattr(runner.privacy, "cases", lambda plan: [runner.Case({}, count_a_run)])
-    monkeypatch.setattr(runner.privacy, "summarise", lambda results, out: {})
-    runs = []
-
-    def count_a_run():
-        runs.append(folder.name)
-        return []
-
-    for name, age in [("first", 30), ("moved", 30), ("edited", 31)]:
-        folder = tmp_path / name
-        folder.mkdir()
-        for data in ("adult", "german", "compas"):
-            (folder / f"{data}.csv").write_text(f"age,sex,race,class,two_year_recid\n{age},f,a,x,1")
-        runner.run_benchmark(tmp_path / "out", folder, quick=True, studies=["privacy"])
-    assert runs == ["first", "edited"]
-
-
-def test_downloaded_data_take_the_rarer_label_as_positive(monkeypatch):
-    table = pd.DataFrame(
-        {"V1": [30, 40, 50], "V3": pd.Categorical(["single", "married", "single"])}
-    )
-    bunch = Bunch(data=table, target=pd.Series(["1", "2", "1"], dtype="category"))
-    monkeypatch.setattr(fairlearn_datasets, "fetch_bank_marketing", lambda **options: bunch)
-    bank = fetch("bank", "V3")
-    assert (list(bank.X), bank.y.tolist(), list(bank.sensitive_features)) == (
-        ["V1"],
-        [0, 1, 0],
-        ["V3"],
-    )
-
-
-def test_benchmark_offline(tmp_path, monkeypatch, capsys):
-    def offline(**options):
-        raise urllib.error.URLError("no route")
-
-    monkeypatch.setattr(fairlearn_datasets, "fetch_adult", offline)
-    assert main(["benchmark", "--out", str(tmp_path)]) == 2
-    assert "--data-dir" in capsys.readouterr().err

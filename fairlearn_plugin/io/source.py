@@ -11,8 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
-from fairlearn_plugin.cli.reading import limits
-from fairlearn_plugin.cli.reading.messages import InputError, counted
+from . import limits
+from .messages import InputError, counted
 
 _SPREADSHEET = "an Excel workbook or another office document"
 _SPREADSHEET_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}

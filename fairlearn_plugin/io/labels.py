@@ -3,15 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
-from fairlearn_plugin.cli.reading.messages import Note, abridged, counted, listed, quoted
-from fairlearn_plugin.cli.reading.spelling import (
+from .messages import Note, abridged, counted, listed, quoted
+from .spelling import (
     ALWAYS_MISSING,
     MISSING_WORDS,
     label_key,
     plain_integer,
     tidy,
 )
-from fairlearn_plugin.cli.reading.table import Column
+from .table import Column
 
 # Each label's key with its spellings in the file.
 Labels = dict[str, list[str]]

@@ -5,7 +5,7 @@ import re
 
 import charset_normalizer
 
-from fairlearn_plugin.cli.reading.messages import InputError, Note, counted, quoted
+from .messages import InputError, Note, counted, quoted
 
 _SAMPLE_BYTES = 65_536
 # The UTF-32 marks come first because one of them starts with a UTF-16 mark.

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from fairlearn_plugin.cli.reading import limits
-from fairlearn_plugin.cli.reading.messages import InputError
-from fairlearn_plugin.cli.reading.spelling import fold
+from . import limits
+from .messages import InputError
+from .spelling import fold
 
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 100

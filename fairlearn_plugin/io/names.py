@@ -4,8 +4,8 @@ import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fairlearn_plugin.cli.reading.messages import InputError, listed, quoted
-from fairlearn_plugin.cli.reading.spelling import fold, tidy
+from .messages import InputError, listed, quoted
+from .spelling import fold, tidy
 
 _CLOSE_ENOUGH = 0.6
 

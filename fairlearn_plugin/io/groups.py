@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from fairlearn_plugin.cli.reading.labels import Labels, find_labels, report_labels, usual_spelling
-from fairlearn_plugin.cli.reading.messages import InputError, Note, listed, quoted
-from fairlearn_plugin.cli.reading.numerals import read_numerals
-from fairlearn_plugin.cli.reading.table import Column
+from .labels import Labels, find_labels, report_labels, usual_spelling
+from .messages import InputError, Note, listed, quoted
+from .numerals import read_numerals
+from .table import Column
 
 MAX_NUMERIC_GROUPS = 30
 

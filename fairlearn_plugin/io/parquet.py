@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairlearn_plugin.cli.reading import limits
-from fairlearn_plugin.cli.reading.messages import InputError, quoted
-from fairlearn_plugin.cli.reading.names import Roles, column_names
-from fairlearn_plugin.cli.reading.table import Column, Table
+from . import limits
+from .messages import InputError, quoted
+from .names import Roles, column_names
+from .table import Column, Table
 
 
 def is_parquet(content: bytes) -> bool:

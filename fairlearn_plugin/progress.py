@@ -1,0 +1,34 @@
+"""Progress on standard error: a bar in a terminal or notebook, and plain lines in a log."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sized
+from typing import TypeVar
+
+from tqdm.auto import tqdm
+
+Item = TypeVar("Item")
+
+_SECONDS_BETWEEN_LINES = 60
+
+
+def tracked(
+    items: Iterable[Item], title: str, total: int = 0, verbose: bool = True
+) -> Iterable[Item]:
+    """The same items, counted as they are taken. `total` is for items without a length."""
+    if not verbose:
+        return items
+    total = len(items) if isinstance(items, Sized) else total
+    # With disable=None, tqdm turns itself off unless someone can watch it.
+    bar = tqdm(items, title, total, disable=None)
+    return _logged(items, title, total) if bar.disable else bar
+
+
+def _logged(items: Iterable[Item], title: str, total: int) -> Iterator[Item]:
+    print(f"{title}: {total} to do", file=sys.stderr)
+    last_line = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        if time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
+            print(f"{title}: {done} of {total} done", file=sys.stderr)
+            last_line = time.monotonic()

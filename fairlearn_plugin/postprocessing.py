@@ -1,20 +1,35 @@
 """A replacement for `fairlearn.postprocessing.ThresholdOptimizer`."""
 
-from typing import Any
+from itertools import cycle
+from typing import Any, ClassVar
 
+from fairlearn import postprocessing
+from sklearn.utils.validation import check_is_fitted
+
+from .estimators.base import BasePlugIn
 from .estimators.classifier import PlugInClassifier
+from .estimators.counterparts import NamesCounterparts
 from .estimators.settings import Settings, read_settings
+from .plotting import new_axes, plain_text
 from .rules.arrays import Floats
+from .rules.criteria import CRITERIA
+from .rules.groups import label_text
+from .rules.rule import Rule
 
-__all__ = ["PlugInOptimizer"]
+__all__ = ["PlugInOptimizer", "plot_threshold_optimizer"]
 
 
-class PlugInOptimizer(PlugInClassifier):
+class PlugInOptimizer(NamesCounterparts, PlugInClassifier):
     """`PlugInClassifier` with the arguments and defaults of `ThresholdOptimizer`.
 
     Like that class it is aware, and `tol=None` means exact parity. Pass `aware=False` to predict
     without the group. `grid_size` and `flip` are accepted and have no effect. The other
     parameters are those of `PlugInClassifier`.
+
+    Attributes
+    ----------
+    x_metric_, y_metric_ : str
+        The rate that is equalised and the objective; for equalized odds, the two rates.
 
     Examples
     --------
@@ -22,6 +37,14 @@ class PlugInOptimizer(PlugInClassifier):
     >>> ThresholdOptimizer(constraints="equalized_odds", flip=True).aware
     True
     """
+
+    _counterparts: ClassVar = {
+        "interpolated_thresholder_": "Its counterpart is rule_, which summary() describes. To "
+        "decide, call this object's own predict or predict_proba.",
+        # fairlearn's plot reads this while it words its refusal of any other class.
+        "__name__": "To plot it, import plot_threshold_optimizer from "
+        "fairlearn_plugin.postprocessing.",
+    }
 
     def __init__(
         self,
@@ -54,8 +77,85 @@ class PlugInOptimizer(PlugInClassifier):
         self.group_estimator = group_estimator
         self.random_state = random_state
 
+    @property
+    def x_metric_(self) -> str:
+        check_is_fitted(self)
+        return _axis_names(self.rule_)[0]
+
+    @property
+    def y_metric_(self) -> str:
+        check_is_fitted(self)
+        return _axis_names(self.rule_)[1]
+
     def _settings(self) -> Settings:
         return read_settings(self, default_tol=0.0)
 
     def _pmf_predict(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         return self.predict_proba(X, sensitive_features=sensitive_features)
+
+
+def _axis_names(rule: Rule) -> tuple[str, str]:
+    names = [rate.name for rate in CRITERIA[rule.criterion].rates]
+    return names[-1], names[0] if len(names) == 2 else rule.objective
+
+
+def plot_threshold_optimizer(
+    threshold_optimizer: Any, ax: Any = None, show_plot: bool = True
+) -> None:
+    """Plot the chosen solution, on the axes of fairlearn's function of this name.
+
+    Each group is drawn at its rates on the tuning rows. A fitted classifier does not keep those
+    rows, so there is no curve of other solutions; `fit_frontier(...).plot()` draws one.
+
+    Parameters
+    ----------
+    threshold_optimizer : fitted plug-in classifier or ThresholdOptimizer
+        fairlearn's own class is handed to fairlearn's function.
+    ax : matplotlib Axes, optional
+    show_plot : bool
+        Call `matplotlib.pyplot.show`.
+
+    Examples
+    --------
+    >>> from fairlearn_plugin.theory import Population
+    >>> X, y, group = Population().sample(1000, random_state=0)
+    >>> optimizer = PlugInOptimizer(tol=0.05).fit(X, y, sensitive_features=group)
+    >>> plot_threshold_optimizer(optimizer, show_plot=False)
+    """
+    if isinstance(threshold_optimizer, postprocessing.ThresholdOptimizer):
+        postprocessing.plot_threshold_optimizer(threshold_optimizer, ax, show_plot)
+        return
+    if not isinstance(threshold_optimizer, BasePlugIn):
+        raise ValueError(
+            "threshold_optimizer must be a fitted PlugInOptimizer or ThresholdOptimizer; got "
+            f"{type(threshold_optimizer).__name__}. From a Pipeline, pass its last step."
+        )
+    check_is_fitted(threshold_optimizer)
+    _draw_solution(threshold_optimizer.rule_, new_axes(ax))
+    if show_plot:
+        import matplotlib.pyplot as plt
+
+        plt.show()
+
+
+def _draw_solution(rule: Rule, ax: Any) -> None:
+    across, up = _axis_names(rule)
+    is_roc = len(CRITERIA[rule.criterion].rates) == 2
+    markers = cycle("os^Dv")
+    for suffix in [f" | {stratum}" for stratum in rule.strata] or [""]:
+        for number, (group, row) in enumerate(rule.rates.iterrows()):
+            style = {"color": f"C{number}", "label": plain_text(label_text(group) + suffix)}
+            if is_roc:
+                point = row[across + suffix], row[up + suffix]
+                ax.plot(*point, next(markers), fillstyle="none", markersize=10, **style)
+            else:
+                # Offset dashes keep groups with equal rates visible.
+                ax.axvline(row[across + suffix], linestyle=(4 * number, (4, 6)), **style)
+    if is_roc:
+        ax.plot([0, 1], [0, 1], ":", color="grey", label="guessing")
+    else:
+        ax.axhline(rule.unconstrained_value, linestyle=":", color="grey", label="no constraint")
+        heights = [rule.objective_value] * len(rule.overall_rates)
+        ax.plot(rule.overall_rates, heights, "k*", markersize=12, label="solution")
+    ax.set(xlabel=across, ylabel=up, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    ax.legend(fontsize="small")

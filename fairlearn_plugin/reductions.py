@@ -1,34 +1,112 @@
 """A replacement for `fairlearn.reductions.ExponentiatedGradient`."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from fairlearn.reductions import ErrorRate
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
 
-from .estimators.base import Learned
 from .estimators.classifier import PlugInClassifier
-from .estimators.scoring import Scoring, mean_chance
+from .estimators.counterparts import NamesCounterparts
+from .estimators.scoring import Scoring
+from .exceptions import FairnessWarning, warn_user
 from .rules.arrays import Floats
 from .rules.rule import Rule
 
-__all__ = ["PlugInReduction"]
+__all__ = ["PlugInReduction", "Predictor"]
+
+_NO_ITERATIONS = (
+    "The solver has no such iterations: best_gap_ says how near the optimum it ended, and "
+    "n_oracle_calls_ how many models were fitted."
+)
+_MULTIPLIERS = "Each of rule_.thresholds holds its own multipliers, and rule_.rates the rates."
+_SHARED_MODEL = (
+    "It is a threshold on shared models; the outcome model is the reduction's estimator_."
+)
 
 
-@dataclass(frozen=True, repr=False)
-class Predictor:
-    """One deterministic member of the mixture: one threshold on one set of models."""
+class Predictor(NamesCounterparts, ClassifierMixin, BaseEstimator):
+    """A member of `PlugInReduction.predictors_`: one threshold on one set of models.
 
-    scoring: Scoring
-    rule: Rule
-    classes_: np.ndarray
+    It is a fitted classifier that cannot be trained again, like a `FrozenEstimator`. The bound
+    holds for the whole mixture, and need not hold for one member.
+
+    Examples
+    --------
+    >>> from fairlearn.reductions import DemographicParity
+    >>> from fairlearn_plugin.theory import Population
+    >>> X, y, group = Population().sample(1000, random_state=0)
+    >>> reduction = PlugInReduction(None, DemographicParity()).fit(X, y, sensitive_features=group)
+    >>> reduction.predictors_[0].score(X, y) > 0.7
+    True
+    """
+
+    _counterparts: ClassVar = dict.fromkeys(
+        ["coef_", "intercept_", "feature_importances_", "tree_", "named_steps"], _SHARED_MODEL
+    )
+
+    def __init__(self, model: "PlugInReduction") -> None:
+        self.model = model
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.model.classes_
+
+    @property
+    def n_features_in_(self) -> int:
+        return int(self.model.n_features_in_)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return self.model.feature_names_in_
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Change nothing, and say so. Calibration calls this."""
+        warn_user(
+            "A member of predictors_ is not trained again, so these rows change nothing and "
+            "should be new to it. Wrap it in sklearn.frozen.FrozenEstimator to say so.",
+            FairnessWarning,
+        )
+        return self
 
     def predict(self, X: Any) -> np.ndarray:
-        chance = mean_chance(self.rule, self.scoring.probabilities(X, None))
-        return self.classes_[chance.astype(int)]
+        return self.model.predict(X)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The score on a scale that crosses 0.5 at the threshold. Calibrate it to get a risk."""
+        # The factor gives a slope of 1 there, so that a step in the score is one in this.
+        leaning = expit(4 * self.decision_function(X))
+        return np.c_[1 - leaning, leaning]
+
+    def decision_function(self, X: Any) -> Floats:
+        """The score that the threshold cuts at 0."""
+        return self.model.decision_function(X)
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Tags:
+        return get_tags(self.model)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "model" not in state:  # Version 1 held the parts of one.
+            model = PlugInReduction(None, state["rule"].criterion)
+            fitted = {"_scoring": state["scoring"], "rule_": state["rule"], "randomized_": False}
+            fitted |= {"classes_": state["classes_"], "_positive_index": 1, "_is_aware": False}
+            model.__setstate__({**vars(model), **fitted, "_state_version": 1})
+            state = {"model": model}
+        super().__setstate__(state)
 
 
-class PlugInReduction(PlugInClassifier):
+class PlugInReduction(NamesCounterparts, PlugInClassifier):
     """`PlugInClassifier` with the arguments and defaults of `ExponentiatedGradient`.
 
     Like that class it is blind. `eps`, `max_iter`, `nu`, `eta0` and `run_linprog_step` are
@@ -40,6 +118,11 @@ class PlugInReduction(PlugInClassifier):
     ----------
     predictors_, weights_ : pandas.Series
         Deterministic predictors, and the chance that each decides a row.
+    best_gap_ : float
+        The solver's duality gap: its estimate of how much lower the error on the tuning rows
+        could be within the bound. The gap between groups is `gap_`.
+    n_oracle_calls_ : int
+        The number of models that were fitted.
 
     Examples
     --------
@@ -48,6 +131,16 @@ class PlugInReduction(PlugInClassifier):
     >>> PlugInReduction(LogisticRegression(), DemographicParity(difference_bound=0.02)).aware
     False
     """
+
+    _counterparts: ClassVar = {
+        **dict.fromkeys(["best_iter_", "last_iter_"], _NO_ITERATIONS),
+        **dict.fromkeys(["lambda_vecs_", "lambda_vecs_EG_", "lambda_vecs_LP_"], _MULTIPLIERS),
+        "constraints_": "Your Moment stays unloaded in constraints; rule_.rates has the rates, "
+        "and rule_.gap_to_overall their largest distance from the overall rate.",
+        "n_oracle_calls_dummy_returned_": "No model is fitted on relabelled rows; "
+        "n_oracle_calls_ counts the fits.",
+        "oracle_execution_times_": "The fits are not timed; n_oracle_calls_ counts them.",
+    }
 
     def __init__(
         self,
@@ -83,20 +176,59 @@ class PlugInReduction(PlugInClassifier):
     def _weight_name(self) -> str | None:
         return None if self.sample_weight_name == "sample_weight" else self.sample_weight_name
 
-    def _adopt(self, learned: Learned) -> Self:
-        super()._adopt(learned)
-        pairs = [(m, t) for m in self._scoring.members for t in self.rule_.thresholds]
-        predictors = [
-            Predictor(
+    @property
+    def predictors_(self) -> pd.Series:
+        members = [
+            Predictor(self._narrowed_to(models, rule)) for _, models, rule in self._members()
+        ]
+        return pd.Series(members, dtype=object)
+
+    @property
+    def weights_(self) -> pd.Series:
+        return pd.Series([weight for weight, *_ in self._members()])
+
+    @property
+    def best_gap_(self) -> float:
+        # Our objective scales the two costs to a mean of 1, and fairlearn's does not.
+        costs = self.objective
+        scale = (costs.fp_cost + costs.fn_cost) / 2 if isinstance(costs, ErrorRate) else 1
+        return float(scale * self._recorded("_duality_gap"))
+
+    @property
+    def n_oracle_calls_(self) -> int:
+        return int(self._recorded("_n_model_fits"))
+
+    def _recorded(self, name: str) -> Any:
+        check_is_fitted(self)
+        if getattr(self, name, None) is None:
+            raise AttributeError(
+                "This model was fitted by a release that recorded neither best_gap_ nor "
+                "n_oracle_calls_; fit it again."
+            )
+        return getattr(self, name)
+
+    def _members(self) -> list[tuple[float, Scoring, Rule]]:
+        check_is_fitted(self)
+        return [
+            (
+                models.weight * threshold.weight,
                 replace(self._scoring, members=(replace(models, weight=1.0),)),
                 replace(self.rule_, thresholds=(replace(threshold, weight=1.0),)),
-                self.classes_,
             )
-            for models, threshold in pairs
+            for models in self._scoring.members
+            for threshold in self.rule_.thresholds
         ]
-        self.predictors_ = pd.Series(predictors, dtype=object)
-        self.weights_ = pd.Series([models.weight * threshold.weight for models, threshold in pairs])
-        return self
+
+    def _narrowed_to(self, scoring: Scoring, rule: Rule) -> Self:
+        """A copy that shares the models, and decides by one member."""
+        narrowed = object.__new__(type(self))
+        narrowed.__dict__ = dict(vars(self), _scoring=scoring, rule_=rule, randomized_=False)
+        return narrowed
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Version 1 stored these, which are now read from the rule.
+        derived = "predictors_", "weights_"
+        super().__setstate__({name: state[name] for name in state if name not in derived})
 
     def _pmf_predict(self, X: Any) -> Floats:
         return self.predict_proba(X)

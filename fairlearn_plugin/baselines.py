@@ -12,11 +12,14 @@ from .estimators.base import draw_decisions, expected_accuracy
 from .estimators.default_model import default_model
 from .estimators.outcome_model import OutcomeLearner, OutcomeModel, choose_method
 from .estimators.rows import Rows, count_rows
-from .privacy.curator import Curator
-from .privacy.declared import SensitiveColumn
+from .privacy.curator import TABLE_SENSITIVITY, Curator
+from .privacy.declared import SensitiveColumn, compared_groups, size_concerns
 from .privacy.provenance import refuse_fair_estimator
+from .privacy.storage import StoresSettings, outcome_estimator
 from .rules.arrays import Floats, Ints, check_number
+from .rules.cells import Layout
 from .rules.criteria import Criterion, read_criterion
+from .rules.diagnostics import warn
 from .rules.groups import label_array
 from .rules.labels import read_labels
 from .rules.objectives import Objective, read_objective
@@ -26,7 +29,7 @@ __all__ = ["DPPostProcessor"]
 _FAILURE_CHANCE = 0.05
 
 
-class DPPostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """The private post-processing of Jagielski et al. (2019, arXiv 1812.02696).
 
     It flips a base model's decisions at random, by group, so it needs the group at prediction.
@@ -89,12 +92,14 @@ class DPPostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         if not isinstance(self.constraints, str):
             raise ValueError("constraints must be a string here; give the bound as tol.")
         criterion, tol = read_criterion(self.constraints), check_number(self.tol, "tol", 0, 1)
-        refuse_fair_estimator(self.estimator)
+        estimator = outcome_estimator(self.estimator, self.prefit)
+        refuse_fair_estimator(estimator)
         labels = read_labels(y, count_rows(X))
         objective = read_objective(self.objective, float(labels.positive.mean()))
         column = SensitiveColumn.declare(sensitive_features, self.groups, len(labels.values))
         column.refuse_in(X)
-        estimator = default_model(X) if self.estimator is None else self.estimator
+        compared = compared_groups(column.layout)
+        estimator = default_model(X) if estimator is None else estimator
         method = "predict_proba" if hasattr(estimator, "predict_proba") else "predict"
         learner = OutcomeLearner(
             estimator, choose_method(estimator, method), tuple(labels.classes.tolist()), 1
@@ -107,7 +112,12 @@ class DPPostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         shares = curator.shares("shares by decision, label and group", 1.0, cells, 4)
         noise = 4 * np.log(4 * column.n_groups / _FAILURE_CHANCE) / (len(rows) * curator.epsilon)
         table = shares.clip(0.01 / len(rows)).reshape(2, 2, -1)
-        self.chances_ = _best_chances(table, criterion, objective, tol, noise * bool(self.slack))
+        _warn_of_tiny_groups(len(rows) * shares, criterion, column.layout, curator.epsilon)
+        chances = np.tile([[0.0], [1.0]], column.n_groups)  # A missing group keeps its decisions.
+        chances[:, compared] = _best_chances(
+            table[..., compared], criterion, objective, tol, noise * bool(self.slack)
+        )
+        self.chances_ = chances
         self._model, self._objective, self._layout = model, objective, column.layout
         self.estimator_, self.classes_ = model.estimator, labels.classes
         self.groups_, self.privacy_ = label_array(column.layout.groups), curator.record()
@@ -138,6 +148,15 @@ class DPPostProcessor(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
 def _base_decisions(model: OutcomeModel, objective: Objective, X: Any) -> Ints:
     return (objective.gain(model.predict(X)) > 0).astype(int)
+
+
+def _warn_of_tiny_groups(
+    counts: Floats, criterion: Criterion, layout: Layout, epsilon: float
+) -> None:
+    events = np.tile([rate.event for rate in criterion.rates], 2)
+    variance = 2 * (TABLE_SENSITIVITY / epsilon) ** 2  # of each cell's Laplace noise
+    deviation = np.sqrt(variance * events.sum(axis=1, keepdims=True))
+    warn(size_concerns(layout, events @ counts, deviation))
 
 
 def _best_chances(

@@ -1,6 +1,7 @@
 """Audit decisions by group from one noisy table."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ from scipy.stats import nbinom
 from ..metrics.decisions import two_classes
 from ..metrics.frames import frame_from_counts
 from ..rules.arrays import Floats, check_length, check_number
+from ..rules.diagnostics import warn
 from ..rules.groups import Groups
 from ..rules.labels import find_positive, label_column, match_labels
-from .curator import TABLE_SENSITIVITY, Curator
-from .declared import SensitiveColumn
+from .curator import TABLE_SENSITIVITY, Curator, count_variance
+from .declared import SensitiveColumn, compared_groups, size_concerns
 from .record import PrivacyRecord
 
 # Each metric is hits / (hits + misses), over the cells numbered 2 * label + decision.
@@ -57,6 +59,7 @@ def private_audit(
     voids the promise, and this function cannot tell.
 
     Each interval covers its gap with chance `confidence` or more, over the privacy noise alone.
+    Rows with a missing group, declared as None, are left out.
 
     Examples
     --------
@@ -74,10 +77,14 @@ def private_audit(
     cells = 2 * match_labels(labels, classes, index, "y_true")
     cells += match_labels(decisions, classes, index, "y_pred")
     column = SensitiveColumn.declare(sensitive_features, groups, len(labels))
+    compared = compared_groups(column.layout)
     curator = Curator("private_audit", column, epsilon, accountant, noise_seed)
 
     noisy = curator.counts("counts by group, label and decision", 1.0, cells, 4).T
-    declared = Groups(np.arange(column.n_groups), column.layout.groups, column.layout.names)
+    sizes, deviation = noisy.sum(axis=1)[None], (4 * count_variance(curator.epsilon)) ** 0.5
+    warn(size_concerns(column.layout, sizes, deviation))
+    noisy, named = noisy[compared], tuple(compress(column.layout.groups, compared))
+    declared = Groups(np.arange(len(named)), named, column.layout.names)
     frame = frame_from_counts(noisy.clip(_FLOOR).reshape(-1, 2, 2), declared)
     intervals = {
         name: _gap_interval(noisy[:, hits], noisy[:, misses], curator.epsilon, confidence)

@@ -1,5 +1,6 @@
 """The differentially private plug-in classifier."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from .learning import PrivateLearning
 from .provenance import has_fitted_part, refuse_fair_estimator
 from .record import PrivacyRecord
 from .sources import Answers, SumsAndCounts
+from .storage import StoresSettings, outcome_estimator
 
 _SOURCES: dict[str, Any] = {
     "logistic": SumsAndCounts,
@@ -30,7 +32,7 @@ _SOURCES: dict[str, Any] = {
 }
 
 
-class PrivatePlugInClassifier(BasePlugIn):
+class PrivatePlugInClassifier(StoresSettings, BasePlugIn):
     """A plug-in classifier that keeps the sensitive attribute differentially private.
 
     Everything in the fitted object, its pickle included, is ε-differentially private for data
@@ -43,7 +45,8 @@ class PrivatePlugInClassifier(BasePlugIn):
     epsilon : float
         The privacy loss of one fit.
     groups : list
-        Every possible group, with tuples for several columns. It is required.
+        Every possible group, with tuples for several columns. It is required. Declare None if
+        values can be missing; those rows are left out of the bound.
     mechanism : {"logistic", "randomized_response", "local"}
         "logistic" releases noisy sums and counts. "randomized_response" randomises each value and
         takes any `group_estimator`. "local" is for values that `randomize_sensitive_features`,
@@ -139,7 +142,8 @@ class PrivatePlugInClassifier(BasePlugIn):
     ) -> Learned:
         settings = self._settings()
         self._refuse_leaky_options(control_features, sample_weight, fit_params)
-        refuse_fair_estimator(self.estimator)
+        estimator = outcome_estimator(self.estimator, settings.prefit)
+        refuse_fair_estimator(estimator)
         check_fit_params(settings, fit_params)
         labels = read_labels(y, count_rows(X), self.pos_label)
         column = SensitiveColumn.declare(sensitive_features, self.groups, len(labels.values))
@@ -150,6 +154,8 @@ class PrivatePlugInClassifier(BasePlugIn):
         no_groups = np.zeros(column.n_rows, dtype=int)
         rows = Rows(X, labels.values, labels.positive, no_groups, None, fit_params)
         learner = outcome_learner(self, settings, X, labels)
+        if estimator is not None:
+            learner = replace(learner, estimator=estimator)
         rng = fitting_generator(self.random_state)
         training = Training(self, settings, column.layout, learner, rng)
         folds = _tested_once(training.folds(rows))
@@ -162,8 +168,8 @@ class PrivatePlugInClassifier(BasePlugIn):
             already_randomised=self.mechanism == "local",
         )
         learning = PrivateLearning(training, rows, folds)
-        tuning = learning.learn(_SOURCES[self.mechanism](curator, training, rows, folds))
-        return Learned(tuning, {**inputs, "privacy_": curator.record()})
+        tuning, concerns = learning.learn(_SOURCES[self.mechanism](curator, training, rows, folds))
+        return Learned(tuning, {**inputs, "privacy_": curator.record()}, concerns)
 
     def _refuse_leaky_options(
         self, control_features: Any, sample_weight: Any, fit_params: dict[str, Any]
@@ -187,8 +193,8 @@ class PrivatePlugInClassifier(BasePlugIn):
             "mechanism='randomized_response'": (
                 self.mechanism == "logistic" and self.group_estimator is not None
             ),
-            "a fitted or frozen group_estimator: it may have seen true groups, and would be "
-            "stored as it is; pass a clone": has_fitted_part(self.group_estimator),
+            "a fitted or frozen group_estimator, which may have seen true groups; pass one that "
+            "was never fitted": has_fitted_part(self.group_estimator),
             "cv as fixed lists of rows, which may have been stratified by group; use a number or "
             "a splitter": given_rows,
         }

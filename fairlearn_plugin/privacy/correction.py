@@ -34,6 +34,11 @@ class NoisyCounts:
     def sum_columns(self, matrix: Floats) -> Floats:
         return np.column_stack([self.sum_by_bin(column) for column in matrix.T])
 
+    def total(self, rows: Bools) -> tuple[Floats, float]:
+        """Each group's released size over the bins of these rows, and its noise variance."""
+        touched = self.sum_by_bin(rows.astype(float)) > 0
+        return self.counts[touched].sum(axis=0), float(self.variances[touched].sum())
+
     def merged(self, coarse: Ints) -> "NoisyCounts":
         """The same release on `coarse` bins, each a union of these."""
         parents = np.zeros((coarse.max() + 1, len(self.counts)))

@@ -5,13 +5,12 @@ from earlier releases; the shares of one call then add up by sequential composit
 """
 
 import itertools
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..exceptions import PrivacyWarning
+from ..exceptions import PrivacyWarning, warn_user
 from ..rules.arrays import Floats, Ints, check_count
 from . import library
 from .accountant import PrivacyAccountant, check_epsilon
@@ -180,10 +179,9 @@ def _seeded_generator(noise_seed: Any) -> np.random.RandomState | None:
     if noise_seed is None:
         return None
     rng = np.random.RandomState(check_count(noise_seed, "noise_seed", 0))
-    warnings.warn(
+    warn_user(
         "noise_seed is for tests and benchmarks: the privacy promise is void for anyone who has "
         "the seed or an object that stores it. Leave it as None for real use.",
         PrivacyWarning,
-        stacklevel=4,
     )
     return rng

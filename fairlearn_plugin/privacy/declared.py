@@ -1,16 +1,16 @@
 """Declared groups. The set of groups in the data is itself private, so the caller names it."""
 
-import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import compress
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..exceptions import PrivacyWarning
-from ..rules.arrays import Ints
+from ..exceptions import PrivacyWarning, warn_user
+from ..rules.arrays import Bools, Floats, Ints
 from ..rules.cells import Layout
 from ..rules.groups import (
     MAX_GROUPS,
@@ -21,6 +21,9 @@ from ..rules.groups import (
     sort_key,
     split_columns,
 )
+
+# On fewer rows, a rate is uncertain by more than ±0.14 even without noise.
+_SMALL_GROUP = 50
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,11 +79,10 @@ class SensitiveColumn:
         # Numbered columns often share a label by chance, so they cannot be refused.
         for name in self.layout.names:
             if isinstance(name, Integral) and name in columns:
-                warnings.warn(
+                warn_user(
                     f"X and sensitive_features both have a column labelled {name}. If it is the "
                     "same column, drop it from X, which is not protected.",
                     PrivacyWarning,
-                    stacklevel=4,
                 )
 
     def _levels(self, position: int) -> list[Any]:
@@ -104,20 +106,51 @@ def _folded(name: Any) -> str:
     return str(name).strip().casefold()
 
 
-def _read_declared(groups: Any, n_columns: int) -> tuple[Any, ...]:
+def sorted_groups(groups: Any) -> tuple[Any, ...]:
+    """The declared groups as plain labels, in an order that owes nothing to the one given."""
     if isinstance(groups, str) or not isinstance(groups, Collection):
         raise ValueError(
             "groups must list every possible group, such as groups=['female', 'male']: reading "
             "them from the data would leak which occur."
         )
     labels = [plain_label(label) for label in groups]
-    if n_columns == 1:
-        labels = [g[0] if isinstance(g, tuple) and len(g) == 1 else g for g in labels]
-    elif not all(isinstance(label, tuple) and len(label) == n_columns for label in labels):
+    labels = [g[0] if isinstance(g, tuple) and len(g) == 1 else g for g in labels]
+    if not 2 <= len(labels) <= MAX_GROUPS or len(set(labels)) < len(labels):
+        raise ValueError(f"groups must list from 2 to {MAX_GROUPS} groups, each once.")
+    return tuple(sorted(labels, key=sort_key))
+
+
+def _read_declared(groups: Any, n_columns: int) -> tuple[Any, ...]:
+    labels = sorted_groups(groups)
+    if n_columns > 1 and not all(
+        isinstance(label, tuple) and len(label) == n_columns for label in labels
+    ):
         raise ValueError(
             f"sensitive_features has {n_columns} columns, so groups must list tuples of "
             f"{n_columns} values, such as list(itertools.product(sexes, races))."
         )
-    if not 2 <= len(labels) <= MAX_GROUPS or len(set(labels)) < len(labels):
-        raise ValueError(f"groups must list from 2 to {MAX_GROUPS} groups, each once.")
-    return tuple(sorted(labels, key=sort_key))
+    return labels
+
+
+def compared_groups(layout: Layout) -> Bools:
+    """Which groups a gap is taken over. As without privacy, a missing value is not a group."""
+    parts = (label if isinstance(label, tuple) else (label,) for label in layout.groups)
+    compared = np.array([all(part is not None for part in label) for label in parts])
+    if compared.sum() < 2:
+        raise ValueError(
+            "groups must list two or more groups with no missing value, since rows with one are "
+            "left out of the gap; to compare those rows, give them a label such as 'unknown'."
+        )
+    return compared
+
+
+def size_concerns(layout: Layout, sizes: Floats, deviation: Any) -> Iterator[str]:
+    """From released sizes by event and group, and the standard deviation of their noise."""
+    # Noise lifts an empty group above three deviations less than once in a hundred times.
+    tiny = (sizes < np.maximum(_SMALL_GROUP, 3 * deviation)).any(axis=0) & compared_groups(layout)
+    if tiny.any():
+        yield (
+            f"The noisy counts show too few rows of {list(compress(layout.groups, tiny))} "
+            "to measure a rate, so the gap is unreliable for every group. Merge small groups, "
+            "declare only groups that can occur, add rows or raise epsilon."
+        )

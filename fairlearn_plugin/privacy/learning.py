@@ -20,6 +20,7 @@ from ..rules.probabilities import Probabilities
 from ..rules.problem import Problem
 from ..rules.tally import EstimatedTally
 from .correction import NoisyCounts, group_shares, path_bins, score_bins
+from .declared import compared_groups, size_concerns
 from .sources import Source
 
 
@@ -54,7 +55,11 @@ class _Margin:
 
     def __call__(self, chance: Floats) -> float:
         by_group = chance.reshape(-1, len(self.positive)).T
-        return self.counts.gap_margin(self.problem.criterion, self.positive, by_group, self.beliefs)
+        compared = self.problem.by_event(self.problem.tally.mass).any(axis=0)
+        chances = np.broadcast_to(by_group, self.beliefs.shape)[:, compared]
+        return self.counts.gap_margin(
+            self.problem.criterion, self.positive, chances, self.beliefs[:, compared]
+        )
 
 
 class PrivateLearning:
@@ -62,6 +67,7 @@ class PrivateLearning:
         """Does the public work, so that a model that fails to fit costs no budget."""
         self._training, self._rows, self._folds = training, rows, folds
         self._settings, self._n_groups = training.settings, len(training.layout.groups)
+        self._compared = compared_groups(training.layout)
         self._outcome = training.fit_outcome(rows, folds)
         self._positive = rows.positive[folds.tuning_rows]
         self._objective = read_objective(training.model.objective, float(self._positive.mean()))
@@ -69,13 +75,22 @@ class PrivateLearning:
         if not training.gives_probabilities:
             self._calibration = fit_calibration(self._outcome.scores, False, self._positive, None)
 
-    def learn(self, source: Source) -> PrivateTuning:
-        return self._learn_aware(source) if self._settings.aware else self._learn_blind(source)
+    def learn(self, source: Source) -> tuple[PrivateTuning, tuple[str, ...]]:
+        """The tuning problem, and what to warn of whatever the bound."""
+        learn = self._learn_aware if self._settings.aware else self._learn_blind
+        problem, scored, counts, beliefs = learn(source)
+        label = self._positive.astype(int)
+        events = [np.array(rate.event)[label] == 1 for rate in problem.criterion.rates]
+        sizes, variances = map(np.array, zip(*map(counts.total, events), strict=True))
+        concerns = size_concerns(problem.layout, sizes, np.sqrt(variances)[:, None])
+        margin = _Margin(counts, problem, self._positive, beliefs)
+        return PrivateTuning(problem, scored, margin), tuple(concerns)
 
     def _problem(
         self, probabilities: Probabilities, labels: Floats, beliefs: Floats, weights: Floats | None
     ) -> Problem:
         criterion, layout = self._settings.criterion, self._training.layout
+        beliefs = beliefs * self._compared  # A bound leaves a group with no rows free.
         tally = EstimatedTally(criterion, Probabilities(labels, beliefs, beliefs), weights)
         return Problem(criterion, self._objective, layout, probabilities, tally, weights)
 
@@ -98,7 +113,7 @@ class PrivateLearning:
             else np.where(np.isin(label, np.array(conditions)), label, -1)
         )
 
-    def _learn_blind(self, source: Source) -> PrivateTuning:
+    def _learn_blind(self, source: Source) -> tuple[Problem, ScoredRows, NoisyCounts, Floats]:
         groups = source.group_models(self._outcome.scores)
         scored = self._score(groups, self._calibration, None)
         probabilities, events = scored.probabilities, self._events()
@@ -117,11 +132,9 @@ class PrivateLearning:
 
         counts = source.counts(bins)
         beliefs = counts.correct_in_stages(beliefs, coarse)
-        problem = self._problem(probabilities, labels, beliefs, None)
-        margin = _Margin(counts, problem, self._positive, beliefs)
-        return PrivateTuning(problem, scored, margin)
+        return self._problem(probabilities, labels, beliefs, None), scored, counts, beliefs
 
-    def _learn_aware(self, source: Source) -> PrivateTuning:
+    def _learn_aware(self, source: Source) -> tuple[Problem, ScoredRows, NoisyCounts, Floats]:
         """Each row stands once for each group, weighted by the belief that it is in that group."""
         scores, n_groups = self._outcome.scores, self._n_groups
         risk = scores if self._calibration is None else self._calibration(scores, None)
@@ -139,5 +152,4 @@ class PrivateLearning:
             calibration = fit_calibration(repeated, is_probability, positive, weights, membership)
         scored = self._score({}, calibration, known)
         problem = self._problem(scored.probabilities, positive.astype(float), membership, weights)
-        margin = _Margin(counts, problem, self._positive, beliefs)
-        return PrivateTuning(problem, scored, margin)
+        return problem, scored, counts, beliefs

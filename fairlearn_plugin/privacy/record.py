@@ -19,7 +19,7 @@ class PrivacyRecord:
 
     `asserted` means that the values were randomised elsewhere, on the caller's word, and that
     nothing was spent. `void` means that `noise_seed` was set, so anyone who has the object or
-    the seed can remove the noise.
+    the seed can remove the noise, or that a loaded model rests on a fair `estimator`.
     """
 
     epsilon: float
@@ -35,5 +35,5 @@ class PrivacyRecord:
         if self.asserted:
             lines.append("  Asserted by the caller and not checked; nothing was spent.")
         if self.void:
-            lines.append("  The promise is VOID for anyone who has this object: noise_seed is set.")
+            lines.append("  The promise is VOID: noise_seed is set, or estimator saw the groups.")
         return "\n".join(lines)

@@ -1,6 +1,5 @@
 """Choose among fitted classifiers with the exponential mechanism."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from ..estimators.rows import count_rows
-from ..exceptions import PrivacyWarning
+from ..exceptions import PrivacyWarning, warn_user
 from ..metrics.decisions import expected_decisions, is_aware
 from ..rules.arrays import Bools, Floats, Ints
 from ..rules.bounds import Bound, read_bound
 from ..rules.criteria import Criterion, read_criterion
-from .curator import Curator
-from .declared import SensitiveColumn
-from .provenance import saw_groups_without_privacy
+from ..rules.diagnostics import warn
+from ..rules.tally import reciprocal
+from .curator import Curator, count_variance
+from .declared import SensitiveColumn, compared_groups, size_concerns
+from .provenance import has_void_promise, saw_groups_without_privacy
 
 _SIZES_SHARE = 0.15
 # Candidates this close to the bound, or to a rival's accuracy, count as level with it.
@@ -53,6 +54,8 @@ def private_select(
     criterion, bound = read_criterion(constraints), read_bound(constraints, tol, min_ratio)
     column = SensitiveColumn.declare(sensitive_features, groups, count_rows(X))
     column.refuse_in(X)
+    compared = compared_groups(column.layout)
+    _check_candidates(candidates, is_seeded=noise_seed is not None)
     positive, chances = _decide(candidates, X, y)
     events = np.array([rate.event for rate in criterion.rates])[:, positive.astype(int)] == 1
     if not events.any(axis=1).all():
@@ -60,12 +63,14 @@ def private_select(
     curator = Curator("private_select", column, epsilon, accountant, noise_seed)
     # A criterion's events do not overlap, so one table holds all of their sizes.
     bins = np.where(events.any(axis=0), events.argmax(axis=0), -1)
-    sizes = curator.counts("group sizes", _SIZES_SHARE, bins, len(events)).clip(1)
-    utility = Utility.of(criterion, bound, positive, chances, sizes)
-    return curator.choose("the choice", 1 - _SIZES_SHARE, utility, utility.sensitivity)
+    sizes = curator.counts("group sizes", _SIZES_SHARE, bins, len(events))
+    utility = Utility.of(criterion, bound, positive, chances, sizes.clip(1) * compared)
+    index = curator.choose("the choice", 1 - _SIZES_SHARE, utility, utility.sensitivity)
+    warn(size_concerns(column.layout, sizes, count_variance(_SIZES_SHARE * curator.epsilon) ** 0.5))
+    return index
 
 
-def _decide(candidates: Sequence[Any], X: Any, y: Any) -> tuple[Bools, Floats]:
+def _check_candidates(candidates: Sequence[Any], *, is_seeded: bool) -> None:
     is_list = isinstance(candidates, Sequence | np.ndarray)
     if not (is_list and len(candidates) and all(hasattr(each, "predict") for each in candidates)):
         raise ValueError("candidates must be a list of one or more fitted classifiers.")
@@ -74,13 +79,21 @@ def _decide(candidates: Sequence[Any], X: Any, y: Any) -> tuple[Bools, Floats]:
             f"candidates {aware} are aware: their decisions, and so their accuracy, would read "
             "the sensitive values outside the mechanism. Pass blind candidates."
         )
+    void = [at for at, each in enumerate(candidates) if has_void_promise(each)]
+    if void and not is_seeded:  # A seeded choice has already said that it promises nothing.
+        raise ValueError(
+            f"candidates {void} have a void privacy promise, which would void this one too; fit "
+            "them again without noise_seed, on an estimator that never saw the groups."
+        )
     if fair := [at for at, each in enumerate(candidates) if saw_groups_without_privacy(each)]:
-        warnings.warn(
+        warn_user(
             f"candidates {fair} are fair models fitted without privacy. The promise holds only if "
             "they were fitted on other people than these rows.",
             PrivacyWarning,
-            stacklevel=3,
         )
+
+
+def _decide(candidates: Sequence[Any], X: Any, y: Any) -> tuple[Bools, Floats]:
     positives, chances, labels = zip(
         *(expected_decisions(each, X, y, None) for each in candidates), strict=True
     )
@@ -98,6 +111,7 @@ class Utility:
     A group's rate is estimated as the public overall rate plus the sum of the group's deviations
     from it, divided by its released size. That is linear in the groups, so the effect of one
     changed value is known without the true sizes. `deviations` is (candidate, event, row).
+    A group of size 0 is left out of the bound.
     """
 
     deviations: Floats
@@ -121,7 +135,8 @@ class Utility:
         return cls(event * (values - overall), overall, sizes, outranks, bound)
 
     def __call__(self, codes: Ints) -> Floats:
-        rates = self.overall + self.deviations @ np.eye(self.sizes.shape[1])[codes] / self.sizes
+        sums = self.deviations @ np.eye(self.sizes.shape[1])[codes]
+        rates = self.overall + sums * reciprocal(self.sizes)
         inequalities = self.bound.inequalities(self.sizes)
         excess = np.array([inequalities.excess(each.ravel()).max() for each in rates]) - _GAP_GRACE
         rivals = np.where(self.outranks, excess[:, None], np.inf).min(axis=0)
@@ -132,7 +147,8 @@ class Utility:
         """Moving a row from group k to l changes an inequality by its deviation times the
         difference of their coefficients. Taking maxima and minima cannot enlarge a change.
         """
-        coefficients = self.bound.inequalities(self.sizes).matrix.multiply(1 / self.sizes.ravel())
+        matrix = self.bound.inequalities(self.sizes).matrix
+        coefficients = matrix.multiply(reciprocal(self.sizes).ravel())
         by_event = coefficients.toarray().reshape(-1, *self.sizes.shape)
         largest = np.ptp(by_event, axis=2).max(axis=0) * np.abs(self.deviations).max(axis=(0, 2))
         # diffprivlib treats a sensitivity of zero as a special case with no randomness.

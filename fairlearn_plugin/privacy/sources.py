@@ -46,7 +46,9 @@ class SumsAndCounts:
     def group_models(self, outcome: Floats) -> dict[int | None, CrossFitted]:
         order, n_groups = self._folds.tuning_rows, self._curator.n_groups
         epsilon = _MODEL_SHARE * self._curator.epsilon
-        encoding, encoded = Encoding.fit(self._rows, outcome, self._training.model.estimator)
+        encoding, encoded = Encoding.fit(
+            self._rows, outcome, self._training.outcome_learner.estimator
+        )
         matrix = encoding.join(take_rows(encoded, order), outcome)
         conditions = self._training.settings.criterion.conditions
         events = [slice(None) if y is None else self._rows.positive[order] == y for y in conditions]

@@ -80,7 +80,7 @@ def test_swamped_group_gets_a_wide_interval(data):
         options = {"groups": ["a", "b", "nobody", None], "epsilon": 0.1, "noise_seed": seed}
         audit = privacy.private_audit(y, y, sensitive_features=values, **options)
         rates = audit.metric_frame.by_group.drop(columns="count")
-        assert rates.shape == (4, 4) and ((rates >= 0) & (rates <= 1)).all(axis=None)
+        assert rates.shape == (3, 4) and ((rates >= 0) & (rates <= 1)).all(axis=None)
         assert (audit.intervals["high"] - audit.intervals["low"] > 0.3).all()
 
 

@@ -22,7 +22,7 @@ LAYERS = [
     {"metrics"},
     {"estimators"},
     {"rules"},
-    {"exceptions", "plotting", "atomic", "progress"},
+    {"exceptions", "plotting", "atomic", "state", "progress"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 FILES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))

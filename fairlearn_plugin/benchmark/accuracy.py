@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..evaluation.comparison import held_out_frontier
 from ..evaluation.figures import split_margin
+from ..evaluation.findings import held_out_frontier
 from ..evaluation.methods import METHODS, Method
 from ..evaluation.task import Task
 from ..evaluation.trials import run_trial

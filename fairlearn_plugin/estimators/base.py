@@ -138,6 +138,18 @@ class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self._duality_gap, self._n_model_fits = tuned.duality_gap, tuning.scored.n_model_fits
         return self
 
+    @property
+    def pos_label_(self) -> Any:
+        """The label that the fit took as positive."""
+        check_is_fitted(self)
+        return self.classes_.tolist()[self._positive_index]
+
+    @property
+    def aware_(self) -> bool:
+        """Whether the fitted rule needs the group at prediction."""
+        check_is_fitted(self)
+        return self._is_aware
+
     def _forget_fit(self) -> None:
         public = [name for name in vars(self) if name.endswith("_") and name[0] != "_"]
         private = "_layout", "_scoring", "_is_aware", "_concerns", "_duality_gap", "_n_model_fits"

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..plotting import new_axes, plain_text
+from ..state import PlainState
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _BLUE, _GREY = "#0072B2", "#6B6B6B"
@@ -15,7 +16,7 @@ _COLOURS = (_GREY, _BLUE, "#56B4E9", "#009E73", "#E69F00", "#D55E00", "#CC79A7",
 _MARKERS = "XoDPs^vp*"
 
 
-class _Display:
+class _Display(PlainState):
     ax_: Any
     figure_: Any
 
@@ -30,7 +31,8 @@ class _Display:
 class FrontierDisplay(_Display):
     """A curve of `metric` against the gap, with other methods as points, indexed by name.
 
-    Tables that have a `ratio` are drawn against that instead.
+    Tables that have a `ratio` are drawn against that instead. `constant` is the best constant
+    rule's `metric`.
     """
 
     curve: pd.DataFrame | None
@@ -39,6 +41,7 @@ class FrontierDisplay(_Display):
     rows: str = "held-out"
     tol: float | None = None
     min_ratio: float | None = None
+    constant: float | None = None
 
     def plot(self, ax: Any = None) -> Self:
         ax = new_axes(ax)
@@ -53,6 +56,8 @@ class FrontierDisplay(_Display):
             ax.scatter(row[across], row[self.metric], 70, label=plain_text(name), **style)
         if asked is not None:
             ax.axvline(asked, color=_GREY, linestyle=":", label="bound asked for")
+        if self.constant is not None:
+            ax.axhline(self.constant, color=_GREY, linestyle="--", label="best constant rule")
         ax.set_xlim(**{"right": 1} if has_ratio else {"left": 0})
         ax.set_xlabel(f"{across} between groups ({self.rows} rows)")
         ax.set_ylabel(self.metric.removesuffix("_score").replace("_", " "))

@@ -41,7 +41,7 @@ def held_out_figures(
 
 
 def held_out_objective(
-    objective: Any, positive: Bools, chance: Floats, weights: Floats | None
+    objective: Any, positive: Bools, weights: Floats | None, chance: Floats
 ) -> float:
     share = float(np.average(positive, weights=weights))
     if not 0 < share < 1:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..estimators.aware import read_known_groups
@@ -14,6 +16,7 @@ from ..exceptions import FairnessWarning, PrivacyWarning, warn_user
 from ..rules.arrays import Floats, check_length, check_weights
 from ..rules.bounds import largest_gap, smallest_ratio
 from ..rules.labels import match_labels
+from ..state import PlainState
 from . import sweeping
 from .displays import FrontierDisplay
 from .figures import held_out_figures, held_out_objective
@@ -45,7 +48,6 @@ def fit_frontier(
 
     Examples
     --------
-    >>> import numpy as np
     >>> from fairlearn_plugin import PlugInClassifier
     >>> rng = np.random.default_rng(0)
     >>> group = rng.integers(2, size=2000)
@@ -80,7 +82,7 @@ def fit_frontier(
     return Frontier(template, learned, kind, values)
 
 
-class Frontier:
+class Frontier(PlainState):
     """Rules for many values of one bound, on one set of models.
 
     Unless it is private, it keeps the tuning rows' scores, labels and groups, so that `select`
@@ -108,6 +110,14 @@ class Frontier:
             }
             for value, tuned in self._tuned.items()
         )
+
+    def _stored(self) -> dict[str, Any]:
+        fit = {"learned": self._learned, "tuned": self._tuned}
+        return {"classifier": self._template, "table": self.table, **fit}
+
+    def _restored(self, stored: dict[str, Any]) -> dict[str, Any]:
+        fit = {"_learned": stored["learned"], "_tuned": stored["tuned"]}
+        return {"_template": stored["classifier"], "table": stored["table"], **fit}
 
     @property
     def _kind(self) -> str:
@@ -142,13 +152,15 @@ class Frontier:
         """Each rule's figures on rows that the fit never saw.
 
         They are `accuracy`, `balanced_accuracy`, `gap` and the classifier's `objective`, and
-        `ratio` where that is the bound. With `control_features`, the gap and the ratio are those
-        of the worst stratum.
+        `ratio` where that is the bound. `constant_objective` is the most that one decision for
+        everyone reaches. With `control_features`, the gap and ratio are the worst stratum's.
         """
         self._warn_of_evaluation(control_features)
         attributes, criterion = self._learned.attributes, self._learned.tuning.problem.criterion
         positive = match_labels(y, attributes["classes_"], attributes["_positive_index"])
         weights, rows = check_weights(sample_weight, len(positive)), []
+        objective_of = partial(held_out_objective, self._template.objective, positive, weights)
+        constant = max(objective_of(np.full(len(positive), each)) for each in (0.0, 1.0))
         for value, chance in self._chances(X, sensitive_features):
             check_length(len(positive), "y", len(chance))
             figures = held_out_figures(
@@ -160,9 +172,8 @@ class Frontier:
                 weights,
                 with_ratio=self._kind == "min_ratio",
             )
-            objective = held_out_objective(self._template.objective, positive, chance, weights)
-            rows.append({self._kind: value, **figures, "objective": objective})
-        return pd.DataFrame(rows)
+            rows.append({self._kind: value, **figures, "objective": objective_of(chance)})
+        return pd.DataFrame(rows).assign(constant_objective=constant)
 
     def _warn_of_evaluation(self, control_features: Any) -> None:
         if "privacy_" in self._learned.attributes:
@@ -192,4 +203,6 @@ class Frontier:
         table, rows = (self.table, "tuning") if held_out is None else (held_out, "held-out")
         name = next(iter(self._tuned.values())).rule.objective
         name = name if "objective" in table else "accuracy"
-        return FrontierDisplay(table.rename(columns={"objective": name}), None, name, rows).plot(ax)
+        constant = table["constant_objective"].iloc[0] if "constant_objective" in table else None
+        curve = table.rename(columns={"objective": name})
+        return FrontierDisplay(curve, None, name, rows, constant=constant).plot(ax)

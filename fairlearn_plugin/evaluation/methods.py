@@ -14,6 +14,7 @@ from ..estimators.classifier import PlugInClassifier
 from ..metrics.decisions import expected_decisions, final_model, is_aware, takes_groups
 from ..rules.arrays import Floats, Ints
 from . import peers
+from .recoding import recode_labels
 from .task import Task, seeded
 
 NOT_PRIVATE = "this evaluation is not private"
@@ -38,7 +39,7 @@ def fit_model(model: Any, task: Task, train: Ints) -> Predict:
     def predict(test: Ints) -> Floats:
         held_out = task.rows.take(test)
         groups = task.sensitive(held_out.cells)
-        return expected_decisions(model, held_out.X, held_out.labels, groups)[1]
+        return expected_decisions(model, held_out.X, held_out.labels, groups, pos_label=1)[1]
 
     return predict
 
@@ -102,7 +103,7 @@ def _dp_postprocessing(task: Task, train: Ints, **options: Any) -> tuple[Predict
 
 
 def _own(estimator: Any, task: Task, train: Ints) -> tuple[Predict, str]:
-    model = seeded(estimator, task.seed)
+    model = recode_labels(seeded(estimator, task.seed), task.classes)
     predict = fit_model(model, task, train)
     is_private = hasattr(final_model(model)[0], "privacy_")
     return predict, "as given" + (f"; {NOT_PRIVATE}" if is_private else "")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import resources
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 import pandas as pd
@@ -15,25 +15,21 @@ from ..atomic import check_holds_no_data, write_text
 from ..plotting import new_figure, require_matplotlib
 from ..rules.groups import label_text
 from . import text
+from .findings import Findings
 from .methods import plug_in
 from .source_code import reproduce
 
-if TYPE_CHECKING:
-    from .comparison import Comparison
-
 
 def write_report(
-    result: "Comparison", path: str | Path, source: str, loading_code: str | None, notes: list[str]
+    result: Findings, path: str | Path, source: str, loading_code: str | None, notes: list[str]
 ) -> None:
     require_matplotlib()
     check_holds_no_data(path, "path")
-    ran = list(result.metric_frames)
-    if not ran:
+    ran, chosen = list(result.metric_frames), text.headline_method(result)
+    if chosen is None:
         raise ValueError(
             f"No method ran, so there is nothing to report. {text.failures(result)[0]}"
         )
-    mitigated = [name for name in ran if name != "unmitigated"]
-    chosen = "plug-in" if "plug-in" in ran else (mitigated or ran)[0]
     template = resources.files(__package__).joinpath("report.html.jinja").read_text("utf-8")
     page = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
         source=source,
@@ -42,6 +38,8 @@ def write_report(
         asked=result.task.min_ratio or result.task.tol,
         is_within=not result.task.shortfall(result.table.loc[chosen]),
         chosen=chosen,
+        caution=text.constant_caution(result),
+        constant=result.constant["accuracy"],
         reached=result.table.loc[chosen].to_dict(),
         before=result.table.loc["unmitigated"].to_dict() if "unmitigated" in ran else None,
         splits=text.describe_splits(result),
@@ -55,7 +53,7 @@ def write_report(
     write_text(path, page)
 
 
-def _plots(result: "Comparison", chosen: str, ran: list[str]) -> Iterator[tuple[str, str]]:
+def _plots(result: Findings, chosen: str, ran: list[str]) -> Iterator[tuple[str, str]]:
     figure, side = ("ratio", "right") if result.task.min_ratio else ("gap", "left")
     yield f"Accuracy against the {figure}. Up and to the {side} is better.", _draw(result.plot, 4.2)
     height = 1.4 + 0.4 * len(result.task.groups.labels)
@@ -73,7 +71,7 @@ def _draw(plot: Callable[[Any], Any], height: float) -> str:
     return base64.b64encode(image.getvalue()).decode()
 
 
-def _by_group(result: "Comparison", method: str) -> pd.DataFrame:
+def _by_group(result: Findings, method: str) -> pd.DataFrame:
     stacked = pd.concat(frame.by_group for frame in result.metric_frames[method])
     means = stacked.groupby(level=list(range(stacked.index.nlevels))).mean()
     table = means.map(lambda value: "–" if pd.isna(value) else f"{value:.3f}")

@@ -2,7 +2,10 @@
 
 import inspect
 import sys
+from importlib import import_module
 from typing import Any
+
+_OUR_PUBLIC_MODULES = ["", ".preprocessing", ".postprocessing", ".reductions"]
 
 
 def reproduce(model: Any, loading_code: str | None) -> str:
@@ -44,9 +47,12 @@ def _enclose(opening: str, items: list[str], closing: str, indent: str) -> str:
 
 
 def _imported(item: Any, imports: set[str]) -> str:
-    """Import from the shortest module path that offers it, which is the public one."""
+    """Import from the public module: for others' code, the shortest path that offers it."""
     parts = item.__module__.split(".")
-    paths = (".".join(parts[:length]) for length in range(1, len(parts) + 1))
+    paths = [".".join(parts[:length]) for length in range(1, len(parts) + 1)]
+    if parts[0] == "fairlearn_plugin":
+        ours = (import_module(f"fairlearn_plugin{each}") for each in _OUR_PUBLIC_MODULES)
+        paths = [each.__name__ for each in ours if item.__name__ in each.__all__] + paths
     module = next(
         (p for p in paths if getattr(sys.modules.get(p), item.__name__, None) is item), None
     )

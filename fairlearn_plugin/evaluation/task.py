@@ -20,6 +20,7 @@ from ..rules.groups import MISSING, Groups, read_groups
 from ..rules.labels import read_labels
 from ..rules.tally import CountedTally
 from .figures import TEST_SHARE, held_out_figures
+from .recoding import recode_labels
 
 _LEAST_ROWS = 10
 
@@ -28,7 +29,8 @@ _LEAST_ROWS = 10
 class Task:
     """`rows` has 0/1 labels, and its cells are the codes of `groups`.
 
-    The bound is `tol` or `min_ratio`, and the other is None.
+    The bound is `tol` or `min_ratio`, and the other is None. `classes` holds the user's own
+    negative and positive label.
     """
 
     rows: Rows
@@ -39,6 +41,7 @@ class Task:
     epsilon: float
     seed: int
     min_ratio: float | None = None
+    classes: tuple[Any, Any] = (0, 1)
 
     @classmethod
     def read(
@@ -77,7 +80,22 @@ class Task:
         tally = CountedTally(criterion, rows.cells, len(groups.labels), rows.positive)
         require_every_group(criterion, Layout(groups.labels), tally.mass)
         model = seeded(default_model(X) if estimator is None else estimator, seed)
-        return cls(rows, groups, model, criterion, tol, epsilon, seed, min_ratio)
+        names, at = labels.classes.tolist(), labels.positive_index
+        classes = names[1 - at], names[at]
+        model = recode_labels(model, classes)
+        return cls(rows, groups, model, criterion, tol, epsilon, seed, min_ratio, classes)
+
+    def to_plain(self) -> dict[str, Any]:
+        rows = {"X": self.rows.X, "positive": self.rows.positive, "cells": self.rows.cells}
+        groups = {"labels": self.groups.labels, "names": self.groups.names}
+        return {**vars(self), "rows": rows, "groups": groups, "criterion": self.criterion.name}
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> "Task":
+        rows = Rows(labels=plain["rows"]["positive"].astype(int), **plain["rows"])
+        groups = Groups(rows.cells, **plain["groups"])
+        criterion = read_criterion(plain["criterion"])
+        return cls(**{**plain, "rows": rows, "groups": groups, "criterion": criterion})
 
     @property
     def bound(self) -> dict[str, Any]:

@@ -1,21 +1,17 @@
 """A comparison in words and as a plain table."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
+from .findings import Findings
 from .methods import NOT_PRIVATE
-
-if TYPE_CHECKING:
-    from .comparison import Comparison
 
 PRIVACY_NOTE = (
     f"The private methods' fits are private, but {NOT_PRIVATE}: it reads the true groups."
 )
 
 
-def describe_aim(result: "Comparison") -> str:
+def describe_aim(result: Findings) -> str:
     task = result.task
     names = [str(name) for name in task.groups.names if name is not None]
     by = f" by {' and '.join(names)}" if names else ""
@@ -28,13 +24,31 @@ def describe_aim(result: "Comparison") -> str:
     )
 
 
-def describe_splits(result: "Comparison") -> str:
+def headline_method(result: Findings) -> str | None:
+    """The plug-in if it ran, or else the first method that mitigates."""
+    ran = list(result.table.index[result.table["error"] == ""])
+    return min(ran, key=lambda name: (name != "plug-in", name == "unmitigated"), default=None)
+
+
+def constant_caution(result: Findings) -> str:
+    """What the headline must add if its method could be replaced by one decision for all."""
+    method = headline_method(result)
+    if method is None or result.beats_constant(method):
+        return ""
+    return (
+        f"{method} is no better than a constant rule, which gives everyone the same decision: "
+        f"its accuracy of {result.table.loc[method, 'accuracy']:.3f} is not clearly above "
+        f"{result.constant['accuracy']:.3f}. Parity then says little."
+    )
+
+
+def describe_splits(result: Findings) -> str:
     if result.n_splits == 1:
         return "Figures are on the held-out rows of one 70/30 split."
     return f"Figures are means over {result.n_splits} held-out 70/30 splits, ± a 95% interval."
 
 
-def has_private_methods(result: "Comparison") -> bool:
+def has_private_methods(result: Findings) -> bool:
     return bool(result.table["setting"].str.endswith(NOT_PRIVATE).any())
 
 
@@ -43,8 +57,8 @@ def _with_margin(row: pd.Series, figure: str) -> str:
     return f"{row[figure]:.3f}" + ("" if np.isnan(margin) else f" ±{margin:.3f}")
 
 
-def readable_table(result: "Comparison") -> pd.DataFrame:
-    """The methods that ran, with every cell as text."""
+def readable_table(result: Findings) -> pd.DataFrame:
+    """The methods that ran and the best constant rule, with every cell as text."""
     ran, figures = result.table[result.table["error"] == ""], result.task.figure_names
     return pd.DataFrame(
         {
@@ -54,21 +68,22 @@ def readable_table(result: "Comparison") -> pd.DataFrame:
             "needs group": "yes" if row["needs_group"] else "no",
             "setting": row["setting"].removesuffix(f"; {NOT_PRIVATE}"),
         }
-        for _, row in ran.iterrows()
+        for row in [*(row for _, row in ran.iterrows()), result.constant]
     )
 
 
-def failures(result: "Comparison") -> list[str]:
+def failures(result: Findings) -> list[str]:
     return [
         f"{name} did not run. {error}" for name, error in result.table["error"].items() if error
     ]
 
 
-def comparison_text(result: "Comparison") -> str:
+def comparison_text(result: Findings) -> str:
     table = readable_table(result)
     cells = [list(table.columns), *table.to_numpy().tolist()]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
     footer = [describe_splits(result), "'needs group' is at prediction.", *failures(result)]
     footer += [PRIVACY_NOTE] if has_private_methods(result) else []
-    return "\n".join([describe_aim(result), "", *lines, "", *footer])
+    headline = filter(None, [describe_aim(result), constant_caution(result)])
+    return "\n".join([*headline, "", *lines, "", *footer])

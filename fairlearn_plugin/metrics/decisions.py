@@ -34,7 +34,7 @@ def takes_groups(method: Any) -> bool:
 def is_aware(classifier: Any) -> bool:
     model, _ = final_model(classifier)
     if isinstance(model, BasePlugIn):
-        return bool(getattr(model, "_is_aware", model.aware))
+        return bool(getattr(model, "aware_", model.aware))
     if hasattr(model, "refit") and hasattr(model, "estimator"):  # a search, not yet fitted
         return is_aware(model.estimator)
     return hasattr(model, "predict") and takes_groups(model.predict)
@@ -52,9 +52,8 @@ def expected_decisions(
     output = call(X, sensitive_features=sensitive_features) if takes_groups(call) else call(X)
     classes = _classes(model, label_column(y), None if method else np.asarray(output))
     if pos_label is None and isinstance(model, BasePlugIn):
-        index = model._positive_index
-    else:
-        index = find_positive(classes, pos_label)
+        pos_label = model.pos_label_
+    index = find_positive(classes, pos_label)
     if method:
         chance = np.asarray(output, dtype=float)[:, index]
     else:

@@ -12,6 +12,7 @@ from ..rules.cells import read_cells
 from ..rules.criteria import Criterion, read_criterion
 from ..rules.diagnostics import require_every_group
 from ..rules.tally import CountedTally
+from ..state import PlainState
 from .decisions import expected_decisions
 
 
@@ -38,7 +39,7 @@ def measure_rates(
 
 
 @dataclass(frozen=True)
-class FairnessScorer:
+class FairnessScorer(PlainState):
     constraints: Any
     pos_label: Any = None
 
@@ -65,6 +66,10 @@ class FairnessScorer:
             criterion, positive, chance, sensitive_features, weights=weights, strict=True
         )
         return -largest_gap(rates)
+
+    def _stored(self) -> dict[str, Any]:
+        # Only a Moment's criterion matters here, and one that was used holds rows.
+        return {"constraints": read_criterion(self.constraints).name, "pos_label": self.pos_label}
 
     def get_metadata_routing(self) -> MetadataRequest:
         request = MetadataRequest(owner=type(self).__name__)

@@ -3,13 +3,15 @@
 from .bayes import BayesRule
 from .complexity import SampleComplexity, sample_complexity
 from .curves import RegretCurveDisplay, regret_curve
-from .margin import margin_mass, regret_bound
+from .margin import PlaneScore, margin_mass, regret_bound
 from .plane import ProbabilityPlaneDisplay
 from .population import Population
-from .risks import cost_sensitive_risk, fairness_aware_risk
+from .risks import Cells, cost_sensitive_risk, fairness_aware_risk
 
 __all__ = [
     "BayesRule",
+    "Cells",
+    "PlaneScore",
     "Population",
     "ProbabilityPlaneDisplay",
     "RegretCurveDisplay",

@@ -1,21 +1,32 @@
 """The Bayes-optimal rule of Theorem 2.2, for a population whose probabilities are known."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from ..rules.arrays import Floats, Ints
-from ..rules.criteria import SELECTION, Criterion
+from ..rules.criteria import SELECTION, Criterion, read_criterion
+from ..state import PlainState
 from .margin import PlaneScore
 from .risks import Cells
 
-if TYPE_CHECKING:
-    from .population import Population
+
+class KnownProbabilities(Protocol):
+    """What a rule asks of its `Population`."""
+
+    @property
+    def pi(self) -> float: ...
+
+    def eta(self, X: Any, *, sensitive_features: Any = None) -> Floats: ...
+
+    def eta_bar(self, X: Any, constraints: Any = ...) -> Floats: ...
+
+    def cells(self, classifier: Any) -> Cells: ...
 
 
 @dataclass(frozen=True)
-class BayesRule:
+class BayesRule(PlainState):
     """The rule with the least fairness-aware risk, as `Population.bayes_rule` returns it.
 
     Examples
@@ -26,7 +37,7 @@ class BayesRule:
     array([0, 1])
     """
 
-    population: "Population"
+    population: KnownProbabilities
     criterion: Criterion
     cost: float
     group_cost: float
@@ -72,3 +83,9 @@ class BayesRule:
     def predict(self, X: Any, *, sensitive_features: Any = None) -> Ints:
         """1 where the score is positive, else 0."""
         return (self.decision_function(X, sensitive_features=sensitive_features) > 0).astype(int)
+
+    def _stored(self) -> dict[str, Any]:
+        return {**vars(self), "criterion": self.criterion.name}
+
+    def _restored(self, stored: dict[str, Any]) -> dict[str, Any]:
+        return {**stored, "criterion": read_criterion(stored["criterion"])}

@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from ..rules.arrays import Floats, check_number
+from ..state import PlainState
 from .population import Population
 from .repeats import check_population, draw_seeds, read_sizes
 
@@ -16,7 +17,7 @@ _SIZES = tuple(250 * 2**step for step in range(9))
 
 
 @dataclass(frozen=True, eq=False)
-class SampleComplexity:
+class SampleComplexity(PlainState):
     """What `sample_complexity` found.
 
     Attributes

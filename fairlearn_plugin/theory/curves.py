@@ -10,6 +10,7 @@ from sklearn.base import clone
 from ..estimators.base import BasePlugIn
 from ..plotting import new_axes, plain_text
 from ..rules.arrays import Floats
+from ..state import PlainState
 from .bayes import BayesRule
 from .margin import margin_mass, regret_bound
 from .population import Population
@@ -63,19 +64,21 @@ def regret_curve(
             "pass PlugInClassifier(estimator, trade_off=...), with any Pipeline as its estimator."
         )
     best, seeds = population.bayes_rule_for(classifier), draw_seeds(n_repeats, random_state)
-    tables = [_runs(classifier, best, size, seeds) for size in read_sizes(sizes)]
+    tables = [_runs(classifier, population, best, size, seeds) for size in read_sizes(sizes)]
     return pd.concat(tables, ignore_index=True).assign(worst_regret=best.worst_regret)
 
 
-def _runs(classifier: Any, best: BayesRule, size: int, seeds: list[int]) -> pd.DataFrame:
+def _runs(
+    classifier: Any, population: Population, best: BayesRule, size: int, seeds: list[int]
+) -> pd.DataFrame:
     has_bound = not (best.aware or best.is_parity)
     regrets, radii = [], []
     for seed in seeds:
-        fitted = _fit(classifier, best.population, size, seed)
-        regrets.append(best.population.regret(fitted, best))
+        fitted = _fit(classifier, population, size, seed)
+        regrets.append(population.regret(fitted, best))
         if has_bound:
-            radii.append(_radii(fitted, best))
-    bound = _least_bound(best, np.max(radii, axis=0)) if has_bound else _NO_BOUND
+            radii.append(_radii(fitted, best, population.nodes))
+    bound = _least_bound(population, best, np.max(radii, axis=0)) if has_bound else _NO_BOUND
     return pd.DataFrame({"n_rows": size, "seed": seeds, "regret": regrets, **bound})
 
 
@@ -88,16 +91,15 @@ def _fit(classifier: Any, population: Population, size: int, seed: int) -> Any:
     return copy.fit(X, y, sensitive_features=group)
 
 
-def _radii(fitted: Any, best: BayesRule) -> Floats:
+def _radii(fitted: Any, best: BayesRule, nodes: Floats) -> Floats:
     """For each δ′, the error that neither model exceeds on more than δ′/2 of the population."""
-    nodes = best.population.nodes
     eta, group_proba = fitted.estimate_probabilities(nodes)
     errors = np.abs(np.array([eta, group_proba[:, 1]]) - best.probabilities(nodes))
     return np.quantile(errors, 1 - _DELTA_PRIMES / 2, axis=1, method="higher").max(axis=1)
 
 
-def _least_bound(best: BayesRule, radii: Floats) -> dict[str, float]:
-    population, costs = best.population, best.costs
+def _least_bound(population: Population, best: BayesRule, radii: Floats) -> dict[str, float]:
+    costs = best.costs
     eta, eta_bar = best.probabilities(population.nodes)
     options = []
     for delta_prime, radius in zip(_DELTA_PRIMES, radii, strict=True):
@@ -110,7 +112,7 @@ def _least_bound(best: BayesRule, radii: Floats) -> dict[str, float]:
     return min(options, key=lambda option: option["bound"], default=_NO_BOUND)
 
 
-class RegretCurveDisplay:
+class RegretCurveDisplay(PlainState):
     """Mean regret against sample size, the bound Q, and the worst possible regret.
 
     Parameters

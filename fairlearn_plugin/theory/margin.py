@@ -6,12 +6,19 @@ from typing import Any
 import numpy as np
 
 from ..rules.arrays import Bools, Floats, check_length, check_number, check_probabilities
+from ..state import PlainState
 from .risks import check_costs
 
 
 @dataclass(frozen=True)
-class PlaneScore:
-    """The score `constant + outcome·η + group·η̄ + product·η·η̄`."""
+class PlaneScore(PlainState):
+    """The score `constant + outcome·η + group·η̄ + product·η·η̄`, as in `BayesRule.plane_score`.
+
+    Examples
+    --------
+    >>> PlaneScore.demographic_parity(cost=0.5, group_cost=0.5, trade_off=0.0)(0.75, 0.5)
+    0.25
+    """
 
     constant: float
     outcome: float

@@ -13,6 +13,7 @@ from ..plotting import new_axes, plain_text
 from ..rules.arrays import Floats
 from ..rules.criteria import CRITERIA
 from ..rules.rule import Rule
+from ..state import PlainState
 from .bayes import BayesRule
 from .margin import PlaneScore, check_radius
 from .population import Population, decision_chance
@@ -24,7 +25,7 @@ _LIMITS = (-0.02, 1.02)
 _MARGIN_COLOUR = "#f3e3b5"
 
 
-class ProbabilityPlaneDisplay:
+class ProbabilityPlaneDisplay(PlainState):
     """Rows in the plane of (η̄, η), the curve where the score is zero, and its margin.
 
     Outside the margin, an error below `radius` in both probabilities cannot change a decision.
@@ -127,8 +128,8 @@ class ProbabilityPlaneDisplay:
             chance,
             scores=_plane_scores(model.rule_),
             radius=radius,
-            xlabel=_group_label(model.rule_.groups[1], conditions, model.aware),
-            ylabel=f"estimated {_outcome_label(model.aware)}",
+            xlabel=_group_label(model.rule_.groups[1], conditions, model.aware_),
+            ylabel=f"estimated {_outcome_label(model.aware_)}",
         )
         return display.plot(ax)
 

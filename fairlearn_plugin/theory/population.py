@@ -1,6 +1,6 @@
 """A synthetic population on which regret and gaps are computed, not estimated."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from ..rules.arrays import Floats, Ints, as_floats, check_count, check_length, c
 from ..rules.bounds import largest_gap, smallest_ratio
 from ..rules.criteria import read_criterion
 from ..rules.objectives import read_objective
+from ..state import PlainState
 from .bayes import BayesRule
 from .risks import Cells, check_costs, read_paper_criterion
 
@@ -32,7 +33,7 @@ def _lattice() -> Floats:
 
 
 @dataclass(frozen=True)
-class Population:
+class Population(PlainState):
     """Two features uniform on [−1, 1]², a label y and a group a, with known probabilities.
 
     P(y, a | x) is proportional to exp(y·u + a·v + `direct_effect`·y·a), where
@@ -66,6 +67,10 @@ class Population:
     def __post_init__(self) -> None:
         check_number(self.minority_share, "minority_share", 0.001, 0.5)
         check_number(self.direct_effect, "direct_effect", -10, 10)
+
+    def _stored(self) -> dict[str, Any]:
+        """Without the cached tables, which are megabytes."""
+        return asdict(self)
 
     @property
     def nodes(self) -> Floats:

@@ -10,11 +10,20 @@ from ..rules.arrays import Bools, Floats, check_length, check_number, check_prob
 from ..rules.criteria import SELECTION, TRUE_POSITIVE, Criterion, read_criterion
 from ..rules.groups import MISSING, read_groups
 from ..rules.labels import find_positive, label_column, match_labels
+from ..state import PlainState
 
 
 @dataclass(frozen=True)
-class Cells:
-    """The share of rows in each (group, label), and the share that is there and decided 1."""
+class Cells(PlainState):
+    """The share of rows in each (group, label), and the share that is there and decided 1.
+
+    Examples
+    --------
+    >>> from fairlearn_plugin.theory import Population
+    >>> population = Population()
+    >>> population.cells(population.bayes_rule(trade_off=0.2)).selected.shape
+    (2, 2)
+    """
 
     mass: Floats
     selected: Floats

@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 from fairlearn_plugin import FairnessWarning, PlugInClassifier, compare
 from fairlearn_plugin.evaluation import report
-from fairlearn_plugin.evaluation.comparison import held_out_frontier
+from fairlearn_plugin.evaluation.findings import held_out_frontier
 from fairlearn_plugin.evaluation.methods import METHODS
 from fairlearn_plugin.evaluation.peers import matched_moment
 from tests import oracles

@@ -69,6 +69,7 @@ def _add_file(parser: argparse.ArgumentParser) -> None:
         "--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', if the file is ambiguous"
     )
     add("--encoding", metavar="NAME", help="the file's text encoding, if it is ambiguous")
+    add("--keep-groups", action="store_true", help="groups that look alike, as M and male, differ")
 
 
 def _add_comparison(parser: argparse.ArgumentParser) -> None:

@@ -50,7 +50,7 @@ def demo(arguments: argparse.Namespace) -> None:
 
 def compare_file(arguments: argparse.Namespace) -> None:
     methods = _check_options(arguments)
-    names = ("target", "sensitive", "positive", "drop", "decimal", "encoding")
+    names = ("target", "sensitive", "positive", "drop", "decimal", "encoding", "keep_groups")
     options = {name: value for name in names if (value := getattr(arguments, name))}
     notes: list[str] = []
     data = read_dataset(arguments.file, **{"target": "", **options}, note=notes.append)

@@ -1,6 +1,7 @@
 """The steps from a path to a `Dataset`, in order."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -8,15 +9,17 @@ import pandas as pd
 from ..datasets import Dataset
 from .decoding import decode
 from .delimited import read_delimited
-from .features import FileFacts, read_features
-from .groups import read_groups
+from .features import describe_features
+from .footers import without_totals
+from .formats import read_column
+from .groups import describe_groups
 from .messages import InputError, Note, counted, printable, quoted
 from .names import Roles
 from .numerals import DECIMAL_MARKS
 from .parquet import is_parquet, read_parquet
 from .source import read_bytes
 from .table import Table
-from .target import read_target
+from .target import describe_target
 
 
 def read_dataset(
@@ -28,6 +31,7 @@ def read_dataset(
     drop: Sequence[str] = (),
     decimal: str | None = None,
     encoding: str | None = None,
+    keep_groups: bool = False,
     note: Callable[[str], None] | None = None,
 ) -> Dataset:
     """Read a CSV, TSV, compressed CSV or Parquet file.
@@ -48,6 +52,9 @@ def read_dataset(
         The decimal mark for columns whose numbers, like 1.234, fit both.
     encoding : str, optional
         The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+    keep_groups : bool
+        Take groups that look like two spellings of one, such as `M` and `male`, as different.
+        By default they are refused.
     note : callable, optional
         Gets one line for each thing merged, dropped or retyped, and one that names the positive
         label. It is not called for a file that is refused.
@@ -76,9 +83,12 @@ def read_dataset(
         raise InputError(f"--decimal {quoted(decimal)} is not a decimal mark. Use '.' or ','.")
     # Notes wait until the end, so that a refusal is the only line that the user sees.
     notes: list[str] = []
-    roles = Roles(target, sensitive, drop)
+    roles = Roles(
+        target, *([each] if isinstance(each, str) else each for each in (sensitive, drop))
+    )
     table = _read_table(Path(path), roles, encoding, notes.append)
-    dataset = _to_dataset(table, roles.among(list(table.columns)), positive, decimal, notes.append)
+    roles = roles.among(list(table.columns))
+    dataset = _to_dataset(table, roles, positive, decimal, keep_groups, notes.append)
     if note is not None:
         for line in notes:
             note(printable(line))
@@ -93,27 +103,35 @@ def _read_table(path: Path, roles: Roles, encoding: str | None, note: Note) -> T
 
 
 def _to_dataset(
-    table: Table, roles: Roles, positive: str | None, decimal: str | None, note: Note
+    table: Table,
+    roles: Roles,
+    positive: str | None,
+    decimal: str | None,
+    keep_groups: bool,
+    note: Note,
 ) -> Dataset:
+    table = without_totals(table, roles.target, note)
     outcomes = _read_outcomes(table, roles.target, positive, note)
     # Rows go before columns are typed, since a row of totals or units has no target either.
     labelled = outcomes.notna().to_numpy()
-    columns = {name: column.select(labelled) for name, column in table.columns.items()}
-    groups = pd.DataFrame({name: read_groups(columns[name], note) for name in roles.sensitive})
+    columns = table.select(labelled).columns
+    groups = {name: describe_groups(columns[name], keep_groups, note) for name in roles.sensitive}
     for name in roles.drop:
         note(f"Dropped column {quoted(name)}, as --drop asks.")
-    candidates = [column for name, column in columns.items() if name not in roles.names]
-    features = read_features(
-        candidates, FileFacts(len(outcomes), decimal, table.usual_decimal), note
+    others = {name: column for name, column in columns.items() if name not in roles.names}
+    features = describe_features(replace(table, columns=others), len(outcomes), decimal, note)
+    X, sensitive_features = (
+        pd.DataFrame({name: read_column(columns[name], each) for name, each in formats.items()})
+        for formats in (features, groups)
     )
-    return Dataset(features, outcomes[labelled].astype(int).reset_index(drop=True), groups)
+    return Dataset(X, outcomes[labelled].astype(int).reset_index(drop=True), sensitive_features)
 
 
 def _read_outcomes(table: Table, target: str, positive: str | None, note: Note) -> pd.Series:
     column = table.columns[target]
     if not column.spellings:
         raise InputError("The file has column names but no rows. Export the table again.")
-    outcomes = read_target(column, positive, note)
+    outcomes = read_column(column, describe_target(column, positive, note))
     unlabelled = column.positions[outcomes.isna().to_numpy()]
     if len(unlabelled):
         note(

@@ -30,18 +30,19 @@ def look_like_dates(spellings: list[str]) -> bool:
     return 2 * sum(_DATE.fullmatch(spelling) is not None for spelling in spellings) > len(spellings)
 
 
-def days_since_1970(spellings: list[str]) -> dict[str, float] | None:
+def find_date_format(spellings: list[str]) -> str | None:
     """None if no format fits every date, or if two fit and disagree."""
+    formats = [each for each in _FORMATS if days_since_1970(spellings[:_TRIAL_SIZE], each)]
+    readings = {days: each for each in formats[::-1] if (days := days_since_1970(spellings, each))}
+    return next(iter(readings.values())) if len(readings) == 1 else None
+
+
+def days_since_1970(spellings: list[str], date_format: str) -> tuple[float, ...] | None:
+    """None unless every spelling is a date in that format."""
     texts = [tidy(spelling) for spelling in spellings]
     # pandas reads "today" and "now" under every format.
     if not all(map(_DATE.fullmatch, texts)):
         return None
-    formats = [each for each in _FORMATS if _days(texts[:_TRIAL_SIZE], each)]
-    readings = {days for each in formats if (days := _days(texts, each))}
-    return dict(zip(spellings, readings.pop(), strict=True)) if len(readings) == 1 else None
-
-
-def _days(texts: list[str], date_format: str) -> tuple[float, ...] | None:
     try:
         moments = pd.to_datetime(texts, format=date_format, utc=True)
     except ValueError:

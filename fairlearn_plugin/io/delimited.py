@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from . import limits
+from .footers import is_footer
 from .header import Header, find_header
 from .messages import InputError, Note, counted, quoted
 from .names import Roles, column_names
@@ -34,7 +35,7 @@ def read_delimited(text: str, roles: Roles, note: Note) -> Table:
     # Leading spaces are otherwise kept, so that merging them is reported.
     padded_quotes = re.search(f'{re.escape(header.separator)} +"', text) is not None
     rows = _data_rows(_parsed_rows(lines, header, padded_quotes), header, note)
-    columns = _to_columns(_aligned_rows(rows, header), names)
+    columns = _to_columns(_aligned_rows(rows, header, note), names)
     return Table(columns, usual_decimal="." if header.separator == "," else None)
 
 
@@ -80,19 +81,26 @@ def _data_rows(rows: _Rows, header: Header, note: Note) -> _Rows:
         note(f"Dropped {counted(repeated, 'repeat')} of the header.")
 
 
-def _aligned_rows(rows: _Rows, header: Header) -> _Rows:
+def _aligned_rows(rows: _Rows, header: Header, note: Note) -> _Rows:
     """Rows as wide as the header. A trailing separator on either side is no difference."""
     width = len(header.cells)
     usual_width = None
+    footers: list[tuple[int, list[str]]] = []
     for line, cells in rows:
         usual_width = usual_width or len(cells)
-        if len(cells) != width:
-            surplus = cells[width:] + header.cells[len(cells) :]
-            # In one row alone, an empty surplus cell is more likely a shift by a stray separator.
-            if len(cells) != usual_width or not _are_blank(surplus):
+        surplus = cells[width:] + header.cells[len(cells) :]
+        # In one row alone, an empty surplus cell is more likely a shift by a stray separator.
+        if surplus and (len(cells) != usual_width or not _are_blank(surplus)):
+            if not (footers or is_footer(cells)):
                 raise _ragged(line, len(cells), header)
-            cells = (cells + [""] * width)[:width]
-        yield line, cells
+            footers.append((line, cells))
+        elif footers:  # With rows below it, it was a damaged row and no footer.
+            raise _ragged(footers[0][0], len(footers[0][1]), header)
+        else:
+            yield line, (cells + [""] * width)[:width] if surplus else cells
+    if footers:
+        text = header.separator.join(footers[0][1])
+        note(f"Dropped {counted(len(footers), 'line')} below the table: {quoted(text)}.")
 
 
 def _ragged(line: int, width: int, header: Header) -> InputError:

@@ -1,20 +1,24 @@
 """Decide what each feature column is: numbers, dates, categories or nothing to learn from."""
 
-from dataclasses import dataclass
-
-import pandas as pd
-
-from .dates import days_since_1970, look_like_dates
+from .dates import days_since_1970, find_date_format, look_like_dates
+from .decimal_mark import Evidence, decimal_mark, mark_shown
+from .formats import ColumnFormat
 from .identifiers import why_numbers_identify, why_text_identifies
 from .labels import (
+    NO,
+    YES,
     find_labels,
+    key_of_each,
+    merge_yes_and_no,
     report_labels,
     report_missing,
     spellings_of,
 )
 from .messages import InputError, Note, listed, quoted
 from .numerals import DECIMAL_MARKS, Numerals, read_numerals
-from .table import Column
+from .spelling import label_key, tidy
+from .table import Column, Table
+from .units import unit_as_written
 
 # A scale such as 0, 1, 2, "3+" has few steps, and its text is too frequent to be a slip.
 _MAX_SCALE_STEPS = 30
@@ -25,82 +29,60 @@ class _UselessColumnError(Exception):
     """The column is dropped; the message is the reason."""
 
 
-@dataclass(frozen=True)
-class FileFacts:
-    """What typing one column needs to know about the rest of the file."""
-
-    rows: int
-    chosen_decimal: str | None
-    usual_decimal: str | None
-
-
-def read_features(columns: list[Column], facts: FileFacts, note: Note) -> pd.DataFrame:
-    numerals = [read_numerals(column) for column in columns]
-    decimal = facts.chosen_decimal or _decimal_of_file(numerals, facts.usual_decimal)
-    features = {}
-    for column, its_numerals in zip(columns, numerals, strict=True):
+def describe_features(
+    table: Table, rows_in_file: int, decimal: str | None, note: Note
+) -> dict[str, ColumnFormat]:
+    """The format of each column that is worth keeping."""
+    numerals = [read_numerals(column.spellings) for column in table.columns.values()]
+    evidence = Evidence(decimal, mark_shown(numerals, table.usual_decimal), table.usual_decimal)
+    formats = {}
+    for column, its_numerals in zip(table.columns.values(), numerals, strict=True):
         try:
-            features[column.name] = _read_feature(column, its_numerals, decimal, facts.rows, note)
+            formats[column.name] = _describe(column, its_numerals, evidence, rows_in_file, note)
         except _UselessColumnError as reason:
             note(f"Dropped column {quoted(column.name)}: {reason}.")
-    if not features:
+    if not formats:
         raise InputError(
             "No feature is left beside the target, sensitive, dropped and identifier columns. "
             "Add a column to predict from."
         )
-    return pd.DataFrame(features)
+    return formats
 
 
-def _decimal_of_file(numerals: list[Numerals], usual: str | None) -> str | None:
-    """The mark for columns that fit both: the one that the other columns agree on."""
-    evident = {each.fitting_marks[0] for each in numerals if len(each.fitting_marks) == 1}
-    ambiguous = "".join(each.first_ambiguous() or "" for each in numerals)
-    # A comma-separated file suggests that 1.234 has a decimal point, but says nothing of "1,234".
-    if usual and usual in ambiguous and (evident or "," not in ambiguous):
-        evident.add(usual)
-    return evident.pop() if len(evident) == 1 else None
-
-
-def _read_feature(
-    column: Column, numerals: Numerals, decimal: str | None, rows_in_file: int, note: Note
-) -> pd.Series:
+def _describe(
+    column: Column, numerals: Numerals, evidence: Evidence, rows_in_file: int, note: Note
+) -> ColumnFormat:
     if not numerals.present and len(find_labels(column.spellings)) < 2:
         raise _UselessColumnError("it has no values")
     if numerals.present and not numerals.strays:
-        return _read_numbers(column, numerals, column.decimal or decimal, rows_in_file, note)
+        mark = decimal_mark(column, numerals, evidence)
+        if not numerals.unit:
+            _drop_numeric_identifier(column, numerals.values[mark], rows_in_file)
+        _report_notation(column, numerals, mark, note)
+        report_missing(column, numerals.present, note)
+        return ColumnFormat("number", decimal=mark, unit=numerals.unit)
     if look_like_dates(numerals.present):
-        return _read_dates(column, numerals.present, note)
-    if _is_numeric_with_slips(column, numerals):
+        return _describe_dates(column, numerals.present, note)
+    if _is_numeric_with_slips(column, numerals) and not _is_yes_or_no(numerals):
         _drop_numeric_identifier(column, numerals.numbers, rows_in_file)
         raise _stray_error(column, numerals)
-    return _read_categories(column, numerals, note)
+    return _describe_categories(column, numerals, note)
 
 
-def _read_numbers(
-    column: Column, numerals: Numerals, decimal: str | None, rows_in_file: int, note: Note
-) -> pd.Series:
-    mark = numerals.likeliest_mark
-    if ambiguous := numerals.first_ambiguous():
-        if decimal is None:
-            raise InputError(
-                f"Column {quoted(column.name)}, {column.where(ambiguous)}: the mark in "
-                f"{quoted(ambiguous)} may set off decimals or thousands. Name the decimal mark "
-                "with --decimal . or --decimal ,"
-            )
-        mark = decimal
-    _drop_numeric_identifier(column, numerals.values[mark], rows_in_file)
-    _report_notation(column.name, numerals, mark, note)
-    report_missing(column, numerals.present, note)
-    return column.translate(numerals.values[mark], float)
-
-
-def _report_notation(name: str, numerals: Numerals, mark: str, note: Note) -> None:
-    unusual = [sign for sign in (",", numerals.unit, "." if mark == "," else None) if sign]
+def _report_notation(column: Column, numerals: Numerals, mark: str, note: Note) -> None:
     values = numerals.values[mark]
-    if example := next((each for sign in unusual for each in values if sign in each), None):
+    signs = (",", ".") if mark == "," else (",",)
+    marked = None if column.decimal else numerals.first_ambiguous()
+    marked = marked or next((each for sign in signs for each in values if sign in each), None)
+    with_unit = next(iter(numerals.units), None)
+    if example := marked or with_unit:
+        unit = f" in the unit {quoted(unit_as_written(tidy(with_unit)))}" if with_unit else ""
+        decimal = f" with a decimal {DECIMAL_MARKS[mark]}" if marked else ""
+        is_guess = numerals.first_ambiguous() and not column.decimal
         note(
-            f"Column {quoted(name)}: read as numbers with a decimal {DECIMAL_MARKS[mark]}, such "
-            f"as {quoted(example)} for {values[example]:.15g}."
+            f"Column {quoted(column.name)}: read as numbers{unit}{decimal}, such as "
+            f"{quoted(example)} for {values[example]:.15g}."
+            + (" --decimal names the other mark." if is_guess else "")
         )
 
 
@@ -114,17 +96,25 @@ def _is_numeric_with_slips(column: Column, numerals: Numerals) -> bool:
     numbers, strays = numerals.numbers, numerals.strays
     if numerals.mixes_marks:
         return True
-    if len(numbers) > _MAX_SCALE_STEPS and len(numbers) > len(strays):
+    amounts = len(numbers.keys() | numerals.units.keys()) if numerals.unit else len(numbers)
+    if amounts > _MAX_SCALE_STEPS and 2 * amounts > len(numerals.present):
         return True
+    if any(map(str.isalpha, numerals.unit)):  # A scale such as "1 year", "2 years", "10+ years".
+        return False
     number_cells, stray_cells = column.count(numbers), column.count(strays)
     is_rare = stray_cells < _MIN_SCALE_TEXT_SHARE * (number_cells + stray_cells)
     never_repeats = stray_cells == len(strays)
     return number_cells > stray_cells and (is_rare or never_repeats)
 
 
+def _is_yes_or_no(numerals: Numerals) -> bool:
+    """Whether the text among 1 and 0 is only other ways to write them."""
+    return all(label_key(each) in YES + NO for each in numerals.present)
+
+
 def _stray_error(column: Column, numerals: Numerals) -> InputError:
     stray, *others = numerals.strays
-    fault = "has the other decimal mark" if numerals.is_number(stray) else "is not a finite number"
+    fault = numerals.fault(stray)
     also = f" (likewise {listed(others, at_most=2)})" if others else ""
     return InputError(
         f"Column {quoted(column.name)} holds numbers, but {quoted(stray)} on "
@@ -133,24 +123,24 @@ def _stray_error(column: Column, numerals: Numerals) -> InputError:
     )
 
 
-def _read_dates(column: Column, present: list[str], note: Note) -> pd.Series:
-    days = days_since_1970(present)
-    if days is None:
+def _describe_dates(column: Column, present: list[str], note: Note) -> ColumnFormat:
+    date_format, example = find_date_format(present), present[0]
+    if date_format is None:
         raise _UselessColumnError(
-            f"its dates, such as {quoted(present[0])}, do not fit exactly one format. Write them "
+            f"its dates, such as {quoted(example)}, do not fit exactly one format. Write them "
             "all as YYYY-MM-DD to use them"
         )
-    example = present[0]
+    (days,) = days_since_1970([example], date_format) or ()
     note(
         f"Column {quoted(column.name)}: read dates as days since 1970-01-01, such as "
-        f"{quoted(example)} for {days[example]:.10g}."
+        f"{quoted(example)} for {days:.10g}."
     )
     report_missing(column, present, note)
-    return column.translate(days, float)
+    return ColumnFormat("date", date_format=date_format)
 
 
-def _read_categories(column: Column, numerals: Numerals, note: Note) -> pd.Series:
-    labels = find_labels(column.spellings)
+def _describe_categories(column: Column, numerals: Numerals, note: Note) -> ColumnFormat:
+    labels = merge_yes_and_no(find_labels(column.spellings))
     if reason := why_text_identifies(column.name, len(labels), column.count(spellings_of(labels))):
         raise _UselessColumnError(reason)
     if numerals.numbers:
@@ -160,4 +150,5 @@ def _read_categories(column: Column, numerals: Numerals, note: Note) -> pd.Serie
         )
     report_labels(column, labels, note)
     # The key stands for the category, so that no choice of spelling can reorder the encoding.
-    return column.translate({each: key for key in labels for each in labels[key]}, object)
+    merged = {each: key for each, key in key_of_each(labels).items() if each != key}
+    return ColumnFormat("label", meanings={**merged})

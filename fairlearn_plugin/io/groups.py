@@ -1,21 +1,26 @@
 """A sensitive column as group labels."""
 
-import pandas as pd
-
+from ..rules.groups import MAX_GROUPS
+from .formats import ColumnFormat
 from .labels import Labels, find_labels, report_labels, usual_spelling
-from .messages import InputError, Note, listed, quoted
+from .lookalikes import Pair, likely_duplicates, possible_duplicates
+from .messages import InputError, Note, abridged, listed, quoted
 from .numerals import read_numerals
+from .spelling import label_key
 from .table import Column
 
 MAX_NUMERIC_GROUPS = 30
+_PAIRS_SHOWN = 5
 
 
-def read_groups(column: Column, note: Note) -> pd.Series:
+def describe_groups(column: Column, keep_groups: bool, note: Note) -> ColumnFormat:
     labels = find_labels(_group_spellings(column))
     if not labels:
         raise InputError(
             f"The sensitive column {quoted(column.name)} is empty. Choose another --sensitive."
         )
+    if not keep_groups and len(labels) <= MAX_GROUPS:
+        _check_for_duplicates(column, labels, note)
     report_labels(column, labels, note)
     usual = [usual_spelling(column, spellings) for spellings in labels.values()]
     names = _in_order_of_keys(usual, labels)
@@ -24,12 +29,37 @@ def read_groups(column: Column, note: Note) -> pd.Series:
             f"Column {quoted(column.name)}: respelled groups as {listed(respelled)}, so that "
             "letter case does not decide their order."
         )
-    named = zip(names, labels.values(), strict=True)
-    return column.translate({each: name for name, spellings in named for each in spellings}, object)
+    gaps = dict.fromkeys(map(label_key, column.spellings))
+    return ColumnFormat("label", meanings={**gaps, **dict(zip(labels, names, strict=True))})
+
+
+def _check_for_duplicates(column: Column, labels: Labels, note: Note) -> None:
+    """Groups are never merged on a guess, since that would hide a gap between them."""
+    counts = {key: column.count(spellings) for key, spellings in labels.items()}
+    if pairs := likely_duplicates(counts):
+        raise InputError(
+            f"The sensitive column {quoted(column.name)} seems to spell one group in several "
+            f"ways: {_shown(column, labels, pairs)}. Give each group one spelling, or pass "
+            "--keep-groups if they do differ."
+        )
+    if pairs := possible_duplicates(counts):
+        note(
+            f"Column {quoted(column.name)}: kept groups apart that look alike: "
+            f"{_shown(column, labels, pairs)}. If they are one group, give it one spelling."
+        )
+
+
+def _shown(column: Column, labels: Labels, pairs: list[Pair]) -> str:
+    def shown(key: str) -> str:
+        name, rows = quoted(usual_spelling(column, labels[key])), column.count(labels[key])
+        return f"{name} ({column.where(labels[key][0]) if rows == 1 else f'{rows:,} rows'})"
+
+    first = [" and ".join(map(shown, pair)) for pair in pairs[:_PAIRS_SHOWN]]
+    return abridged(first, len(pairs), "; ")
 
 
 def _group_spellings(column: Column) -> list[str]:
-    numerals = read_numerals(column)
+    numerals = read_numerals(column.spellings)
     distinct = len(set(numerals.numbers.values()))
     if distinct > max(MAX_NUMERIC_GROUPS, len(numerals.strays)):
         raise InputError(

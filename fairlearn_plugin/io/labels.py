@@ -16,6 +16,9 @@ from .table import Column
 # Each label's key with its spellings in the file.
 Labels = dict[str, list[str]]
 
+YES = ("yes", "y", "true", "t", "1", "ja", "wahr", "oui", "vrai", "sí", "si")
+NO = ("no", "n", "false", "f", "0", "nein", "falsch", "non", "faux")
+POSITIVE, NEGATIVE = ("positive", "pos", "+"), ("negative", "neg", "-")
 _MERGES_SHOWN = 5
 
 
@@ -24,6 +27,33 @@ def find_labels(spellings: Iterable[str]) -> Labels:
     for spelling in spellings:
         labels[label_key(spelling)].append(spelling)
     return {key: labels[key] for key in sorted(labels) if key not in ALWAYS_MISSING}
+
+
+def merge_yes_and_no(labels: Labels) -> Labels:
+    """One label for each answer, if the column holds nothing but ways to write yes and no."""
+    answers = labels.keys() - MISSING_WORDS
+    for both in ((YES, NO), (POSITIVE, NEGATIVE)):
+        found = [[key for key in words if key in answers] for words in both]
+        # Letters alone, such as F, N and T, are as likely to be codes.
+        is_plain = (
+            any(len(key) > 1 for key in answers) or answers <= set("yn10") or answers <= set("tf10")
+        )
+        if is_plain and sum(map(len, found)) == len(answers):
+            return merge(labels, found)
+    return labels
+
+
+def merge(labels: Labels, sets_of_keys: Iterable[list[str]]) -> Labels:
+    """Each set of labels becomes one, under its first key."""
+    merged = dict(labels)
+    for keys in filter(None, sets_of_keys):
+        merged[keys[0]] = [spelling for key in keys for spelling in merged.pop(key)]
+    return dict(sorted(merged.items()))
+
+
+def key_of_each(labels: Labels) -> dict[str, str]:
+    """From each spelling's own key to that of the label that it is part of."""
+    return {label_key(each): key for key, spellings in labels.items() for each in spellings}
 
 
 def spellings_of(labels: Labels) -> list[str]:

@@ -1,22 +1,25 @@
-"""Numbers as they are written: either decimal mark, grouped thousands, a currency sign."""
+"""Numbers as they are written: either decimal mark, grouped thousands, a unit."""
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .spelling import MISSING_AMONG_NUMBERS, fold
-from .table import Column
+from .units import may_be_left_out, split_unit, unit_of_column
 
 DECIMAL_MARKS = {".": "point", ",": "comma"}
 
 # Beside other than three digits, a point cannot be grouping thousands.
 _PLAIN_FRACTION = re.compile(r"-?[0-9]{1,20}\.(?:[0-9]{1,2}|[0-9]{4,})")
-_UNIT = re.compile(r"[$€£¥₹%]")
+_PLAIN_WHOLE = re.compile(r"-?[0-9]{1,20}")
 _NOT_PART_OF_A_FLOAT = re.compile(r"[^0-9e.+-]")
 
 
 def _grammar(decimal: str, thousands: str) -> re.Pattern[str]:
-    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands} '’][0-9]{{3}})+"
+    in_threes = rf"[1-9][0-9]{{0,2}}(?:[{thousands} '’][0-9]{{3}})+"
+    in_lakhs = rf"[1-9][0-9]?(?:[{thousands}][0-9]{{2}})+,[0-9]{{3}}"
+    whole = f"[0-9]+|{in_threes}" + (f"|{in_lakhs}" if thousands == "," else "")
     unsigned = rf"(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+"
     return re.compile(rf"[+-]?(?:{unsigned})(?:e[+-]?[0-9]+)?")
 
@@ -26,11 +29,15 @@ _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 @dataclass(frozen=True)
 class Numerals:
-    """A column's spellings, other than missing ones, and their values under each decimal mark."""
+    """A column's spellings, other than missing ones, and their values under each decimal mark.
+
+    `units` has the unit of each spelling that shows one, and `unit` is the column's, or "".
+    """
 
     present: list[str]
     values: dict[str, dict[str, float]]
-    unit: str | None
+    unit: str
+    units: dict[str, str]
 
     @property
     def likeliest_mark(self) -> str:
@@ -64,19 +71,43 @@ class Numerals:
             return None
         return next((each for each in self.present if point[each] != comma[each]), None)
 
+    def fault(self, spelling: str) -> str:
+        """Why a spelling is not among the numbers."""
+        if self.is_number(spelling):
+            return "has the other decimal mark"
+        is_bare_number = bool(read_numerals([spelling], "").numbers)
+        if is_bare_number or self.units.get(spelling, self.unit) != self.unit:
+            return "is not in the unit of the others"
+        return "is not a finite number"
 
-def read_numerals(column: Column) -> Numerals:
-    # Measurements have as many spellings as rows, so their usual form skips the general route.
-    plain = {each: float(each) for each in filter(_PLAIN_FRACTION.fullmatch, column.spellings)}
-    folded = {each: fold(each) for each in column.spellings if each not in plain}
-    texts = {each: text for each, text in folded.items() if text not in MISSING_AMONG_NUMBERS}
-    # Amounts in two currencies are not on one scale, so only a lone sign is set aside.
-    units = set(_UNIT.findall("".join(texts.values())))
-    unit = units.pop() if len(units) == 1 else None
-    if unit:
-        texts = {each: text.replace(unit, "").strip() for each, text in texts.items()}
-    present = [each for each in column.spellings if each in plain or each in texts]
-    return Numerals(present, {".": plain | _values(texts, "."), ",": _values(texts, ",")}, unit)
+
+def read_numerals(spellings: list[str], unit: str | None = None) -> Numerals:
+    """The numbers in `unit`, which by default is found from the spellings."""
+    # Measurements have as many spellings as rows, so their usual forms skip the general route.
+    wholes = _floats(filter(_PLAIN_WHOLE.fullmatch, spellings))
+    plain = wholes | _floats(filter(_PLAIN_FRACTION.fullmatch, spellings))
+    folded = {each: fold(each) for each in spellings if each not in plain}
+    parts = {
+        each: split_unit(text.replace("\N{MINUS SIGN}", "-"))
+        for each, text in folded.items()
+        if text not in MISSING_AMONG_NUMBERS
+    }
+    present = [each for each in spellings if each in plain or each in parts]
+    units = {each: its_unit for each, (_, its_unit) in parts.items() if its_unit}
+    if unit is None:
+        unit = unit_of_column([units.get(each, "") for each in present]) if units else ""
+    texts = {each: text for each, (text, its_unit) in parts.items() if its_unit in ("", unit)}
+    values = {".": plain | _values(texts, "."), ",": wholes | _values(texts, ",")}
+    if not may_be_left_out(unit):
+        values = {
+            mark: {each: value for each, value in found.items() if each in units or value == 0}
+            for mark, found in values.items()
+        }
+    return Numerals(present, values, unit, units)
+
+
+def _floats(spellings: Iterable[str]) -> dict[str, float]:
+    return {each: float(each) for each in spellings}
 
 
 def _values(texts: dict[str, str], mark: str) -> dict[str, float]:
@@ -85,7 +116,6 @@ def _values(texts: dict[str, str], mark: str) -> dict[str, float]:
 
 
 def _value(text: str, mark: str) -> float:
-    text = text.replace("\N{MINUS SIGN}", "-")
     if not _GRAMMARS[mark].fullmatch(text):
         return math.nan
     if mark == ",":

@@ -32,6 +32,11 @@ class Column:
         first = np.argmax(self.codes == self.spellings.index(spelling))
         return f"{self.position_unit} {self.positions[first]}"
 
+    def holds(self, spellings: Iterable[str]) -> np.ndarray:
+        """For each cell, whether it is one of these."""
+        wanted = set(spellings)
+        return np.array([each in wanted for each in self.spellings], bool)[self.codes]
+
     def select(self, rows: np.ndarray) -> "Column":
         if rows.all():
             return self
@@ -53,3 +58,6 @@ class Table:
 
     columns: dict[str, Column]
     usual_decimal: str | None
+
+    def select(self, rows: np.ndarray) -> "Table":
+        return replace(self, columns={name: c.select(rows) for name, c in self.columns.items()})

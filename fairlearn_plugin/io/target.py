@@ -1,10 +1,18 @@
 """The target column as 0 and 1."""
 
-import pandas as pd
+from itertools import chain, product
 
+from .formats import ColumnFormat
 from .labels import (
+    NEGATIVE,
+    NO,
+    POSITIVE,
+    YES,
     Labels,
     find_labels,
+    key_of_each,
+    merge,
+    merge_yes_and_no,
     report_merges,
     report_missing,
     spellings_of,
@@ -16,19 +24,19 @@ from .table import Column
 
 # Positive first. Pairs such as good/bad and 1/2 are absent because data sets use them both ways.
 _CONVENTIONS = [
-    ("1", "0"), ("1", "-1"), ("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"),
-    ("positive", "negative"), ("pos", "neg"), ("+", "-"), (">50k", "<=50k"), ("ja", "nein"),
-    ("wahr", "falsch"), ("oui", "non"), ("vrai", "faux"), ("sí", "no"), ("si", "no"),
+    ("1", "0"), ("1", "-1"), ("t", "f"), ("y", "n"), (">50k", "<=50k"),
+    *product(POSITIVE, NEGATIVE), *(pair for pair in product(YES, NO) if max(map(len, pair)) > 1),
 ]  # fmt: skip
 # "Unknown" is absent: it may be a third outcome, which the user should decide about.
 _MISSING_OUTCOMES = MISSING_WORDS | {".", "-"}
 
 
-def read_target(column: Column, positive: str | None, note: Note) -> pd.Series:
-    """1.0 for the positive label, 0.0 for the other, and NaN where the target is missing."""
+def describe_target(column: Column, positive: str | None, note: Note) -> ColumnFormat:
+    """A format that reads the positive label as 1 and the other as 0."""
     labels = _two_labels(column)
     shown = {key: usual_spelling(column, spellings) for key, spellings in labels.items()}
-    positive_key = _positive_key(column.name, shown, positive)
+    keys = key_of_each(labels)
+    positive_key = _positive_key(column.name, shown, keys, positive)
     (negative_key,) = labels.keys() - {positive_key}
     report_merges(column, labels, note)
     report_missing(column, spellings_of(labels), note)
@@ -36,18 +44,26 @@ def read_target(column: Column, positive: str | None, note: Note) -> pd.Series:
         f"Column {quoted(column.name)}: the positive label is {quoted(shown[positive_key])} and "
         f"the negative one is {quoted(shown[negative_key])}."
     )
-    outcomes = {each: key == positive_key for key in labels for each in labels[key]}
-    return column.translate(outcomes, float)
+    outcomes = {each: int(key == positive_key) for each, key in keys.items()}
+    return ColumnFormat("label", meanings={**dict.fromkeys(sorted(_MISSING_OUTCOMES)), **outcomes})
 
 
 def _two_labels(column: Column) -> Labels:
-    labels = find_labels(column.spellings)
+    labels = merge_yes_and_no(find_labels(column.spellings))
     # Beside one other label, "None" is the second outcome. Beside two, it is a gap.
     if len(labels) > 2:
         labels = {key: each for key, each in labels.items() if key not in _MISSING_OUTCOMES}
+        labels = _merge_initials(merge_yes_and_no(labels))
     if len(labels) != 2:
         raise _not_binary(column, labels)
     return labels
+
+
+def _merge_initials(labels: Labels) -> Labels:
+    """`good`, `G`, `bad` and `B`. One initial alone could be a third outcome."""
+    pairs = [[key, key[0]] for key in labels if len(key) > 2 and key.isalpha()]
+    is_paired = len(labels) == 4 == 2 * len(pairs) and labels.keys() == set(chain(*pairs))
+    return merge(labels, pairs) if is_paired else labels
 
 
 def _not_binary(column: Column, labels: Labels) -> InputError:
@@ -64,11 +80,13 @@ def _not_binary(column: Column, labels: Labels) -> InputError:
     )
 
 
-def _positive_key(name: str, shown: dict[str, str], positive: str | None) -> str:
+def _positive_key(
+    name: str, shown: dict[str, str], keys: dict[str, str], positive: str | None
+) -> str:
     first, second = map(quoted, shown.values())
     if positive is not None:
-        if label_key(positive) in shown:
-            return label_key(positive)
+        if label_key(positive) in keys:
+            return keys[label_key(positive)]
         raise InputError(
             f"--positive {quoted(positive)} is not a value of {quoted(name)}. Choose {first} or "
             f"{second}."

@@ -1,7 +1,15 @@
+import json
 import random
+from dataclasses import asdict
 
+import numpy as np
+import pandas as pd
 import pytest
 
+from fairlearn_plugin.io import InputError
+from fairlearn_plugin.io.features import describe_features
+from fairlearn_plugin.io.formats import ColumnFormat, read_column
+from fairlearn_plugin.io.table import Column, Table
 from tests.io.tables import cells, table
 
 
@@ -73,3 +81,31 @@ def test_dates_become_days(read, notes, dates):
 def test_unclear_dates_are_dropped(read, notes, dates):
     assert list(read(table(joined=dates)).X) == ["hours"]
     assert "YYYY-MM-DD" in notes[-1]
+
+
+def test_ways_to_write_yes_and_no_are_one_category_each(read):
+    assert cells(read(table(owner=["Y", "yes", "N", "No"])).X["owner"]) == ["yes"] * 2 + ["no"] * 2
+    assert cells(read(table(code=["N", "F", "T"] * 2)).X["code"]) == ["n", "f", "t"] * 2
+
+
+def column(name, texts):
+    codes, spellings = pd.factorize(np.array(texts, object))
+    return Column(name, list(spellings), codes, np.arange(len(texts)) + 2, "line")
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected", "misfit"),
+    [
+        (["1.234 €", "0,5 €", "NA"], [1234, 0.5, None], "$3"),
+        (["01/02/1970", "13/01/1970", ""], [31, 12, None], "01/13/1970"),
+        (["Y", "yes", "no", "?"], ["yes", "yes", "no", None], None),
+    ],
+)
+def test_a_format_reads_one_cell_as_it_reads_the_column(texts, expected, misfit):
+    whole = Table({"x": column("x", texts)}, usual_decimal=None)
+    found = describe_features(whole, len(texts), None, lambda line: None)["x"]
+    saved = ColumnFormat(**json.loads(json.dumps(asdict(found))))
+    assert [cells(read_column(column("x", [text]), saved))[0] for text in texts] == expected
+    if misfit:
+        with pytest.raises(InputError, match="on line 2 is not"):
+            read_column(column("x", [misfit]), saved)

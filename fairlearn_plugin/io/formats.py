@@ -1,0 +1,68 @@
+"""How a column is read, as plain data, and reading by it. Nothing here guesses.
+
+A cell's value depends on that cell and the format alone, and never on the other rows.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+
+from .dates import days_since_1970
+from .messages import InputError, quoted
+from .numerals import read_numerals
+from .spelling import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, fold, label_key
+from .table import Column
+
+
+@dataclass(frozen=True)
+class ColumnFormat:
+    """`dataclasses.asdict` gives a form that JSON holds.
+
+    Numbers have a `decimal` mark and a `unit`, and dates a `date_format`. A label is its key
+    (see `label_key`) unless `meanings` gives the key another value, or None for missing.
+    """
+
+    kind: Literal["number", "date", "label"]
+    decimal: str = "."
+    unit: str = ""
+    date_format: str = ""
+    meanings: dict[str, str | int | None] = field(default_factory=dict)
+
+
+def read_column(column: Column, its_format: ColumnFormat) -> pd.Series:
+    """Each cell's value, or NaN where it is missing. A cell that does not fit is an error."""
+    if its_format.kind == "number":
+        return column.translate(_numbers(column, its_format), float)
+    if its_format.kind == "date":
+        return column.translate(_days(column, its_format.date_format), float)
+    keys = {
+        each: key for each in column.spellings if (key := label_key(each)) not in ALWAYS_MISSING
+    }
+    labels = {each: its_format.meanings.get(key, key) for each, key in keys.items()}
+    return column.translate({each: to for each, to in labels.items() if to is not None}, object)
+
+
+def _numbers(column: Column, its_format: ColumnFormat) -> dict[str, float]:
+    numerals = read_numerals(column.spellings, its_format.unit)
+    values = numerals.values[column.decimal or its_format.decimal]
+    for spelling in numerals.present:
+        if spelling not in values:
+            raise _misfit(column, spelling, numerals.fault(spelling))
+    return values
+
+
+def _days(column: Column, date_format: str) -> dict[str, float]:
+    present = [each for each in column.spellings if fold(each) not in MISSING_AMONG_NUMBERS]
+    days = days_since_1970(present, date_format)
+    if days is None:
+        stray = next(each for each in present if days_since_1970([each], date_format) is None)
+        raise _misfit(column, stray, f"is not a date in the format {date_format}")
+    return dict(zip(present, days, strict=True))
+
+
+def _misfit(column: Column, spelling: str, fault: str) -> InputError:
+    return InputError(
+        f"Column {quoted(column.name)}: {quoted(spelling)} on {column.where(spelling)} {fault}. "
+        "Correct or empty the cell."
+    )

@@ -146,3 +146,20 @@ def test_optimizer_matches_threshold_optimizer(constraints, n_rows, n_groups, al
     )
     assert oracles.gap(constraints, y, ours, groups) < 1e-8
     assert np.abs(y - ours).mean() <= np.abs(y - theirs).mean() + allowed
+
+
+@pytest.mark.parametrize("prefit", [True, False])
+def test_ten_rows_in_plain_lists_as_in_fairlearns_docstring(prefit):
+    X, groups = [[row] for row in range(10)], list("abaababbab")
+    y = [1, 1, 1, 1, 0, 0, 1, 0, 0, 0]
+    model = PlugInOptimizer(
+        estimator=LogisticRegression().fit(X, y),
+        constraints="false_negative_rate_parity",
+        objective="balanced_accuracy_score",
+        prefit=prefit,
+        predict_method="predict_proba",
+        cv=None,
+    ).fit(X, y, sensitive_features=groups)
+    chance = model._pmf_predict(X, sensitive_features=groups)[:, 1]
+    assert oracles.gap("false_negative_rate_parity", np.array(y), chance, np.array(groups)) < 1e-9
+    assert set(model.predict(X, sensitive_features=groups, random_state=0)) == {0, 1}

@@ -17,6 +17,7 @@ from ..evaluation.text import failures
 from ..io import read_dataset
 from ..plotting import require_matplotlib
 from ..rules.arrays import check_count, check_number
+from .interrupts import start_quiet_workers
 from .printing import render, tell
 
 MODELS: dict[str, Callable[[Any], Any]] = {
@@ -56,6 +57,7 @@ def compare_file(arguments: argparse.Namespace) -> None:
     data = read_dataset(arguments.file, **{"target": "", **options}, note=notes.append)
     for note in notes:
         tell(f"note: {note}")
+    start_quiet_workers(arguments.jobs)
     result = compare(
         data.X,
         data.y,
@@ -91,6 +93,7 @@ def benchmark(arguments: argparse.Namespace) -> None:
 
     data_dir = arguments.data_dir and Path(arguments.data_dir)
     jobs = check_count(arguments.jobs, "--jobs", 1)
+    start_quiet_workers(jobs)
     run_benchmark(Path(arguments.out), data_dir, arguments.quick, arguments.study, jobs)
 
 

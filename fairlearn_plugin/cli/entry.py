@@ -5,12 +5,12 @@ This module imports no other library at the top, so that Ctrl-C is caught from t
 
 import io
 import os
-import signal
 import sys
-import threading
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import nullcontext
+
+from .interrupts import exiting_at_once, report_interrupt
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,12 +19,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(argv)
     except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        return 130
+        return report_interrupt()
 
 
 def _run(argv: Sequence[str] | None) -> int:
-    with _interrupt_postponed():
+    # A caller that passes its own arguments is a program that must go on running.
+    with exiting_at_once() if argv is None else nullcontext():
         from .arguments import build_parser
         from .printing import tell
     try:
@@ -39,20 +39,3 @@ def _run(argv: Sequence[str] | None) -> int:
         tell(f"error: {error}")
         return 2
     return 0
-
-
-@contextmanager
-def _interrupt_postponed() -> Iterator[None]:
-    """A compiled module that is interrupted as it loads raises another error, or swallows it."""
-    is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-    received = []
-    signal.signal(signal.SIGINT, lambda number, frame: received.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-    if received:
-        raise KeyboardInterrupt

@@ -15,7 +15,7 @@ _SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _REMARK = re.compile(
-    r"\s*(?:[#*©]|\(?[\d,.]+ (?:row|record)|(?:sources?|notes?|generated|exported|printed|created"
+    r"\s*(?:[#*©]|```|---|===|\(?[\d,.]+ (?:row|record)|(?:sources?|notes?|generated|exported|printed|created"
     r"|downloaded|page|end of|copyright|confidential|number of|rows|records)\b)",
     re.IGNORECASE,
 )

@@ -36,6 +36,20 @@ def test_ctrl_c_while_the_libraries_load():
     assert (run.returncode, run.stdout, run.stderr) == (130, "", "Interrupted.\n")
 
 
+def test_workers_leave_ctrl_c_to_the_command():
+    script = """
+import signal
+from joblib import Parallel, delayed
+from fairlearn_plugin.cli.interrupts import start_quiet_workers
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+start_quiet_workers(2)
+assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+assert set(Parallel(2)([delayed(signal.getsignal)(signal.SIGINT)] * 4)) == {signal.SIG_IGN}
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=ROOT)
+
+
 def test_version_has_one_source(capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["--version"])

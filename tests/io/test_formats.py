@@ -84,6 +84,7 @@ SAVED_FORMS = {
     "total of the target": CLEAN + "Grand total,52924,,4,2\n",
     "mean of the target": CLEAN.replace("29,", ",Average,,,0.5\n29,"),
     "remarks": CLEAN + "\nSource: payroll, 2024\nAll offices\n(4 rows)\n",
+    "code fence": f"```csv\n{CLEAN}```\n",
     "yes and no": CLEAN.replace("Male,yes", "Male,Y").replace("Female,no", "Female,FALSE"),
     "unit": CLEAN.replace("1234.5", "USD 1234.5").replace("52000.25", "52000.25 $"),
     "trailing separators": CLEAN.replace("\n", ",\n"),

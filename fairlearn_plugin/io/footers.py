@@ -15,8 +15,8 @@ _SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _REMARK = re.compile(
-    r"\s*(?:[#*©]|```|---|===|\(?[\d,.]+ (?:row|record)|(?:sources?|notes?|generated|exported|printed|created"
-    r"|downloaded|page|end of|copyright|confidential|number of|rows|records)\b)",
+    r"\s*(?:[#*©]|```|---|===|\(?[\d,.]+ (?:row|record)|(?:sources?|notes?|generated|exported"
+    r"|printed|created|downloaded|page|end of|copyright|confidential|number of|rows|records)\b)",
     re.IGNORECASE,
 )
 # The word "Total" stands to the left of the sums.

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .estimators.classifier import PlugInClassifier
 from .estimators.counterparts import NamesCounterparts
+from .estimators.learners import hides_keywords
 from .estimators.scoring import Scoring
 from .exceptions import FairnessWarning, warn_user
 from .rules.arrays import Floats
@@ -174,7 +175,10 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
         self.random_state = random_state
 
     def _weight_name(self) -> str | None:
-        return None if self.sample_weight_name == "sample_weight" else self.sample_weight_name
+        can_be_found = self.sample_weight_name == "sample_weight"
+        return (
+            None if can_be_found and not hides_keywords(self.estimator) else self.sample_weight_name
+        )
 
     @property
     def predictors_(self) -> pd.Series:

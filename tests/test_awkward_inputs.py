@@ -206,11 +206,12 @@ def test_prefit_mistakes(data):
     model = fair(estimator=trained, prefit=True)
     with pytest.raises(TypeError, match="sample_wieght"):
         model.fit(X, y, sensitive_features=groups, sample_wieght=y)
-    with pytest.raises(ValueError, match="same labels"):
-        model.fit(X, y + 1, sensitive_features=groups)
-    by_label = fair(estimator=trained, prefit=True, predict_method="predict")
-    with pytest.raises(ValueError, match="same labels"):
-        by_label.fit(X, y + 1, sensitive_features=groups)
+    three_labels = LogisticRegression().fit(X, y + (groups == "a"))
+    for method in ("auto", "predict"):
+        with pytest.raises(ValueError, match="same labels"):
+            fair(estimator=three_labels, prefit=True, predict_method=method).fit(
+                X, y, sensitive_features=groups
+            )
     with pytest.raises(NotFittedError, match="FrozenEstimator"):
         clone(model).fit(X, y, sensitive_features=groups)
     frozen = clone(fair(estimator=FrozenEstimator(trained))).fit(X, y, sensitive_features=groups)

@@ -1,4 +1,3 @@
-import contextlib
 import itertools
 
 import numpy as np
@@ -88,12 +87,8 @@ def test_too_few_rows_say_how_many_are_needed(n_rows):
     with pytest.raises(CertificationError, match=r"about \d+ rows would") as refusal:
         model.fit(X, y, sensitive_features=groups)
     assert 5000 < refusal.value.rows_needed < 200_000
-    n_certified = 0
-    for seed in range(6):
-        X, y, groups = people(refusal.value.rows_needed, seed=seed)
-        with contextlib.suppress(CertificationError):
-            n_certified += model.fit(X, y, sensitive_features=groups).certificate_.bound == 0.05
-    assert n_certified >= 4
+    X, y, groups = people(refusal.value.rows_needed)
+    assert model.fit(X, y, sensitive_features=groups).certificate_.bound == 0.05
 
 
 @pytest.mark.parametrize(

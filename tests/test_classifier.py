@@ -37,7 +37,7 @@ def test_gap_on_new_rows(constraints, n_groups, aware):
     model = PlugInClassifier(LogisticRegression(), constraints, tol=0.02, aware=aware)
     gap, accuracy = held_out(model, n_groups, 20_000)
     assert model.gap_ <= model.tol_ + 1e-9
-    assert gap < 0.05 and accuracy > 0.76
+    assert gap < 0.05 and accuracy > 0.77
 
 
 @pytest.mark.parametrize("randomized", ["auto", False])
@@ -87,7 +87,7 @@ def test_frozen_model_is_thawed_to_learn_the_groups(wrap):
     outcome = LogisticRegression().fit(*people(seed=5)[:2])
     before = outcome.coef_.copy()
     gap, accuracy = held_out(PlugInClassifier(wrap(outcome), tol=0.02))
-    assert gap < 0.05 and accuracy > 0.76
+    assert gap < 0.05 and accuracy > 0.77
     np.testing.assert_array_equal(outcome.coef_, before)
 
 
@@ -97,7 +97,7 @@ def test_prefit_model_from_another_library():
             return X @ [0.7, 2, 0.5, 0]
 
     gap, accuracy = held_out(PlugInClassifier(Network(), prefit=True, tol=0.02))
-    assert gap < 0.05 and accuracy > 0.76
+    assert gap < 0.05 and accuracy > 0.77
 
 
 @pytest.mark.parametrize("n_rows", [1500, 10_000])

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from distributed import Client
+from distributed import Client, get_task_stream
 from joblib import parallel_config
 from sklearn.linear_model import LogisticRegression
 
@@ -28,8 +28,8 @@ def test_folds_and_comparisons_run_unchanged_on_a_cluster(cluster, data):
         ).table
         return np.r_[model.decision_function(X), table["accuracy"], table["gap"]]
 
-    with parallel_config(backend="dask"):
+    with parallel_config(backend="dask"), get_task_stream(cluster) as stream:
         remote = work(2)
-    # joblib may send several jobs as one task, but each of the three parallel calls sends one.
-    assert sum(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values()) >= 3
+    names = " ".join(str(task["key"]) for task in stream.data)
+    assert "_fit_fold" in names and "run_trial" in names
     np.testing.assert_allclose(remote, work(None), equal_nan=False)

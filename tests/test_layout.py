@@ -17,10 +17,11 @@ LAYERS = [
     {"benchmark"},
     {"evaluation"},
     {"io"},
-    {"postprocessing", "reductions", "baselines", "datasets", "theory", "preprocessing"},
+    {"postprocessing", "reductions", "baselines", "datasets", "theory"},
     {"privacy"},
     {"metrics"},
     {"estimators"},
+    {"preprocessing"},
     {"rules"},
     {"exceptions", "plotting", "atomic", "state", "progress"},
 ]

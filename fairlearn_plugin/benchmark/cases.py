@@ -13,8 +13,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from .. import datasets
 from ..estimators.default_model import boosting_model, forest_model, logistic_model
-from ..estimators.table_encoder import TableEncoder
 from ..evaluation.task import Task
+from ..preprocessing import TableEncoder
 
 TOL = 0.02
 PARITY, OPPORTUNITY, ODDS = "demographic_parity", "equal_opportunity", "equalized_odds"

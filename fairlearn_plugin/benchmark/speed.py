@@ -18,10 +18,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score
 
 from ..estimators.classifier import PlugInClassifier
-from ..estimators.table_encoder import TableEncoder
 from ..evaluation.frontier import fit_frontier
 from ..evaluation.peers import matched_moment
 from ..metrics.frames import metric_frame
+from ..preprocessing import TableEncoder
 from ..rules.fitting import fit_rule
 from .cases import OPPORTUNITY, PARITY, TOL, Case, Data, Plan, Row, measurements
 

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Tags, check_random_state
+from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..exceptions import FairnessWarning, warn_user
@@ -17,7 +18,9 @@ from ..rules.groups import label_array
 from ..rules.labels import Labels, match_labels
 from ..rules.probabilities import Probabilities
 from .aware import read_known_groups
+from .calibration import RECALIBRATED
 from .learners import tags_of
+from .routing import metadata_router
 from .scoring import mean_chance
 from .settings import Settings, read_settings
 from .tuning import Tuned, Tuning
@@ -47,6 +50,7 @@ class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """Subclasses supply `_learn`. Parameters that a subclass does not take keep these values."""
 
     estimator: Any
+    cv: Any
     tol: float | None = None
     min_ratio: float | None = None
     confidence: float | None = None
@@ -90,7 +94,7 @@ class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         sample_weight : array of shape (n,), optional
             Counts in the objective and the rates, and in the models that take weights.
         **fit_params
-            Passed to the outcome estimator's `fit`.
+            Passed to the outcome estimator's `fit`, but `groups` goes to a `cv` that uses it.
         """
         learned = self._learn(
             X,
@@ -101,6 +105,10 @@ class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             **fit_params,
         )
         return self._adopt(learned)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """The metadata that this classifier asks for, with that of `estimator` and `cv`."""
+        return metadata_router(self)
 
     def _settings(self) -> Settings:
         return read_settings(self)
@@ -216,10 +224,12 @@ class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         sight = "needs the group" if self._is_aware else "does not need the group"
         kind = "randomized" if self.randomized_ else "deterministic"
         positive = self.classes_.tolist()[self._positive_index]
+        calibration = self._scoring.calibration
         lines = [
             f"{type(self).__name__}: a {kind}, {'aware' if self._is_aware else 'blind'} rule that "
             f"{sight} at prediction. The positive label is {positive!r}.",
             *self.rule_.describe(),
+            *([RECALIBRATED] if calibration and calibration.corrects else []),
             *self._guarantees(),
             *(f"Warning: {concern}" for concern in self._concerns),
         ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from ..rules.bounds import Bound, largest_gap
 from ..rules.certification import Certificate, certifies, growth_needed
 from ..rules.solver import NoDeterministicRuleError
 from ..rules.tally import CountedTally
+from .copies import find_copies
 from .learning import Training
+from .routing import splitter_keywords
 from .rows import Rows
 from .scoring import mean_chance
 from .tuning import Tuned, Tuning
@@ -19,11 +22,25 @@ from .tuning import Tuned, Tuning
 _N_RULES = 21
 
 
-def check_certifiable(rows: Rows, has_strata: bool) -> None:
+def check_certifiable(rows: Rows, has_strata: bool, cv: Any) -> None:
+    if splitter_keywords(cv, rows.fit_params):
+        raise ValueError(
+            "confidence needs independent rows, and rows that share one of the splitter's groups "
+            "are not; keep one row of each and drop groups, or drop confidence."
+        )
     if rows.weights is not None or has_strata:
         raise ValueError(
             "confidence does not cover sample_weight or control_features, since its argument "
             "needs equally weighted i.i.d. rows and whole groups; drop them or drop confidence."
+        )
+
+
+def certificate_concerns(rows: Rows) -> Iterator[str]:
+    """Not an error, since independent draws from a small population repeat in the same way."""
+    if find_copies(rows) is not None:
+        yield (
+            "X has copied rows. The certificate counts each as an independent person, so it does "
+            "not hold if they come from oversampling; fit on the original rows."
         )
 
 

@@ -10,7 +10,7 @@ from ..rules.labels import read_labels
 from ..rules.objectives import require_both_classes
 from ..rules.tally import CountedTally
 from .base import BasePlugIn, Learned, describe_inputs
-from .certifying import certify, check_certifiable
+from .certifying import certificate_concerns, certify, check_certifiable
 from .learning import Training, check_fit_params, check_trade_off_layout, outcome_learner
 from .rows import Rows, count_rows
 from .settings import fitting_generator
@@ -22,7 +22,8 @@ class PlugInClassifier(BasePlugIn):
     Parameters
     ----------
     estimator : classifier or Pipeline, optional
-        The outcome model; X reaches it untouched. None picks one that takes raw data frames.
+        The outcome model; X reaches it untouched, with a frame's columns in the order of the
+        fit. None picks one that takes raw data frames.
     constraints : str or fairlearn parity Moment
         "demographic_parity", "equal_opportunity", "equalized_odds", "error_rate_parity" or any
         other `ThresholdOptimizer` string. A Moment brings its own bound.
@@ -39,13 +40,13 @@ class PlugInClassifier(BasePlugIn):
     aware : bool
         Use each row's group at prediction.
     group_estimator : classifier, optional
-        The group model. None is an unfitted copy of `estimator`.
+        The group model. None is an unfitted copy of `estimator`, less its settings for y.
     cv : int, splitter or None
         Folds for the scores that tune the rule. None tunes on the training rows.
     prefit : bool
         `estimator` is already fitted, on other rows.
     predict_method : {"auto", "predict_proba", "decision_function", "predict"}
-        Scores that are not probabilities are calibrated on the tuning rows.
+        Scores are calibrated on the tuning rows, unless they are accurate probabilities already.
     randomized : {"auto", True, False}
         "auto" is deterministic where that loses at most 0.001 of the objective.
     pos_label : label, optional
@@ -62,7 +63,7 @@ class PlugInClassifier(BasePlugIn):
     classes_, groups_ : ndarray
         Sorted labels and groups.
     estimator_ : estimator
-        The outcome model fitted on all rows, which gives the risks.
+        The outcome model fitted on all rows. `estimate_probabilities` gives calibrated risks.
     rule_ : Rule
     tol_, gap_ : float
         The tolerance (None for any other kind of bound), and the gap on the tuning rows.
@@ -153,10 +154,11 @@ class PlugInClassifier(BasePlugIn):
         require_every_group(settings.criterion, layout, tally.mass)
         learner = outcome_learner(self, settings, X, labels, self._weight_name())
         training = Training(self, settings, layout, learner, fitting_generator(self.random_state))
+        concerns = tuple(row_concerns(settings.criterion, layout, tally))
         if settings.confidence is not None and isinstance(settings.target, Bound):
-            check_certifiable(rows, bool(layout.strata))
+            check_certifiable(rows, bool(layout.strata), self.cv)
+            concerns += tuple(certificate_concerns(rows))
             tuning, chosen = certify(training, rows, settings.target, settings.confidence)
         else:
             tuning, chosen = training.learn(rows), None
-        concerns = tuple(row_concerns(settings.criterion, layout, tally))
         return Learned(tuning, inputs, concerns, chosen)

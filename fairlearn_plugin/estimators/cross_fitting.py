@@ -9,9 +9,12 @@ import numpy as np
 from sklearn.model_selection import check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
+from ..exceptions import FairnessWarning, warn_user
 from ..progress import tracked
 from ..rules.arrays import Floats, Ints, check_count
 from ..rules.cells import MAX_CELLS
+from .copies import find_copies, straddles
+from .routing import splitter_keywords
 from .rows import Rows, take_rows
 
 
@@ -81,20 +84,35 @@ def _fit_fold(
 def split_rows(cv: Any, rows: Rows, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
     if cv is None:
         return []
+    copies = find_copies(rows)
     if isinstance(cv, Integral | float | str):
-        return _deal(min(check_count(cv, "cv", 2), len(rows)), rows, rng)
-    everyone = np.arange(len(rows))
+        return _deal(check_count(cv, "cv", 2), rows, copies, rng)
+    everyone, keywords = np.arange(len(rows)), splitter_keywords(cv, rows.fit_params)
     try:
-        splits = check_cv(cv).split(rows.X, rows.labels)
-        return [(everyone[train], everyone[test]) for train, test in splits if len(test)]
+        given = check_cv(cv).split(rows.X, rows.labels, **keywords)
+        splits = [(everyone[train], everyone[test]) for train, test in given if len(test)]
     except IndexError:
         raise ValueError("cv names rows that do not exist; pass a number or a splitter.") from None
+    if copies is not None and splits and straddles(copies, splits):
+        warn_user(
+            "X has copied rows, and cv puts copies of a row in different folds, so the bound may "
+            "not hold on new rows. Pass cv as a number, which keeps copies together, or replace "
+            "the copies with sample_weight.",
+            FairnessWarning,
+        )
+    return splits
 
 
-def _deal(n_folds: int, rows: Rows, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
+def _deal(
+    n_folds: int, rows: Rows, copies: Ints | None, rng: np.random.Generator
+) -> list[tuple[Ints, Ints]]:
     """Deal each (label, cell) round the folds. StratifiedKFold refuses strata that are small."""
-    fold = shuffled_rank(rows, rng) % n_folds
-    return [(np.flatnonzero(fold != at), np.flatnonzero(fold == at)) for at in range(n_folds)]
+    if copies is None:
+        rank = shuffled_rank(rows, rng)
+    else:
+        rank = shuffled_rank(rows.take(np.unique(copies, return_index=True)[1]), rng)[copies]
+    fold = rank % n_folds
+    return [(np.flatnonzero(fold != at), np.flatnonzero(fold == at)) for at in np.unique(fold)]
 
 
 def shuffled_rank(rows: Rows, rng: np.random.Generator) -> Ints:

@@ -10,8 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler
 
+from ..preprocessing import TableEncoder
 from .rows import count_rows, take_rows
-from .table_encoder import TableEncoder
 
 # On fewer rows than this, boosting's probabilities are worse than a linear model's.
 _ROWS_FOR_BOOSTING = 10_000

@@ -10,8 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from ..rules.arrays import Floats, Ints, check_probabilities
 from ..rules.cells import Layout
 from ..rules.groups import MISSING, plain_label
+from .columns import Names, call_by_name, fitted_order
 from .learners import fit_copy, is_regressor
-from .outcome_model import choose_method
+from .outcome_model import choose_method, one_for_each_row
 from .rows import Rows, count_rows
 
 
@@ -27,6 +28,7 @@ class GroupModel:
     cells: Ints
     n_cells: int
     link: Any = None
+    columns: Names | None = None
 
     def predict(self, X: Any, outcome: Floats | None = None) -> Floats:
         proba = np.zeros((count_rows(X), self.n_cells))
@@ -34,7 +36,8 @@ class GroupModel:
             proba[:, self.cells] = self.link.predict_proba(_raw_scores(self.estimators, X))
         elif self.estimators:
             name = "The output of group_estimator.predict_proba"
-            proba[:, self.cells] = check_probabilities(self.estimators[0].predict_proba(X), name)
+            output = call_by_name(self.estimators[0].predict_proba, X, self.columns)
+            proba[:, self.cells] = one_for_each_row(check_probabilities(output, name), X, name)
         else:
             proba[:, self.cells] = 1
         return proba
@@ -78,7 +81,7 @@ class GroupLearner:
 
         if n_classes == 2:
             return (fit(target),)
-        if not is_regressor(self.estimator):
+        if not is_regressor(self.estimator) and not _has_binary_objective(self.estimator):
             # Binary-only learners say so with errors of every type, or by giving too few columns.
             try:
                 model = fit(target)
@@ -89,7 +92,14 @@ class GroupLearner:
         return tuple(fit((target == cell).astype(int)) for cell in range(n_classes))
 
 
-def frozen_group_model(frozen: FrozenEstimator, layout: Layout) -> GroupModel:
+def _has_binary_objective(estimator: Any) -> bool:
+    """LightGBM would print a fatal error on being given more classes, so it is not tried."""
+    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    objectives = (value for name, value in settings.items() if name.endswith("objective"))
+    return any(value in ("binary", "cross_entropy", "xentropy") for value in objectives)
+
+
+def frozen_group_model(frozen: FrozenEstimator, layout: Layout, X: Any) -> GroupModel:
     if layout.strata or not hasattr(frozen, "predict_proba"):
         raise ValueError(
             "A frozen group_estimator must have predict_proba and cannot be used with "
@@ -104,4 +114,4 @@ def frozen_group_model(frozen: FrozenEstimator, layout: Layout) -> GroupModel:
             f"The frozen group_estimator predicts {classes}, but sensitive_features has the "
             f"groups {groups}; fit it on those groups."
         )
-    return GroupModel((frozen,), np.array(positions), len(groups))
+    return GroupModel((frozen,), np.array(positions), len(groups), None, fitted_order(frozen, X))

@@ -1,10 +1,11 @@
 """Copy and fit the user's estimators without changing them."""
 
+from inspect import signature
 from typing import Any
 
+import numpy as np
 from sklearn import config_context, get_config
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import has_fit_parameter
@@ -25,28 +26,6 @@ def is_regressor(estimator: Any) -> bool:
     return tags is not None and tags.estimator_type == "regressor"
 
 
-def copy_for_groups(estimator: Any) -> Any:
-    """An unfitted copy that can learn the groups, or None where none can be made."""
-    try:
-        copy = _thawed(estimator)
-        # Class weights are meant for the outcome's labels, and would bias the probabilities.
-        weights = [name for name in copy.get_params() if name.split("__")[-1] == "class_weight"]
-        return copy.set_params(**dict.fromkeys(weights)) if hasattr(copy, "fit") else None
-    except (TypeError, RuntimeError, AttributeError):
-        return None
-
-
-def _thawed(estimator: Any) -> Any:
-    """A frozen model's clone is itself, and would predict the outcome: unwrap it at any depth."""
-    while isinstance(estimator, FrozenEstimator):
-        estimator = estimator.estimator
-    copy = clone(estimator)
-    for name, part in copy.get_params().items():
-        if isinstance(part, FrozenEstimator) and hasattr(part, "predict"):
-            copy.set_params(**{name: _thawed(part)})
-    return copy
-
-
 def fit_copy(
     estimator: Any,
     X: Any,
@@ -60,11 +39,39 @@ def fit_copy(
     # Our own keywords use step names, so routing stays on only for the caller's routed ones.
     routed = get_config()["enable_metadata_routing"] and any("__" not in key for key in params)
     name = weight_name or weight_parameter(copy)
+    if weights is None and name and name not in params and _needs_weights(copy, name):
+        weights = np.ones(len(target))
     if weights is not None and name:
         params["sample_weight" if routed and not weight_name else name] = weights
     with config_context(enable_metadata_routing=routed):
         copy.fit(X, target, **params)
     return copy
+
+
+def _needs_weights(estimator: Any, name: str) -> bool:
+    """fairlearn's reductions always pass weights, so a learner written for them may insist."""
+    if isinstance(estimator, Pipeline):
+        return _needs_weights(estimator.steps[-1][1], name.partition("__")[2])
+    if _is_search(estimator):
+        return _needs_weights(estimator.estimator, name)
+    parameters = signature(estimator.fit).parameters
+    if name in parameters:
+        return parameters[name].default is parameters[name].empty
+    return hides_keywords(estimator)
+
+
+def hides_keywords(estimator: Any) -> bool:
+    """Whether `fit` takes **kwargs for itself, unlike a meta-estimator, which passes them on."""
+    is_library = type(estimator).__module__.startswith("sklearn.")
+    if is_library or isinstance(estimator, Pipeline) or not hasattr(estimator, "fit"):
+        return False
+    return any(
+        each.kind is each.VAR_KEYWORD for each in signature(estimator.fit).parameters.values()
+    )
+
+
+def _is_search(estimator: Any) -> bool:
+    return hasattr(estimator, "refit") and hasattr(estimator, "estimator")
 
 
 def weight_parameter(estimator: Any) -> str | None:
@@ -74,5 +81,4 @@ def weight_parameter(estimator: Any) -> str | None:
         return inner and f"{step}__{inner}"
     if has_fit_parameter(estimator, "sample_weight"):
         return "sample_weight"
-    is_search = hasattr(estimator, "refit") and hasattr(estimator, "estimator")
-    return weight_parameter(estimator.estimator) if is_search else None
+    return weight_parameter(estimator.estimator) if _is_search(estimator) else None

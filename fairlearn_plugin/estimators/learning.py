@@ -1,6 +1,6 @@
 """Learn the outcome and group probabilities, and score the tuning rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,13 @@ from ..rules.objectives import read_objective
 from ..rules.problem import Problem
 from ..rules.tally import CountedTally
 from .aware import indicators
-from .calibration import fit_calibration
+from .calibration import group_calibration, needed_calibration
 from .cross_fitting import CrossFitted, Folds, split_rows
 from .default_model import default_model
+from .group_copy import copy_for_groups
 from .group_model import GroupLearner, frozen_group_model
-from .learners import copy_for_groups
-from .outcome_model import GroupwiseModel, OutcomeLearner, choose_method
+from .outcome_model import GroupwiseModel, OutcomeLearner, choose_method, require_use_of_x
+from .routing import estimator_keywords
 from .rows import Rows
 from .scored_rows import score_tuning_rows
 from .settings import Settings
@@ -48,12 +49,25 @@ class Training:
     def fit_outcome(self, rows: Rows, folds: Folds) -> CrossFitted:
         if self.settings.prefit:
             return folds.reuse(self.outcome_learner.prefit(rows.X), rows.X)
-        return folds.fit(self.outcome_learner, rows, "outcome model")
+        fitted = folds.fit(self.outcome_learner, self._for_estimator(rows), "outcome model")
+        if not folds.splits:
+            require_use_of_x(fitted.refit, rows.X)
+        return fitted
+
+    def _for_estimator(self, rows: Rows) -> Rows:
+        estimator = self.outcome_learner.estimator
+        return replace(
+            rows, fit_params=estimator_keywords(estimator, self.model.cv, rows.fit_params)
+        )
 
     def fit_groups(self, rows: Rows, folds: Folds) -> dict[int | None, CrossFitted]:
         conditions, estimator = self.settings.criterion.conditions, self.model.group_estimator
         if isinstance(estimator, FrozenEstimator):
-            return {conditions[0]: folds.reuse(frozen_group_model(estimator, self.layout), rows.X)}
+            return {
+                conditions[0]: folds.reuse(
+                    frozen_group_model(estimator, self.layout, rows.X), rows.X
+                )
+            }
         weight_name = None
         if estimator is None:
             estimator = copy_for_groups(self.outcome_learner.estimator)
@@ -76,7 +90,9 @@ class Training:
         else:
             folds = self.folds(rows)
         if settings.is_fixed and settings.aware and not settings.prefit:
-            groupwise = GroupwiseModel.fit(self.outcome_learner, rows, self.layout)
+            groupwise = GroupwiseModel.fit(
+                self.outcome_learner, self._for_estimator(rows), self.layout
+            )
             scores = groupwise.predict_for(rows.X, rows.cells)
             outcome = CrossFitted(groupwise, (), scores, n_groups)
         else:
@@ -88,11 +104,12 @@ class Training:
         weights = None if rows.weights is None else rows.weights[order]
         known = np.where(cells == MISSING, MISSING, cells % n_groups) if settings.aware else None
         calibration = None
-        if not settings.is_fixed and (settings.aware or not self.gives_probabilities):
-            membership = None if known is None else indicators(known, n_groups)
-            calibration = fit_calibration(
-                outcome.scores, self.gives_probabilities, positive, weights, membership
-            )
+        if not settings.is_fixed:
+            scores = outcome.scores
+            calibration = needed_calibration(scores, self.gives_probabilities, positive, weights)
+            if known is not None:
+                membership = indicators(known, n_groups)
+                calibration = group_calibration(calibration, scores, positive, weights, membership)
         scored = score_tuning_rows(rows.X, folds, outcome, groups, calibration, n_groups, known)
         tally = CountedTally(settings.criterion, cells, self.layout.n_cells, positive, weights)
         require_every_group(settings.criterion, self.layout, tally.mass)
@@ -118,9 +135,9 @@ def outcome_learner(
 
 
 def check_fit_params(settings: Settings, fit_params: dict[str, Any]) -> None:
-    if settings.prefit and fit_params:
+    if settings.prefit and (unused := estimator_keywords(None, settings.cv, fit_params)):
         raise TypeError(
-            f"fit got unexpected keywords {sorted(fit_params)}, which a prefit estimator cannot "
+            f"fit got unexpected keywords {sorted(unused)}, which a prefit estimator cannot "
             "use; check their spelling or drop them."
         )
 

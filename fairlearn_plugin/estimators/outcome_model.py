@@ -1,7 +1,7 @@
 """The outcome model: any estimator's score for the positive label."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,16 @@ from sklearn.utils.validation import check_is_fitted
 from ..rules.arrays import Floats, Ints, as_floats, check_probabilities
 from ..rules.cells import Layout
 from .aware import read_known_groups
+from .columns import Names, call_by_name, fitted_order
 from .learners import fit_copy, is_regressor
-from .rows import Rows, take_rows
+from .rows import Rows, count_rows, take_rows
 
 METHODS = ("predict_proba", "decision_function", "predict")
+_TRIAL_ROWS = 8
+_USE_FIT_RULE = (
+    "A model must compute its output from the rows that it is given; pass scores that were "
+    "computed beforehand to fit_rule."
+)
 
 
 def choose_method(estimator: Any, predict_method: Any) -> str:
@@ -35,18 +41,24 @@ def choose_method(estimator: Any, predict_method: Any) -> str:
 
 @dataclass(frozen=True)
 class OutcomeModel:
+    """`predicts_scores` marks a classifier whose `predict` gives scores in place of labels."""
+
     estimator: Any
     method: str
     classes: tuple[Any, ...]
     positive_index: int
+    columns: Names | None = None
+    predicts_scores: bool = False
 
     def predict(self, X: Any) -> Floats:
         """Higher means the positive label; only `predict_proba` gives probabilities."""
-        column = self._positive_column()
-        output = np.asarray(getattr(self.estimator, self.method)(X))
+        labels = _own_labels(self.estimator, self.classes)
+        column = _positive_column(labels, self.classes, self.positive_index)
+        output = np.asarray(call_by_name(getattr(self.estimator, self.method), X, self.columns))
         name = f"The output of estimator.{self.method}"
-        if self.method == "predict" and hasattr(self.estimator, "classes_"):
-            return (output.ravel() == self.classes[self.positive_index]).astype(float)
+        output = one_for_each_row(output, X, name)
+        if self.method == "predict" and self._are_labels(output, labels):
+            return (output.ravel() == labels[column]).astype(float)
         if self.method == "predict_proba":
             scores = check_probabilities(output, name)
         else:
@@ -57,14 +69,55 @@ class OutcomeModel:
             return np.ascontiguousarray(scores[:, column])
         return scores.ravel() if column else 1 - scores.ravel()
 
-    def _positive_column(self) -> int:
-        known = np.asarray(getattr(self.estimator, "classes_", self.classes)).tolist()
-        if set(known) != set(self.classes):
-            raise ValueError(
-                f"estimator was fitted on the labels {known} but y has {list(self.classes)}; "
-                "use the same labels for both."
-            )
-        return known.index(self.classes[self.positive_index])
+    def _are_labels(self, output: np.ndarray, labels: list[Any]) -> bool:
+        if hasattr(self.estimator, "classes_"):
+            return not self.predicts_scores
+        return isinstance(labels[0], str) and set(output.ravel().tolist()) <= set(labels)
+
+
+def _own_labels(estimator: Any, classes: tuple[Any, ...]) -> list[Any]:
+    return list(np.asarray(getattr(estimator, "classes_", classes)).tolist())
+
+
+def _positive_column(labels: list[Any], classes: tuple[Any, ...], positive_index: int) -> int:
+    """Another coding of the two labels is matched in sorted order."""
+    if len(labels) != 2:
+        raise ValueError(
+            f"estimator was fitted on the labels {labels} but y has {list(classes)}; "
+            "fit it on the same labels."
+        )
+    in_order = classes if set(labels) == set(classes) else sorted(labels)
+    return labels.index(in_order[positive_index])
+
+
+def _predicts_scores(model: OutcomeModel, X: Any) -> bool:
+    """Settled once, since a later batch of scores could look like labels by chance."""
+    if model.method != "predict" or not hasattr(model.estimator, "classes_"):
+        return False
+    labels = _own_labels(model.estimator, model.classes)
+    if labels == [0, 1]:
+        return True  # These labels read the same as scores.
+    output = np.asarray(call_by_name(model.estimator.predict, X, model.columns))
+    return output.size > count_rows(X) or not set(output.ravel().tolist()) <= set(labels)
+
+
+def one_for_each_row(output: np.ndarray, X: Any, name: str) -> np.ndarray:
+    n_rows = count_rows(X)
+    # Some models squeeze the output for a single row.
+    output = (
+        output.reshape(1, -1) if n_rows == 1 and output.ndim < 2 and output.size <= 2 else output
+    )
+    if output.shape[:1] != (n_rows,) and output.shape != (1, n_rows):
+        raise ValueError(f"{name} has shape {output.shape} for {n_rows} rows of X. {_USE_FIT_RULE}")
+    return output if len(output) == n_rows else output.T
+
+
+def require_use_of_x(model: OutcomeModel, X: Any) -> None:
+    """Stored scores pass for a model's on the rows that they were stored for, so try others."""
+    rows = np.arange(min(count_rows(X), _TRIAL_ROWS))
+    scores, moved = (model.predict(take_rows(X, order)) for order in (rows, np.roll(rows, 1)))
+    if len(set(scores)) > 2 and np.array_equal(scores, moved):
+        raise ValueError(f"estimator gives the same scores whatever X is. {_USE_FIT_RULE}")
 
 
 @dataclass(frozen=True)
@@ -84,7 +137,12 @@ class OutcomeLearner:
         fitted = fit_copy(
             self.estimator, rows.X, target, rows.weights, self.weight_name, rows.fit_params
         )
-        return OutcomeModel(fitted, self.method, self.classes, self.positive_index)
+        return self._model(fitted, rows.X)
+
+    def _model(self, fitted: Any, X: Any) -> OutcomeModel:
+        columns = fitted_order(fitted, X)
+        model = OutcomeModel(fitted, self.method, self.classes, self.positive_index, columns)
+        return replace(model, predicts_scores=_predicts_scores(model, X))
 
     def _constant(self, rows: Rows) -> OutcomeModel:
         """Most learners refuse one class, which a small fold or group may have."""
@@ -93,12 +151,11 @@ class OutcomeLearner:
         return OutcomeModel(dummy, "predict_proba", self.classes, self.positive_index)
 
     def prefit(self, X: Any) -> OutcomeModel:
-        model = OutcomeModel(self.estimator, self.method, self.classes, self.positive_index)
         try:
             check_is_fitted(self.estimator)
         except NotFittedError:
             try:
-                model.predict(take_rows(X, np.zeros(1, dtype=int)))
+                getattr(self.estimator, self.method)(take_rows(X, np.zeros(1, dtype=int)))
             except (NotFittedError, AttributeError) as error:
                 raise NotFittedError(
                     "prefit=True, but estimator is not fitted. clone, cross-validation and grid "
@@ -106,6 +163,8 @@ class OutcomeLearner:
                 ) from error
         except (TypeError, AttributeError):
             pass  # Not scikit-learn's own, so only its scores can tell.
+        model = self._model(self.estimator, X)
+        require_use_of_x(model, X)
         return model
 
 

@@ -1,7 +1,7 @@
 """The tuning rows' probabilities, with the models that gave them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from ..rules.arrays import Floats, Ints
 from ..rules.probabilities import Probabilities
 from .calibration import Calibration
+from .columns import column_names
 from .cross_fitting import CrossFitted, Folds
 from .rows import take_rows
 from .scoring import Models, Scoring
@@ -52,7 +53,7 @@ def score_tuning_rows(
     rows = np.arange(len(outcome.scores))
     rows = rows if known is None else np.resize(rows, len(known))
     whole = Models(1.0, outcome.refit, {label: part.refit for label, part in groups.items()})
-    refit = Scoring((whole,), calibration, n_groups)
+    refit = Scoring((whole,), calibration, n_groups, column_names(X))
     cells = {label: part.scores[rows] for label, part in groups.items()}
     probabilities = refit.combine(outcome.scores[rows], cells, known)
     n_fits = sum(part.n_fits for part in (outcome, *groups.values()))
@@ -69,5 +70,5 @@ def score_tuning_rows(
     fold_of_row, in_sample = np.repeat(np.arange(len(members)), folds.sizes), None
     if has_large_ties(outcome.scores, fold_of_row):
         ((_, in_sample),) = refit.probabilities(take_rows(X, folds.tuning_rows[rows]), known)
-    fold_models = Scoring(members, calibration, n_groups)
+    fold_models = replace(refit, members=members)
     return ScoredRows(probabilities, refit, fold_models, fold_of_row[rows], in_sample, n_fits)

@@ -11,6 +11,7 @@ from ..rules.probabilities import Probabilities
 from ..rules.rule import Rule
 from .aware import given_group, indicators
 from .calibration import Calibration
+from .columns import Names, call_by_name
 from .outcome_model import GroupwiseModel, OutcomeModel
 
 
@@ -30,9 +31,13 @@ class Scoring:
     members: tuple[Models, ...]
     calibration: Calibration | None
     n_groups: int
+    columns: Names | None = None
 
     def probabilities(self, X: Any, groups: Ints | None) -> list[tuple[float, Probabilities]]:
         """`groups` is None for a blind rule."""
+        return call_by_name(lambda matched: self._probabilities(matched, groups), X, self.columns)
+
+    def _probabilities(self, X: Any, groups: Ints | None) -> list[tuple[float, Probabilities]]:
         weighted, previous = [], None
         for member in self.members:
             # A prefit outcome model is shared by the folds, and may be slow.

@@ -28,6 +28,7 @@ class Settings:
     randomized: bool | str
     aware: bool
     prefit: bool
+    cv: Any = None
 
     @property
     def is_fixed(self) -> bool:
@@ -47,7 +48,7 @@ def read_settings(model: Any, default_tol: float | None = None) -> Settings:
         target = _read_trade_off(model, criterion)
     confidence = None if model.confidence is None else _read_confidence(model.confidence, target)
     randomized, aware = read_randomized(model.randomized), _read_flag(model.aware, "aware")
-    return Settings(criterion, target, confidence, randomized, aware, prefit)
+    return Settings(criterion, target, confidence, randomized, aware, prefit, model.cv)
 
 
 def _read_flag(value: Any, name: str) -> bool:

@@ -1,6 +1,6 @@
 """Choose a rule for the learned models, and the models that it will predict with."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -75,4 +75,4 @@ class Tuning:
         rule, concerns, gap = tune(problem, bound, randomized=False)
         first = folds.members[0]
         members = (Models(1.0, first.outcome, first.groups),)
-        return Tuned(rule, Scoring(members, folds.calibration, folds.n_groups), concerns, {}, gap)
+        return Tuned(rule, replace(folds, members=members), concerns, {}, gap)

@@ -148,6 +148,7 @@ class PrivatePlugInClassifier(StoresSettings, BasePlugIn):
         labels = read_labels(y, count_rows(X), self.pos_label)
         column = SensitiveColumn.declare(sensitive_features, self.groups, len(labels.values))
         column.refuse_in(X)
+        _refuse_as_keyword(sensitive_features, fit_params)
         check_trade_off_layout(settings, column.layout)
         inputs = describe_inputs(X, labels)
         # Every row is given the same cell, so that the folds cannot depend on the groups.
@@ -208,6 +209,17 @@ class PrivatePlugInClassifier(StoresSettings, BasePlugIn):
             "only). New rows will also differ by sampling noise; check them with private_audit.",
             str(self.privacy_),
         ]
+
+
+def _refuse_as_keyword(sensitive_features: Any, fit_params: dict[str, Any]) -> None:
+    """By identity and name only: comparing values would read them."""
+    name = getattr(sensitive_features, "name", None)
+    for keyword, value in fit_params.items():
+        if value is sensitive_features or (name and getattr(value, "name", None) == name):
+            raise ValueError(
+                f"{keyword} is the sensitive column, and the keywords of fit are not protected; "
+                "drop it. The list of possible groups goes to the constructor."
+            )
 
 
 def _tested_once(folds: Folds) -> Folds:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..estimators.aware import indicators
-from ..estimators.calibration import Calibration, fit_calibration
+from ..estimators.calibration import Calibration, group_calibration, needed_calibration
 from ..estimators.cross_fitting import CrossFitted, Folds
 from ..estimators.learning import Training
 from ..estimators.rows import Rows
@@ -72,8 +72,9 @@ class PrivateLearning:
         self._positive = rows.positive[folds.tuning_rows]
         self._objective = read_objective(training.model.objective, float(self._positive.mean()))
         self._calibration = None
-        if not training.gives_probabilities:
-            self._calibration = fit_calibration(self._outcome.scores, False, self._positive, None)
+        if not self._settings.is_fixed:
+            scores, is_probability = self._outcome.scores, training.gives_probabilities
+            self._calibration = needed_calibration(scores, is_probability, self._positive, None)
 
     def learn(self, source: Source) -> tuple[PrivateTuning, tuple[str, ...]]:
         """The tuning problem, and what to warn of whatever the bound."""
@@ -148,8 +149,8 @@ class PrivateLearning:
         positive, weights = np.tile(self._positive, n_groups), beliefs.T.ravel()
         membership, calibration = indicators(known, n_groups), None
         if not (self._settings.is_fixed and self._settings.prefit):
-            is_probability, repeated = self._training.gives_probabilities, np.tile(scores, n_groups)
-            calibration = fit_calibration(repeated, is_probability, positive, weights, membership)
+            overall, repeated = self._calibration, np.tile(scores, n_groups)
+            calibration = group_calibration(overall, repeated, positive, weights, membership)
         scored = self._score({}, calibration, known)
         problem = self._problem(scored.probabilities, positive.astype(float), membership, weights)
         return problem, scored, counts, beliefs

@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from ..estimators.default_model import numeric_encoder
 from ..estimators.rows import count_rows
-from ..estimators.table_encoder import as_categories, as_frame, as_numbers
+from ..preprocessing import as_categories, as_frame, as_numbers
 from ..rules.arrays import Floats, Ints, check_count
 from ..rules.labels import read_labels
 from .correction import NoisyCounts

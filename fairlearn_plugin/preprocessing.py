@@ -248,7 +248,7 @@ def _target_means(codes: Ints, targets: Floats, n_codes: int) -> Floats:
 def _held_out_means(codes: Ints, targets: Floats) -> Floats:
     """A mean that included the row's own label would teach the model to trust it too much."""
     fold = np.random.default_rng(0).permutation(len(codes)) % _N_FOLDS
-    means = np.empty_like(targets)
+    means, n_codes = np.empty_like(targets), int(codes.max()) + 1
     for test in (fold == at for at in range(_N_FOLDS)):
-        means[test] = _target_means(codes[~test], targets[~test], codes.max() + 1)[codes[test]]
+        means[test] = _target_means(codes[~test], targets[~test], n_codes)[codes[test]]
     return means

@@ -92,6 +92,8 @@ def _tightest_first(tuning: Tuning, bound: Bound, randomized: bool | str) -> Ite
 def _refusal(
     n_rows: int, rates: Floats, counts: Floats, bound: Bound, confidence: float
 ) -> CertificationError:
+    # A rate near 0 or 1 on a handful of rows is chance, and would promise too little noise.
+    rates = (rates * counts + 2) / (counts + 4)
     needed = int(float(f"{n_rows * growth_needed(rates, counts, bound, confidence):.2g}"))
     return CertificationError(
         f"{n_rows} rows cannot certify a useful rule with {bound} at confidence={confidence:g}; "

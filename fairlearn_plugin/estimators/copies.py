@@ -17,7 +17,7 @@ from .rows import Rows
 
 # Fewer repeats than these cannot move a rate, or cannot be told from chance.
 _LEAST_SHARE, _LEAST_SETS = 0.01, 20
-# Twins by chance disagree over half as often as strangers on Adult, COMPAS and the census.
+# Twins by chance differ in label over half as often as strangers do, on the benchmark's data.
 _COPIES_DISAGREE = 1 / 3
 # If shuffling each column apart leaves this share of the repeats, few values explain them.
 _REPEATS_BY_CHANCE = 0.8
@@ -35,9 +35,10 @@ def find_copies(rows: Rows) -> Ints | None:
     one, other = _twins(kinds)
     if len(one) < _LEAST_SETS or _repeats(kinds) < _LEAST_SHARE * len(kinds):
         return None
-    if not all(_agree(values[one], values[other]) for values in (rows.positive, rows.cells)):
-        return None
-    return None if _tie_by_chance(table, kinds) else kinds
+    agree = all(_agree(values[one], values[other]) for values in (rows.positive, rows.cells))
+    if agree and not _tie_by_chance(table, kinds):
+        return kinds
+    return _whole_multiples(kinds, rows)
 
 
 def straddles(copies: Ints, splits: list[tuple[Ints, Ints]]) -> bool:
@@ -89,12 +90,23 @@ def _agree(one: np.ndarray, other: np.ndarray) -> bool:
     return bool(np.mean(one != other) <= _COPIES_DISAGREE * (1 - shares @ shares))
 
 
+def _whole_multiples(kinds: Ints, rows: Rows) -> Ints | None:
+    """Among natural ties, a table repeated k times shows in counts that are all multiples of k."""
+    alike = _number_rows(pd.DataFrame({"X": kinds, "y": rows.positive, "cell": rows.cells}))
+    sizes = np.bincount(alike)
+    times = np.gcd.reduce(sizes)
+    # Equal counts come from a balanced design just as well.
+    if times == 1 or len(np.unique(sizes)) < 3:
+        return None
+    return np.argsort(np.argsort(alike, kind="stable")) // times
+
+
 def _tie_by_chance(table: pd.DataFrame, kinds: Ints) -> bool:
     """Whether the columns have too few values to tell the rows apart. Measurements have enough."""
     for _, column in table.select_dtypes("floating").items():
         if 2 * column[column % 1 > 0].nunique() > kinds.max():
             return False
     rng = np.random.default_rng(0)
-    columns = (rng.permutation(column.to_numpy()) for _, column in table.items())
+    columns = (column.array.take(rng.permutation(len(table))) for _, column in table.items())
     shuffled = _number_rows(pd.DataFrame(dict(enumerate(columns))))
     return _repeats(shuffled) >= _REPEATS_BY_CHANCE * _repeats(kinds)

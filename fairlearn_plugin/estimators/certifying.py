@@ -20,6 +20,10 @@ from .scoring import mean_chance
 from .tuning import Tuned, Tuning
 
 _N_RULES = 21
+# `growth_needed` lets nine runs in ten certify, and whoever gathers more rows tries only once. For
+# 99 in 100 the noise gets 2.6 deviations in place of 1.6, beside a margin of about 1.6: so
+# (4.2 / 3.2)² times the rows.
+_FOR_ONE_RETRY = 1.7
 
 
 def check_certifiable(rows: Rows, has_strata: bool, cv: Any) -> None:
@@ -94,7 +98,8 @@ def _refusal(
 ) -> CertificationError:
     # A rate near 0 or 1 on a handful of rows is chance, and would promise too little noise.
     rates = (rates * counts + 2) / (counts + 4)
-    needed = int(float(f"{n_rows * growth_needed(rates, counts, bound, confidence):.2g}"))
+    growth = _FOR_ONE_RETRY * growth_needed(rates, counts, bound, confidence)
+    needed = int(float(f"{n_rows * growth:.2g}"))
     return CertificationError(
         f"{n_rows} rows cannot certify a useful rule with {bound} at confidence={confidence:g}; "
         f"about {needed} rows would, if the model is informative. Add rows, loosen the bound, "

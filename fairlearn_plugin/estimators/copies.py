@@ -19,8 +19,9 @@ from .rows import Rows
 _LEAST_SHARE, _LEAST_SETS = 0.01, 20
 # Twins by chance differ in label over half as often as strangers do, on the benchmark's data.
 _COPIES_DISAGREE = 1 / 3
-# If shuffling each column apart leaves this share of the repeats, few values explain them.
-_REPEATS_BY_CHANCE = 0.8
+# Few values explain the ties if shuffling each column apart leaves this share of the repeats, and
+# either makes few new kinds of row, or each kind has more rows than resampling usually gives it.
+_REPEATS_BY_CHANCE, _FEW_NEW_KINDS, _MANY_ROWS = 0.5, 1.25, 10
 
 
 def find_copies(rows: Rows) -> Ints | None:
@@ -35,10 +36,10 @@ def find_copies(rows: Rows) -> Ints | None:
     one, other = _twins(kinds)
     if len(one) < _LEAST_SETS or _repeats(kinds) < _LEAST_SHARE * len(kinds):
         return None
+    if (multiples := _whole_multiples(kinds, rows)) is not None:
+        return multiples
     agree = all(_agree(values[one], values[other]) for values in (rows.positive, rows.cells))
-    if agree and not _tie_by_chance(table, kinds):
-        return kinds
-    return _whole_multiples(kinds, rows)
+    return kinds if agree and not _tie_by_chance(table, kinds) else None
 
 
 def straddles(copies: Ints, splits: list[tuple[Ints, Ints]]) -> bool:
@@ -109,4 +110,6 @@ def _tie_by_chance(table: pd.DataFrame, kinds: Ints) -> bool:
     rng = np.random.default_rng(0)
     columns = (column.array.take(rng.permutation(len(table))) for _, column in table.items())
     shuffled = _number_rows(pd.DataFrame(dict(enumerate(columns))))
-    return _repeats(shuffled) >= _REPEATS_BY_CHANCE * _repeats(kinds)
+    n_kinds, n_shuffled = kinds.max() + 1, shuffled.max() + 1
+    is_coarse = n_shuffled <= _FEW_NEW_KINDS * n_kinds or len(kinds) > _MANY_ROWS * n_kinds
+    return bool(is_coarse and _repeats(shuffled) >= _REPEATS_BY_CHANCE * _repeats(kinds))

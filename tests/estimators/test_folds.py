@@ -84,7 +84,7 @@ def test_groups_reach_the_splitter(data, prefit, routing):
 @pytest.mark.parametrize("routing", [False, True])
 def test_groups_reach_a_search_as_well(data, routing):
     X, y, groups = data
-    search = GridSearchCV(LogisticRegression(), {"C": [1]}, cv=GroupKFold(2))
+    search = GridSearchCV(LogisticRegression(), {"tol": [0.01]}, cv=GroupKFold(2))
     with config_context(enable_metadata_routing=routing):
         model = PlugInClassifier(search, cv=GroupKFold(2))
         assert model.fit(X, y, sensitive_features=groups, groups=FAMILIES).score(X, y) > 0.75

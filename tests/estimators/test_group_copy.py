@@ -68,7 +68,10 @@ def test_binary_booster_given_for_many_groups_prints_nothing(capfd):
     assert "Fatal" not in "".join(capfd.readouterr())
 
 
-WEIGHTED, PLAIN = LogisticRegression(C=3, class_weight="balanced"), LogisticRegression(C=3)
+WEIGHTED, PLAIN = (
+    LogisticRegression(max_iter=50, class_weight="balanced"),
+    LogisticRegression(max_iter=50),
+)
 
 
 @pytest.mark.parametrize(
@@ -83,9 +86,12 @@ WEIGHTED, PLAIN = LogisticRegression(C=3, class_weight="balanced"), LogisticRegr
         (GridSearchCV(PLAIN, {"class_weight": [{"yes": 2}]}), PLAIN),
         (
             GridSearchCV(
-                WEIGHTED, {"C": [1], "class_weight": [{"yes": 2}]}, scoring="f1", cv=GroupKFold()
+                WEIGHTED,
+                {"tol": [0.01], "class_weight": [{"yes": 2}]},
+                scoring="f1",
+                cv=GroupKFold(),
             ),
-            GridSearchCV(PLAIN, [{"C": [1]}], scoring="neg_log_loss"),
+            GridSearchCV(PLAIN, [{"tol": [0.01]}], scoring="neg_log_loss"),
         ),
         (KNeighborsClassifier(metric="cosine"), KNeighborsClassifier(metric="cosine")),
     ],

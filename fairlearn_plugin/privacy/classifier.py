@@ -63,7 +63,8 @@ class PrivatePlugInClassifier(StoresSettings, BasePlugIn):
     ----------
     privacy_ : PrivacyRecord
     gap_, gap_uncertainty_ : float
-        The gap as estimated from the releases, and about how far the noise may move it (95%).
+        The gap as estimated from the releases, and how far the true gap may be from it (95%), on
+        these rows or in their population. It counts privacy noise, model bias and sampling.
 
     Examples
     --------
@@ -204,9 +205,12 @@ class PrivatePlugInClassifier(StoresSettings, BasePlugIn):
                 raise ValueError(f"A private fit cannot take {reason}.")
 
     def _guarantees(self) -> list[str]:
+        causes = "privacy noise only"  # as version 0.1 measured it
+        if hasattr(self, "_noise_margin"):
+            causes = f"with sampling and model bias; privacy alone gives ±{self._noise_margin:.4f}"
         return [
-            f"Estimated gap: {self.gap_:.4f} ± {self.gap_uncertainty_:.4f} (95%, privacy noise "
-            "only). New rows will also differ by sampling noise; check them with private_audit.",
+            f"Estimated gap: {self.gap_:.4f} ± {self.gap_uncertainty_:.4f} (95%, {causes}). Check "
+            "new rows with private_audit.",
             str(self.privacy_),
         ]
 

@@ -5,11 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..rules.arrays import Bools, Floats, Ints
-from ..rules.criteria import Criterion
 
-# How far a model's log-odds within a bin are expected to be off, before seeing the counts.
+# How far a good model's log-odds in a bin are expected to be off: odds wrong by a tenth.
 _USUAL_BIAS = 0.1
-_PATH_BINS, _PATH_LENGTH, _SCORE_BINS, _BINS_PER_BLOCK = 6, 3.0, 30, 8
+# A larger bias is believed only when it stands this many standard deviations above the noise.
+_DOUBT = 3
+# The square of Laplace-like noise of variance v has variance (kurtosis − 1)·v², which is 5·v².
+_SQUARED_NOISE_VARIANCE = 5
+# Each pass of rescaling removes most of the mismatch left by the last.
+_RESCALINGS = 8
+# The provisional rule ends at 1. A group model that overrates its effect needs a longer way, and
+# three times as long leaves room for that without spending bins on rows that never change.
+_PATH_LENGTH = 3.0
+# A rule cuts through about one bin on each side, and only there is it uncorrected. More bins
+# shrink that part and add noise. An aware rule has no group model to lean on, so it needs more.
+_PATH_BINS, _SCORE_BINS = 6, 30
+# A block of eight bins has about three times a bin's ratio of signal to noise.
+_BINS_PER_BLOCK = 8
 
 
 @dataclass(frozen=True)
@@ -22,7 +34,11 @@ class NoisyCounts:
 
     @classmethod
     def with_known_sizes(cls, bins: Ints, noisy: Floats, variance: float) -> "NoisyCounts":
-        """Make each bin add up to its public size, which removes one group's worth of noise."""
+        """Make each bin add up to its public size, which removes one group's worth of noise.
+
+        Taking an equal part of the surplus from each of K counts is the least-squares estimate,
+        and leaves each with (K − 1) / K of its variance.
+        """
         n_bins, n_groups = noisy.shape
         surplus = noisy.sum(axis=1) - np.bincount(bins + 1)[1:]
         variances = np.full(n_bins, variance * (1 - 1 / n_groups))
@@ -47,49 +63,47 @@ class NoisyCounts:
         return NoisyCounts(coarse, parents @ self.counts, parents @ self.variances)
 
     def correct_in_stages(self, beliefs: Floats, coarse: Ints) -> Floats:
-        """A bias that many small bins share is clear in their sum, and would be shrunk in each."""
+        """A bias that many small bins share is clear in their sum, and would be shrunk in each.
+
+        Over m bins the bias adds up m times and the noise only √m times, so the sums go first.
+        """
         return self.correct(self.merged(coarse).correct(beliefs))
 
     def correct(self, beliefs: Floats) -> Floats:
-        """Move each bin's beliefs towards its counts, as far as the noise lets one trust them."""
+        """Move each bin's beliefs towards its counts, as far as the noise lets one trust them.
+
+        Before the release, a true count differs from the sum of the beliefs b with a variance p
+        of three parts: s = Σ b(1 − b) from chance, (δ·s)² from an error of δ in the log-odds,
+        and any larger bias that the bins show together. With noise of variance v, the best linear
+        estimate moves p / (p + v) of the way to the noisy count. Scaling each bin's columns to
+        those targets and each row to 1, in turn, finds the nearest beliefs in relative entropy.
+        """
         expected = self.sum_columns(beliefs)
         sizes, variances = expected.sum(axis=1, keepdims=True), self.variances[:, None]
         residuals = self.counts - expected
         sampling = self.sum_columns(beliefs * (1 - beliefs))
         prior = sampling + (_USUAL_BIAS * sampling) ** 2 + sizes**2 * self._bias(residuals, sizes)
+        # Scaling cannot start from a zero, nor come back from one.
         targets = (expected + residuals * prior / (prior + variances)).clip(1e-3)
         corrected = beliefs + 1e-9
-        for _ in range(8):
+        for _ in range(_RESCALINGS):
             scale = targets / np.maximum(self.sum_columns(corrected), 1e-12)
             corrected *= np.vstack([scale, np.ones(beliefs.shape[1])])[self.bins]
             corrected /= (corrected @ np.ones(beliefs.shape[1]))[:, None]
         return corrected
 
     def _bias(self, residuals: Floats, sizes: Floats) -> Floats:
-        """For each group, the squared bias that the residuals show beyond doubt."""
+        """For each group, the squared bias that the residuals show beyond doubt.
+
+        If beliefs in a bin of n rows are off by β each, its squared residual has mean n²β² + v.
+        So Σ (residual² − v) / n estimates β²·Σ n. Noise alone would often make that positive,
+        and the rule would then chase it, so its doubt is taken off first.
+        """
         variances = self.variances[:, None]
         weights = 1 / np.maximum(sizes, 1)
-        doubt = 3 * np.sqrt(5 * ((weights * variances) ** 2).sum())
+        doubt = _DOUBT * np.sqrt(_SQUARED_NOISE_VARIANCE * ((weights * variances) ** 2).sum())
         excess = (weights * (residuals**2 - variances)).sum(axis=0) - doubt
         return np.maximum(excess / sizes.sum(), 0)
-
-    def gap_margin(
-        self, criterion: Criterion, positive: Bools, chances: Floats, beliefs: Floats
-    ) -> float:
-        """About how far the noise can move the gap (95%); `chances` has a column for each group."""
-        margins, label = [], positive.astype(int)
-        sizes = np.maximum(self.sum_by_bin(np.ones(len(label))), 1)[:, None]
-        for rate in criterion.rates:
-            event, base, slope = (
-                np.array(x)[label, None] for x in (rate.event, rate.base, rate.slope)
-            )
-            values, members = base + slope * chances, event * beliefs
-            mass = np.maximum(members.sum(axis=0), 1e-9)
-            spread = event * (values - (members * values).sum(axis=0) / mass) ** 2
-            deviations = np.sqrt(self.variances @ (self.sum_columns(spread) / sizes)) / mass
-            # With two groups the errors are opposite, so the deviations add.
-            margins.append(1.96 * np.sort(deviations)[-2:].sum())
-        return float(min(max(margins), 1))
 
 
 def path_bins(
@@ -97,8 +111,10 @@ def path_bins(
 ) -> tuple[Ints, Ints]:
     """Bin rows by their first decision and by when the way to a fair rule changes it.
 
-    Every rule along that way is then nearly a union of bins, whatever its tolerance. Returns the
-    bins, and coarser ones that are unions of them.
+    The score (1 − t)·gain + t·fair_score changes sign at t = gain / (gain − fair_score). Every
+    rule along that way is then nearly a union of bins, whatever its tolerance, so the counts give
+    its rates even if the group model is wrong. Returns the bins, and coarser ones that are unions
+    of them: on each side, the rows that change and the rows that do not.
     """
     with np.errstate(divide="ignore", invalid="ignore"):
         flip = gain / (gain - fair_score)
@@ -114,7 +130,10 @@ def path_bins(
 def score_bins(
     scores: Floats, selected: Bools, events: Ints, least_rows: float
 ) -> tuple[Ints, Ints]:
-    """Fine and coarse bins of each label's scores, cut at the unconstrained threshold too."""
+    """Fine and coarse bins of each label's scores, cut at the unconstrained threshold too.
+
+    An aware rule is a threshold for each group, so its rates are sums over bins of the scores.
+    """
     steps = np.zeros(len(scores), dtype=int)
     for event in range(2):
         rows = np.flatnonzero(events == event)
@@ -137,11 +156,11 @@ def _number(sides: Ints, steps: Ints) -> Ints:
 
 
 def group_shares(counts: Floats, variance: float, n_rows: int) -> Floats:
-    """Shares from noisy counts, drawn towards equal ones as far as the noise swamps them.
+    """Shares from noisy counts, which may be negative.
 
-    A share that noise pushed near zero would make that group's rate swing wildly.
+    A rate divides by its group's share, and the release cannot tell a count below half a standard
+    deviation from none. So that is the least count, up to half an equal share.
     """
-    equal, prior = 1 / len(counts), (n_rows / len(counts) / 2) ** 2
-    shares = equal + (counts / n_rows - equal) * prior / (prior + variance)
-    shares = shares.clip(min(np.sqrt(variance + 1) / n_rows, equal) / 2)
+    least = min(np.sqrt(variance + 1) / n_rows, 1 / len(counts)) / 2
+    shares = (counts / n_rows).clip(least)
     return shares / shares.sum()

@@ -15,12 +15,15 @@ from ..estimators.rows import Rows
 from ..rules.arrays import Floats
 from .curator import sum_sensitivity
 
+# These two bound time and memory: the covariance is dense, and so is the projected X.
 _MAX_WIDTH = 300
 _MAX_DIRECTIONS = 60
+# In standard deviations, so that a few outliers cannot take a principal direction.
 _CLIP = 3.0
 # Together these keep a row's norm under 1 with room for rounding.
 _INTERCEPT, _RADIUS = 0.3, 0.95
-# How large a coefficient on these features is expected to be.
+# How large a coefficient on these features is expected to be: across a radius of about 1, it takes
+# a group's probability from a half to 0.95.
 PRIOR_SCALE = 3.0
 
 
@@ -68,7 +71,15 @@ class Projection:
 
     @classmethod
     def fit(cls, matrix: Floats, epsilon: float, n_groups: int) -> "Projection":
-        """Each direction adds noise to all the others, so keep those that can stand out from it."""
+        """Each direction adds noise to all the others, so keep those that can stand out from it.
+
+        A coefficient of the expected size moves its direction's sum by PRIOR_SCALE times the
+        direction's information. It is kept if that is twice the noise at that width.
+
+        Rows are divided by a radius and clipped to norm 1. Information falls as 1 / radius², so
+        the radius is the largest that leaves the mean direction 20 times the noise, where a
+        coefficient is known to about 0.05. It lies between the median norm and the largest.
+        """
         centre = matrix.mean(axis=0)
         centred = matrix - centre
         variances, directions = np.linalg.eigh(centred.T @ centred)

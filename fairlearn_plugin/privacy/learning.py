@@ -22,28 +22,30 @@ from ..rules.tally import EstimatedTally
 from .correction import NoisyCounts, group_shares, path_bins, score_bins
 from .declared import compared_groups, size_concerns
 from .sources import Source
+from .uncertainty import gap_margins
 
 
 @dataclass(frozen=True)
 class PrivateTuning(Tuning):
-    """`margin` gives the noise's effect on the gap, from a rule's chances on the problem's rows."""
+    """`margin` gives the results of `gap_margins`, from a rule's chances on the problem's rows."""
 
-    margin: Callable[[Floats], float]
+    margin: Callable[[Floats], tuple[float, float]]
 
     def choose(self, target: Bound | TradeOff, randomized: bool | str) -> Tuned:
         tuned = super().choose(target, randomized)
-        margin = self.margin(tuned.rule.chance(self.problem.probabilities))
+        margin, noise = self.margin(tuned.rule.chance(self.problem.probabilities))
         concerns = tuned.concerns
         if isinstance(target, Bound):
             room = target.slack + (1 - target.ratio) * min(tuned.rule.overall_rates)
-            if margin > max(room, DEFAULT_TOL):
+            if noise > max(room, DEFAULT_TOL):
                 concerns = [
                     f"epsilon and the group sizes are too small for this bound: the privacy noise "
-                    f"leaves the gap uncertain by about ±{margin:.3f}, so the bound may not hold. "
+                    f"leaves the gap uncertain by about ±{noise:.3f}, so the bound may not hold. "
                     "Raise epsilon, add rows, merge small groups or loosen the bound.",
                     *concerns,
                 ]
-        return replace(tuned, concerns=concerns, attributes={"gap_uncertainty_": margin})
+        attributes = {**tuned.attributes, "gap_uncertainty_": margin, "_noise_margin": noise}
+        return replace(tuned, concerns=concerns, attributes=attributes)
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,11 @@ class _Margin:
     positive: np.ndarray
     beliefs: Floats
 
-    def __call__(self, chance: Floats) -> float:
-        by_group = chance.reshape(-1, len(self.positive)).T
-        compared = self.problem.by_event(self.problem.tally.mass).any(axis=0)
-        chances = np.broadcast_to(by_group, self.beliefs.shape)[:, compared]
-        return self.counts.gap_margin(
-            self.problem.criterion, self.positive, chances, self.beliefs[:, compared]
+    def __call__(self, chance: Floats) -> tuple[float, float]:
+        problem, by_group = self.problem, chance.reshape(-1, len(self.positive)).T
+        compared = problem.by_event(problem.tally.mass).any(axis=0)
+        return gap_margins(
+            self.counts, problem.criterion, self.positive, by_group, self.beliefs, compared
         )
 
 

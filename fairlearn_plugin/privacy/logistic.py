@@ -39,9 +39,10 @@ def fit_from_sums(features: Floats, released: Floats, epsilon: float, n_groups: 
     sums = _denoise(features, released, epsilon, n_groups)
     information = np.maximum((features**2).sum(axis=0) * group_variance(n_groups), 1e-12)
     noise = noise_deviation(features.shape[1], epsilon, n_groups)
-    # The posterior mode under a normal prior, with the privacy noise added to the sampling noise.
+    # The posterior mode under a normal prior. A sum has variance `information` by chance and
+    # noise² more for privacy, which weakens the data against the prior by the ratio below.
     penalty = ((1 + noise**2 / information) / PRIOR_SCALE**2)[:, None]
-    penalty[0] = 0.01
+    penalty[0] = 0.01  # The intercept is all but free, so that a rare group keeps its share.
     step = 1 / np.sqrt(information[:, None] + penalty)
     by_column = np.ascontiguousarray(features.T)
 
@@ -59,7 +60,13 @@ def fit_from_sums(features: Floats, released: Floats, epsilon: float, n_groups: 
 
 
 def _denoise(features: Floats, released: Floats, epsilon: float, n_groups: int) -> Floats:
-    """Every group's sums, with no more structure than the noise cannot explain."""
+    """Every group's sums, with no more structure than the noise cannot explain.
+
+    The sums add up to the public totals. What they hold beyond the groups' shares is signal plus
+    noise, whose squared lengths add, so it is scaled by 1 − noise² / length² (James and Stein).
+    The noise's length has a gamma law, and its 95th percentile leaves pure noise no effect in 19
+    fits of 20.
+    """
     totals = features.sum(axis=0)[:, None]
     if n_groups == 2:
         sums = np.hstack([totals - released, released])

@@ -15,10 +15,14 @@ from .features import Encoding, Projection
 from .logistic import LogisticGroupModel, fit_from_sums
 from .responses import ResponseLaw, UndoneGroupModel
 
-# The share of epsilon for a blind rule's group model; the counts get the rest.
+# The share of epsilon for a blind rule's group model; the counts get the rest. Both errors fall as
+# 1 / share, so an even split is never worse than twice the best one.
 _MODEL_SHARE = 0.5
-# A bin is worth counting if it has this many rows for each standard deviation of noise.
+# A bin is worth counting if each of K equal groups in it is known to a tenth. That takes 10·K·σ
+# rows for counts with noise σ. Answers add a variance v for each row, so they take (10·K)²·v.
 _ROWS_PER_DEVIATION = 10
+# Even with no noise, a smaller bin would fit the rule to single rows.
+_LEAST_ROWS = 20
 
 
 class Source(Protocol):
@@ -41,7 +45,9 @@ class SumsAndCounts:
         self._curator, self._training, self._rows, self._folds = curator, training, rows, folds
         self._count_share = 1.0 if training.settings.aware else 1 - _MODEL_SHARE
         self._variance = count_variance(self._count_share * curator.epsilon)
-        self.least_rows = max(_ROWS_PER_DEVIATION * curator.n_groups * self._variance**0.5, 20)
+        self.least_rows = max(
+            _ROWS_PER_DEVIATION * curator.n_groups * self._variance**0.5, _LEAST_ROWS
+        )
 
     def group_models(self, outcome: Floats) -> dict[int | None, CrossFitted]:
         order, n_groups = self._folds.tuning_rows, self._curator.n_groups
@@ -88,7 +94,7 @@ class Answers:
         answers = np.eye(curator.n_groups)[self._rows.cells[folds.tuning_rows]]
         self._unbiased = self._law.undo(answers)
         self.least_rows = max(
-            (_ROWS_PER_DEVIATION * curator.n_groups) ** 2 * self._law.variance, 20
+            (_ROWS_PER_DEVIATION * curator.n_groups) ** 2 * self._law.variance, _LEAST_ROWS
         )
 
     def group_models(self, outcome: Floats) -> dict[int | None, CrossFitted]:
@@ -102,7 +108,12 @@ class Answers:
         }
 
     def temper(self, beliefs: Floats, events: Ints) -> Floats:
-        """Undoing the law inflates a model's noise too: keep what the held-out answers confirm."""
+        """Undoing the law inflates a model's noise too: keep what the held-out answers confirm.
+
+        The slope of the unbiased answers on the centred beliefs is the factor that calibrates
+        them. Its own variance is about 2·v / Σ centred², and it is shrunk to nothing within two
+        standard deviations of 0, which gives the 8 = 2·2².
+        """
         tempered = beliefs.copy()
         for rows in (events == event for event in np.unique(events[events >= 0])):
             centred = beliefs[rows] - beliefs[rows].mean(axis=0)

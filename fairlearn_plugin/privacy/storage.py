@@ -41,6 +41,7 @@ _FITTED = {
     "_metadata_request",
     "_model",
     "_n_model_fits",
+    "_noise_margin",
     "_objective",
     "_positive_index",
     "_scoring",

@@ -63,7 +63,8 @@ def test_bound_holds_on_the_true_groups(constraints, n_groups, mechanism, epsilo
     )
     model = private(constraints=constraints, tol=0.02, mechanism=mechanism, aware=aware, **shared)
     gap, accuracy = figures(model.fit(X, y, sensitive_features=given), constraints, X, y, values)
-    assert gap < 0.04 and accuracy > 0.76
+    # Blind on three groups, even the rule without privacy reaches only 0.765.
+    assert gap < 0.04 and accuracy > (0.76 if n_groups == 3 and not aware else 0.77)
     assert model.privacy_.asserted == (mechanism == "local")
     assert sum(release.epsilon for release in model.privacy_.releases) == pytest.approx(epsilon)
 

@@ -1,0 +1,79 @@
+"""How far the true gap may be from the one that the releases show. It reads releases only.
+
+To first order, group k's estimated rate is off by Σ dᵢ·(bᵢ − [aᵢ = k]), where b is the belief
+that row i is in the group and d is the row's distance from the rate, over the group's size. Split
+d into its mean in the row's bin and the rest. The means meet the counts' noise, and whatever
+part of the correction was held back. The rest meets the model's bias within a bin, which no count
+shows. The rows are also only a sample of their population.
+"""
+
+import numpy as np
+from scipy.stats import ncx2
+
+from ..rules.arrays import Bools, Floats
+from ..rules.criteria import Criterion, Rate
+from .correction import NoisyCounts
+
+# The standard deviation of a model's error in log-odds between the selected and the other rows of
+# a bin. At 0.25, the margin allows the odds to be off by a factor of 1.6 each way.
+_BIAS_WITHIN_BIN = 0.25
+
+
+def gap_margins(
+    counts: NoisyCounts,
+    criterion: Criterion,
+    positive: Bools,
+    chances: Floats,
+    beliefs: Floats,
+    compared: Bools,
+) -> tuple[float, float]:
+    """The 95% margin, and the part of it that a larger epsilon would remove.
+
+    `chances` has one column, or one for each group.
+    """
+    first, second = (np.flatnonzero(compared)[at] for at in np.triu_indices(compared.sum(), 1))
+    # The gap is the largest of these differences, so they share the 5% (Bonferroni).
+    miss = 0.05 / (len(criterion.rates) * len(first))
+
+    def of_difference(deviations: Floats, opposition: float) -> Floats:
+        a, b = deviations[first], deviations[second]
+        return a**2 + b**2 + 2 * opposition * a * b
+
+    # A bin's size is known, so what one group gains in error the other K − 1 lose.
+    opposition, margins = 1 / (len(compared) - 1), []
+    for rate in criterion.rates:
+        noise, held_back, bias, sampling = _errors(counts, rate, positive, chances, beliefs)
+        private = of_difference(noise, opposition)
+        whole = private + of_difference(bias, opposition) + of_difference(sampling, 0)
+        # Noise is part of what was held back, and must not be counted twice.
+        shift = np.sqrt(((held_back[first] - held_back[second]) ** 2 - private).clip(0))
+        margins.append(_reach(shift, np.sqrt([whole, private]), miss).max(axis=1))
+    margin, private_part = np.max(margins, axis=0).clip(0, 1).tolist()
+    return margin, private_part
+
+
+def _reach(shift: Floats, deviation: Floats, miss: float) -> Floats:
+    """The size that a normal error with this mean and deviation exceeds with chance `miss`."""
+    # Past five deviations the far tail is empty, and more shift simply adds on.
+    near = np.minimum(shift, 5 * deviation)
+    centre = near / np.maximum(deviation, 1e-300)
+    return deviation * np.sqrt(ncx2.isf(miss, 1, centre**2)) + shift - near
+
+
+def _errors(
+    counts: NoisyCounts, rate: Rate, positive: Bools, chances: Floats, beliefs: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """For each group's rate. The second is a known shift; the others are standard deviations."""
+    label = positive.astype(int)
+    event, base, slope = (np.array(x)[label, None] for x in (rate.event, rate.base, rate.slope))
+    values, members = base + slope * chances, event * beliefs
+    mass = np.maximum(members.sum(axis=0), 1e-9)
+    distances = event * (values - (members * values).sum(axis=0) / mass) / mass
+    sizes = np.maximum(counts.sum_by_bin(np.ones(len(label))), 1)[:, None]
+    means = counts.sum_columns(distances) / sizes
+    # The mean square is the squared mean for a bin that the rule keeps whole, and else errs high.
+    noise = np.sqrt(counts.variances @ (counts.sum_columns(distances**2) / sizes))
+    held_back = (means * (counts.counts - counts.sum_columns(beliefs))).sum(axis=0)
+    rest = event * np.abs(distances - means[counts.bins])
+    bias = _BIAS_WITHIN_BIN * (rest * beliefs * (1 - beliefs)).sum(axis=0)
+    return noise, held_back, bias, np.sqrt((beliefs * distances**2).sum(axis=0))

@@ -4,6 +4,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from .legacy import serve_retired_modules
+
 if TYPE_CHECKING:
     from .datasets import Dataset
     from .estimators.classifier import PlugInClassifier
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
     from .rules.rule import Rule
 
 __version__ = "0.2.0"
+
+serve_retired_modules()
 
 __all__ = [
     "Certificate",

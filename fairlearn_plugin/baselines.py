@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .estimators.aware import read_known_groups
-from .estimators.base import draw_decisions, expected_accuracy
 from .estimators.default_model import default_model
 from .estimators.outcome_model import OutcomeLearner, OutcomeModel, choose_method
+from .estimators.plug_in import draw_decisions, expected_accuracy
 from .estimators.rows import Rows, count_rows
 from .privacy.curator import TABLE_SENSITIVITY, Curator
 from .privacy.declared import SensitiveColumn, compared_groups, size_concerns
@@ -95,7 +95,9 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
         estimator = outcome_estimator(self.estimator, self.prefit)
         refuse_fair_estimator(estimator)
         labels = read_labels(y, count_rows(X))
-        objective = read_objective(self.objective, float(labels.positive.mean()))
+        objective = read_objective(
+            self.objective, np.bincount(labels.positive) / len(labels.values)
+        )
         column = SensitiveColumn.declare(sensitive_features, self.groups, len(labels.values))
         column.refuse_in(X)
         compared = compared_groups(column.layout)

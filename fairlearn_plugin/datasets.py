@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from .state import stored
+
 __all__ = ["Dataset", "fetch", "load_adult", "load_file"]
 
 CREDITS = {
@@ -28,6 +30,7 @@ _TARGETS = {
 }
 
 
+@stored("dataset")
 @dataclass(frozen=True)
 class Dataset:
     """Features without the sensitive columns, 0/1 labels, and the sensitive columns."""

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 from fairlearn import postprocessing
 from sklearn.utils.validation import check_is_fitted
 
-from .estimators.base import BasePlugIn
 from .estimators.classifier import PlugInClassifier
 from .estimators.counterparts import NamesCounterparts
+from .estimators.plug_in import BasePlugIn
 from .estimators.settings import Settings, read_settings
 from .plotting import new_axes, plain_text
 from .rules.arrays import Floats
@@ -87,7 +87,7 @@ class PlugInOptimizer(NamesCounterparts, PlugInClassifier):
         check_is_fitted(self)
         return _axis_names(self.rule_)[1]
 
-    def _settings(self) -> Settings:
+    def read_settings(self) -> Settings:
         return read_settings(self, default_tol=0.0)
 
     def _pmf_predict(self, X: Any, *, sensitive_features: Any = None) -> Floats:

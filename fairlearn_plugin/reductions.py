@@ -14,10 +14,14 @@ from sklearn.utils.validation import check_is_fitted
 from .estimators.classifier import PlugInClassifier
 from .estimators.counterparts import NamesCounterparts
 from .estimators.learners import hides_keywords
-from .estimators.scoring import Scoring
+from .estimators.scorer import Scorer
+from .estimators.settings import Settings
 from .exceptions import FairnessWarning, warn_user
+from .legacy.version_1 import upgrade_predictor
 from .rules.arrays import Floats
+from .rules.cells import Layout
 from .rules.rule import Rule
+from .state import from_plain
 
 __all__ = ["PlugInReduction", "Predictor"]
 
@@ -98,11 +102,9 @@ class Predictor(NamesCounterparts, ClassifierMixin, BaseEstimator):
         return get_tags(self.model)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "model" not in state:  # Version 1 held the parts of one.
+        if "model" not in state:
             model = PlugInReduction(None, state["rule"].criterion)
-            fitted = {"_scoring": state["scoring"], "rule_": state["rule"], "randomized_": False}
-            fitted |= {"classes_": state["classes_"], "_positive_index": 1, "_is_aware": False}
-            model.__setstate__({**vars(model), **fitted, "_state_version": 1})
+            model.__dict__ = {**vars(model), **from_plain(upgrade_predictor(state, Layout))}
             state = {"model": model}
         super().__setstate__(state)
 
@@ -174,11 +176,10 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
         self.group_estimator = group_estimator
         self.random_state = random_state
 
-    def _weight_name(self) -> str | None:
-        can_be_found = self.sample_weight_name == "sample_weight"
-        return (
-            None if can_be_found and not hides_keywords(self.estimator) else self.sample_weight_name
-        )
+    def read_settings(self) -> Settings:
+        is_usual = self.sample_weight_name == "sample_weight" and not hides_keywords(self.estimator)
+        name = None if is_usual else self.sample_weight_name
+        return replace(super().read_settings(), weight_name=name)
 
     @property
     def predictors_(self) -> pd.Series:
@@ -196,43 +197,39 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
         # Our objective scales the two costs to a mean of 1, and fairlearn's does not.
         costs = self.objective
         scale = (costs.fp_cost + costs.fn_cost) / 2 if isinstance(costs, ErrorRate) else 1
-        return float(scale * self._recorded("_duality_gap"))
+        self._require_record()
+        return float(scale * self.rule_.duality_gap)
 
     @property
     def n_oracle_calls_(self) -> int:
-        return int(self._recorded("_n_model_fits"))
+        self._require_record()
+        return int(self._n_model_fits or 0)
 
-    def _recorded(self, name: str) -> Any:
+    def _require_record(self) -> None:
         check_is_fitted(self)
-        if getattr(self, name, None) is None:
+        if getattr(self, "_n_model_fits", None) is None:
             raise AttributeError(
                 "This model was fitted by a release that recorded neither best_gap_ nor "
                 "n_oracle_calls_; fit it again."
             )
-        return getattr(self, name)
 
-    def _members(self) -> list[tuple[float, Scoring, Rule]]:
+    def _members(self) -> list[tuple[float, Scorer, Rule]]:
         check_is_fitted(self)
         return [
             (
                 models.weight * threshold.weight,
-                replace(self._scoring, members=(replace(models, weight=1.0),)),
+                replace(self._scorer, members=(replace(models, weight=1.0),)),
                 replace(self.rule_, thresholds=(replace(threshold, weight=1.0),)),
             )
-            for models in self._scoring.members
+            for models in self._scorer.members
             for threshold in self.rule_.thresholds
         ]
 
-    def _narrowed_to(self, scoring: Scoring, rule: Rule) -> Self:
+    def _narrowed_to(self, scorer: Scorer, rule: Rule) -> Self:
         """A copy that shares the models, and decides by one member."""
         narrowed = object.__new__(type(self))
-        narrowed.__dict__ = dict(vars(self), _scoring=scoring, rule_=rule, randomized_=False)
+        narrowed.__dict__ = dict(vars(self), _scorer=scorer, rule_=rule, randomized_=False)
         return narrowed
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Version 1 stored these, which are now read from the rule.
-        derived = "predictors_", "weights_"
-        super().__setstate__({name: state[name] for name in state if name not in derived})
 
     def _pmf_predict(self, X: Any) -> Floats:
         return self.predict_proba(X)

@@ -24,6 +24,7 @@ LAYERS = [
     {"preprocessing"},
     {"rules"},
     {"exceptions", "plotting", "atomic", "state", "progress"},
+    {"legacy"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 FILES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))

@@ -19,7 +19,8 @@ from ..estimators.rows import Rows
 from ..evaluation.task import Task
 from ..plotting import new_figure
 from ..rules.arrays import Floats
-from ..rules.tally import CountedTally
+from ..rules.counts import TrueCounts
+from ..rules.objectives import read_objective
 from .cases import OPPORTUNITY, PARITY, Case, Data, Plan, Row, measurements
 
 _SEGMENT = 0.025
@@ -62,15 +63,14 @@ def _run(data: Data, constraint: str, method: str, split: int) -> list[Row]:
 class _Judge:
     def __init__(self, task: Task, rows: np.ndarray) -> None:
         self._rows = rows
-        self._tally = CountedTally(
-            task.criterion, task.rows.cells[rows], 2, task.rows.positive[rows]
-        )
+        self._criterion = task.criterion
+        self._counts = TrueCounts(task.rows.cells[rows], 2, task.rows.positive[rows])
+        self._objective = read_objective("balanced_accuracy_score", self._counts.label_shares)
 
     def __call__(self, decisions: Floats) -> tuple[float, float]:
         """Balanced accuracy and gap."""
-        hits, selected, rates = self._tally.measure(decisions[self._rows])
-        share = self._tally.positive_share
-        return (hits / share + 1 - (selected - hits) / (1 - share)) / 2, float(np.ptp(rates))
+        table = self._counts.table(decisions[self._rows])
+        return self._objective.of(table), float(np.ptp(self._criterion.of(table)))
 
 
 def _plug_in_decisions(task: Task, train: Rows, costs: Floats, aware: bool) -> Iterator[Any]:

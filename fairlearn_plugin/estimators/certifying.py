@@ -8,25 +8,44 @@ import numpy as np
 
 from ..exceptions import CertificationError
 from ..rules.arrays import Floats
-from ..rules.bounds import Bound, largest_gap
+from ..rules.bounds import largest_gap
 from ..rules.certification import Certificate, certifies, growth_needed
+from ..rules.counts import TrueCounts
+from ..rules.policy import Aim
 from ..rules.solver import NoDeterministicRuleError
-from ..rules.tally import CountedTally
 from .copies import find_copies
-from .learning import Training
+from .evidence import Evidence, score
+from .learning import learn
 from .routing import splitter_keywords
-from .rows import Rows
-from .scoring import mean_chance
-from .tuning import Tuned, Tuning
+from .rows import Inputs, Rows
+from .scorer import mean_chance
+from .settings import Settings
+from .solving import Solution, find_rule, with_concerns
 
 _N_RULES = 21
-# `growth_needed` lets nine runs in ten certify, and whoever gathers more rows tries only once. For
-# 99 in 100 the noise gets 2.6 deviations in place of 1.6, beside a margin of about 1.6: so
-# (4.2 / 3.2)² times the rows.
-_FOR_ONE_RETRY = 1.7
+# Not an error, since independent draws from a small population repeat in the same way.
+_COPIES = (
+    "X has copied rows. The certificate counts each as an independent person, so it does not hold "
+    "if they come from oversampling; fit on the original rows."
+)
 
 
-def check_certifiable(rows: Rows, has_strata: bool, cv: Any) -> None:
+def evidence_from_half(rows: Rows, inputs: Inputs, settings: Settings) -> Evidence:
+    _check_certifiable(rows, bool(inputs.layout.strata), settings.cv)
+    # The split must not look at the rows, or the held-out half would not be i.i.d.
+    fitting, held_out = map(rows.take, np.array_split(settings.rng.permutation(len(rows)), 2))
+    fitting_counts, counts = (
+        TrueCounts(half.cells, inputs.layout.n_cells, half.positive) for half in (fitting, held_out)
+    )
+    sizes, fitting_sizes = (each.sizes(settings.aim.rates) for each in (counts, fitting_counts))
+    if not (sizes.all() and fitting_sizes.all() and fitting_counts.label_shares.all()):
+        raise _refusal(len(rows), np.full(sizes.shape, 0.5), sizes, settings)
+    evidence = score(learn(fitting, inputs, settings), fitting, inputs, settings)
+    concerns = () if find_copies(rows) is None else (_COPIES,)
+    return replace(evidence, held_out=held_out, concerns=concerns)
+
+
+def _check_certifiable(rows: Rows, has_strata: bool, cv: Any) -> None:
     if splitter_keywords(cv, rows.fit_params):
         raise ValueError(
             "confidence needs independent rows, and rows that share one of the splitter's groups "
@@ -39,66 +58,47 @@ def check_certifiable(rows: Rows, has_strata: bool, cv: Any) -> None:
         )
 
 
-def certificate_concerns(rows: Rows) -> Iterator[str]:
-    """Not an error, since independent draws from a small population repeat in the same way."""
-    if find_copies(rows) is not None:
-        yield (
-            "X has copied rows. The certificate counts each as an independent person, so it does "
-            "not hold if they come from oversampling; fit on the original rows."
-        )
-
-
-def certify(
-    training: Training, rows: Rows, bound: Bound, confidence: float
-) -> tuple[Tuning, Tuned]:
+def certify(evidence: Evidence, settings: Settings) -> Solution:
     """Test rules from the tightest to the loosest, and keep the last before the first failure."""
-    n_groups = len(training.layout.groups)
-    # The split must not look at the rows, or the held-out half would not be i.i.d.
-    fitting, held_out = map(rows.take, np.array_split(training.rng.permutation(len(rows)), 2))
-    fitting_tally, tally = (
-        CountedTally(training.settings.criterion, half.cells, n_groups, half.positive)
-        for half in (fitting, held_out)
-    )
-    counts = tally.mass.reshape(-1, n_groups)
-    rates = np.full(counts.shape, 0.5)
-    if not (counts.all() and fitting_tally.mass.all() and 0 < fitting_tally.positive_share < 1):
-        raise _refusal(len(rows), rates, counts, bound, confidence)
-
-    tuning = training.learn(fitting)
-    groups = held_out.cells if training.settings.aware else None
-    scoring, certified = None, None
-    for tuned in _tightest_first(tuning, bound, training.settings.randomized):
-        if tuned.scoring is not scoring:
-            scoring, scored = tuned.scoring, tuned.scoring.probabilities(held_out.X, groups)
-        rates = tally.measure(mean_chance(tuned.rule, scored))[2].reshape(counts.shape)
-        if not certifies(rates, counts, bound, confidence):
+    aim, held_out, confidence = settings.aim, evidence.held_out, settings.confidence
+    bound = aim.constraints[0].bound
+    assert held_out is not None and bound is not None and confidence is not None
+    counts = TrueCounts(held_out.cells, evidence.inputs.layout.n_cells, held_out.positive)
+    groups, sizes = held_out.cells if settings.aware else None, counts.sizes(aim.rates)
+    scorer, certified, rates = None, None, np.full(sizes.shape, 0.5)
+    for solution in _tightest_first(evidence, aim):
+        if solution.scorer is not scorer:
+            scorer, views = solution.scorer, solution.scorer.views_given(held_out.X, groups)
+        table = counts.table(mean_chance(solution.rule, views))
+        rates = np.array([rate.of(table[:-1]) for rate in aim.rates])
+        if not certifies(rates, sizes, bound, confidence):
             break
         value, kind = (bound.slack, "tol") if bound.ratio == 1 else (bound.ratio, "min_ratio")
         certificate = Certificate(value, kind, confidence, len(held_out), largest_gap(rates))
-        certified = replace(tuned, attributes={"certificate_": certificate})
+        certified = replace(solution, certificate=certificate)
     if certified is None:
-        raise _refusal(len(rows), rates, counts, bound, confidence)
-    return tuning, certified
+        raise _refusal(evidence.inputs.n_rows, rates, sizes, settings)
+    return with_concerns(certified, evidence, aim)
 
 
-def _tightest_first(tuning: Tuning, bound: Bound, randomized: bool | str) -> Iterator[Tuned]:
+def _tightest_first(evidence: Evidence, aim: Aim) -> Iterator[Solution]:
     """The order, and which rules are left out, depend on the fitting half alone."""
     for room in np.linspace(0, 1, _N_RULES):
         try:
-            tuned = tuning.choose(bound.scaled(float(room)), randomized)
+            solution = find_rule(evidence, aim.tightened(float(room)))
         except NoDeterministicRuleError:
             continue
         # A rule that treats everyone alike is fair on any population, and of no use.
-        if np.ptp(tuned.rule.chance(tuning.problem.probabilities)) > 0:
-            yield tuned
+        if np.ptp(solution.rule.chance(evidence.tuning.probabilities)) > 0:
+            yield solution
 
 
-def _refusal(
-    n_rows: int, rates: Floats, counts: Floats, bound: Bound, confidence: float
-) -> CertificationError:
+def _refusal(n_rows: int, rates: Floats, sizes: Floats, settings: Settings) -> CertificationError:
+    bound, confidence = settings.aim.constraints[0].bound, settings.confidence
+    assert bound is not None and confidence is not None
     # A rate near 0 or 1 on a handful of rows is chance, and would promise too little noise.
-    rates = (rates * counts + 2) / (counts + 4)
-    growth = _FOR_ONE_RETRY * growth_needed(rates, counts, bound, confidence)
+    rates = (rates * sizes + 2) / (sizes + 4)
+    growth = growth_needed(rates, sizes, bound, confidence)
     needed = int(float(f"{n_rows * growth:.2g}"))
     return CertificationError(
         f"{n_rows} rows cannot certify a useful rule with {bound} at confidence={confidence:g}; "

@@ -1,19 +1,19 @@
 """The plug-in classifier."""
 
+from dataclasses import replace
 from typing import Any
 
 from ..rules.arrays import check_weights
-from ..rules.bounds import Bound
 from ..rules.cells import read_cells
+from ..rules.counts import TrueCounts
 from ..rules.diagnostics import require_every_group, row_concerns
 from ..rules.labels import read_labels
-from ..rules.objectives import require_both_classes
-from ..rules.tally import CountedTally
-from .base import BasePlugIn, Learned, describe_inputs
-from .certifying import certificate_concerns, certify, check_certifiable
-from .learning import Training, check_fit_params, check_trade_off_layout, outcome_learner
-from .rows import Rows, count_rows
-from .settings import fitting_generator
+from ..rules.objectives import require_every_label
+from .certifying import evidence_from_half
+from .evidence import Evidence, score
+from .learning import learn
+from .plug_in import BasePlugIn
+from .rows import Inputs, Rows, count_rows
 
 
 class PlugInClassifier(BasePlugIn):
@@ -127,11 +127,7 @@ class PlugInClassifier(BasePlugIn):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _weight_name(self) -> str | None:
-        """The estimator's keyword for weights; None finds it."""
-        return None
-
-    def _learn(
+    def learn_and_score(
         self,
         X: Any,
         y: Any,
@@ -140,25 +136,22 @@ class PlugInClassifier(BasePlugIn):
         control_features: Any = None,
         sample_weight: Any = None,
         **fit_params: Any,
-    ) -> Learned:
-        settings = self._settings()
-        check_fit_params(settings, fit_params)
+    ) -> Evidence:
+        settings = self.read_settings()
         labels = read_labels(y, count_rows(X), self.pos_label)
-        inputs = describe_inputs(X, labels)
         weights = check_weights(sample_weight, len(labels.values))
         layout, cells = read_cells(sensitive_features, control_features, len(labels.values))
-        check_trade_off_layout(settings, layout)
+        settings.check_call(layout, fit_params)
+        inputs = Inputs.of(X, labels, layout)
         rows = Rows(X, labels.values, labels.positive, cells, weights, fit_params)
-        tally = CountedTally(settings.criterion, cells, layout.n_cells, labels.positive, weights)
-        require_both_classes(tally.positive_share)
-        require_every_group(settings.criterion, layout, tally.mass)
-        learner = outcome_learner(self, settings, X, labels, self._weight_name())
-        training = Training(self, settings, layout, learner, fitting_generator(self.random_state))
-        concerns = tuple(row_concerns(settings.criterion, layout, tally))
-        if settings.confidence is not None and isinstance(settings.target, Bound):
-            check_certifiable(rows, bool(layout.strata), self.cv)
-            concerns += tuple(certificate_concerns(rows))
-            tuning, chosen = certify(training, rows, settings.target, settings.confidence)
+        counts = TrueCounts(cells, layout.n_cells, labels.positive, weights)
+        require_every_label(counts.label_shares)
+        require_every_group(settings.aim.rates, layout, counts)
+
+        if settings.confidence is None:
+            models = learn(rows, inputs, settings)
+            evidence = score(models, rows, inputs, settings)
         else:
-            tuning, chosen = training.learn(rows), None
-        return Learned(tuning, inputs, concerns, chosen)
+            evidence = evidence_from_half(rows, inputs, settings)
+        concerns = (*row_concerns(settings.aim.rates, layout, counts), *evidence.concerns)
+        return replace(evidence, concerns=concerns)

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
+from ..rules.groups import table_names
+
 Names = tuple[Hashable, ...]
 Result = TypeVar("Result")
 
 
 def column_names(X: Any) -> Names | None:
     """None unless X is a pandas, polars or Arrow table whose columns have distinct names."""
-    if not hasattr(X, "columns"):
-        return None
-    names = tuple(X.column_names if hasattr(X, "num_rows") else X.columns)
-    return names if len(set(names)) == len(names) else None
+    names = tuple(table_names(X)) if hasattr(X, "columns") else ()
+    return names if len(set(names)) == len(names) > 0 else None
 
 
 def fitted_order(estimator: Any, X: Any) -> Names | None:

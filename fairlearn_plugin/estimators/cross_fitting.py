@@ -13,6 +13,7 @@ from ..exceptions import FairnessWarning, warn_user
 from ..progress import tracked
 from ..rules.arrays import Floats, Ints, check_count
 from ..rules.cells import MAX_CELLS
+from ..state import stored
 from .copies import find_copies, straddles
 from .routing import splitter_keywords
 from .rows import Rows, take_rows
@@ -66,6 +67,7 @@ class Folds:
         return CrossFitted(whole, models, np.concatenate(scores), len(jobs))
 
 
+@stored("fold mean")
 @dataclass(frozen=True)
 class FoldMean:
     models: tuple[Any, ...]

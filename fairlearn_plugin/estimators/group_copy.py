@@ -3,8 +3,10 @@
 from typing import Any
 
 from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.tree import DecisionTreeClassifier
 
 from .routing import requested_names
 
@@ -60,6 +62,10 @@ def _neutral(part: Any) -> Any:
         return _neutral(part.estimator) if hasattr(part, "predict") else part
     if hasattr(part, "fit_resample") and not hasattr(part, "steps"):
         return "passthrough"
+    if isinstance(part, DecisionTreeClassifier):
+        # One tree's few distinct probabilities would move rows only in blocks too large for any
+        # deterministic rule to meet a bound. A forest reads the same X, and splits those ties.
+        return RandomForestClassifier(30, min_samples_leaf=20, random_state=0)
     return _neutral_model(clone(part))
 
 

@@ -10,12 +10,14 @@ from sklearn.linear_model import LogisticRegression
 from ..rules.arrays import Floats, Ints, check_probabilities
 from ..rules.cells import Layout
 from ..rules.groups import MISSING, plain_label
+from ..state import stored
 from .columns import Names, call_by_name, fitted_order
 from .learners import fit_copy, is_regressor
 from .outcome_model import choose_method, one_for_each_row
 from .rows import Rows, count_rows
 
 
+@stored("group model")
 @dataclass(frozen=True)
 class GroupModel:
     """`cells` gives the cell of each output column; cells never seen get probability 0.

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..rules.arrays import Floats, Ints, as_floats, check_probabilities
 from ..rules.cells import Layout
+from ..state import stored
 from .aware import read_known_groups
 from .columns import Names, call_by_name, fitted_order
 from .learners import fit_copy, is_regressor
@@ -39,6 +40,7 @@ def choose_method(estimator: Any, predict_method: Any) -> str:
     )
 
 
+@stored("outcome model")
 @dataclass(frozen=True)
 class OutcomeModel:
     """`predicts_scores` marks a classifier whose `predict` gives scores in place of labels."""
@@ -168,6 +170,7 @@ class OutcomeLearner:
         return model
 
 
+@stored("groupwise model")
 @dataclass(frozen=True)
 class GroupwiseModel:
     """P(y | x, a) as one outcome model for each group."""

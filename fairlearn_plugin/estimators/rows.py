@@ -6,8 +6,13 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
 
 from ..rules.arrays import Bools, Floats, Ints
+from ..rules.cells import Layout
+from ..rules.labels import Labels
+from ..state import stored
 
 
 def count_rows(X: Any) -> int:
@@ -59,3 +64,23 @@ class Rows:
         weights = None if self.weights is None else self.weights[rows]
         by_row = (self.labels[rows], self.positive[rows], self.cells[rows])
         return Rows(take_rows(self.X, rows), *by_row, weights, fit_params)
+
+
+@stored("inputs")
+@dataclass(frozen=True)
+class Inputs:
+    """What a fit saw of its arguments, apart from the rows themselves."""
+
+    layout: Layout
+    classes: np.ndarray
+    positive_index: int
+    n_features: int | None
+    feature_names: np.ndarray | None
+    n_rows: int = 0
+
+    @classmethod
+    def of(cls, X: Any, labels: Labels, layout: Layout) -> "Inputs":
+        probe = BaseEstimator()
+        validate_data(probe, X, skip_check_array=True)
+        width, names = (vars(probe).get(name) for name in ("n_features_in_", "feature_names_in_"))
+        return cls(layout, labels.classes, labels.positive_index, width, names, len(labels.values))

@@ -1,54 +1,88 @@
 """A classifier's parameters, checked once and gathered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 from ..rules.arrays import check_number
-from ..rules.bounds import Bound, read_bound
-from ..rules.criteria import SELECTION, TRUE_POSITIVE, Criterion, read_criterion
-from ..rules.objectives import read_objective
-from ..rules.solver import read_randomized
-
-
-@dataclass(frozen=True)
-class TradeOff:
-    trade_off: float
-    group_cost: float | None
-    tie_probability: float
+from ..rules.cells import Layout
+from ..rules.criteria import SELECTION, TRUE_POSITIVE
+from ..rules.policy import Aim, TradeOff, read_aim
+from .routing import estimator_keywords
 
 
 @dataclass(frozen=True)
 class Settings:
-    criterion: Criterion
-    target: Bound | TradeOff
+    """`weight_name` is the estimator's keyword for weights; None finds it."""
+
+    aim: Aim
     confidence: float | None
-    randomized: bool | str
     aware: bool
     prefit: bool
-    cv: Any = None
+    estimator: Any
+    group_estimator: Any
+    cv: Any
+    predict_method: str
+    n_jobs: int | None
+    random_state: Any
+    verbose: bool
+    weight_name: str | None = None
 
     @property
     def is_fixed(self) -> bool:
-        return isinstance(self.target, TradeOff)
+        return self.aim.trade_off is not None
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return fitting_generator(self.random_state)
+
+    def check_call(self, layout: Layout, fit_params: dict[str, Any]) -> None:
+        """Refuse the arguments of `fit` that these settings cannot honour."""
+        if self.prefit and (unused := estimator_keywords(None, self.cv, fit_params)):
+            raise TypeError(
+                f"fit got unexpected keywords {sorted(unused)}, which a prefit estimator cannot "
+                "use; check their spelling or drop them."
+            )
+        if self.is_fixed and (len(layout.groups) != 2 or layout.strata):
+            raise ValueError(
+                "trade_off covers two groups and no control_features, and there are "
+                f"{len(layout.groups)} groups; pass tol or min_ratio instead."
+            )
 
 
 def read_settings(model: Any, default_tol: float | None = None) -> Settings:
-    criterion = read_criterion(model.constraints)
-    read_objective(model.objective, positive_share=0.5)
+    states_a_bound = not (
+        isinstance(model.constraints, str) and model.tol is None and model.min_ratio is None
+    )
+    tol = model.tol if states_a_bound else default_tol
+    aim = read_aim(
+        model.constraints, model.objective, tol, model.min_ratio, model.randomized, model.pos_label
+    )
+    if model.trade_off is not None:
+        aim = _fixed_aim(model, aim, states_a_bound)
+    elif model.group_cost is not None or model.tie_probability != 0:
+        raise ValueError(
+            "group_cost and tie_probability apply only with trade_off; set that too, or drop them."
+        )
     prefit = _read_flag(model.prefit, "prefit") or isinstance(model.estimator, FrozenEstimator)
     if prefit and model.estimator is None:
         raise ValueError("prefit=True needs a fitted estimator; pass one, or leave prefit=False.")
-    target: Bound | TradeOff
-    if model.trade_off is None:
-        target = _read_stated_bound(model, default_tol)
-    else:
-        target = _read_trade_off(model, criterion)
-    confidence = None if model.confidence is None else _read_confidence(model.confidence, target)
-    randomized, aware = read_randomized(model.randomized), _read_flag(model.aware, "aware")
-    return Settings(criterion, target, confidence, randomized, aware, prefit, model.cv)
+    return Settings(
+        aim=aim,
+        confidence=None if model.confidence is None else _read_confidence(model.confidence, aim),
+        aware=_read_flag(model.aware, "aware"),
+        prefit=prefit,
+        estimator=model.estimator,
+        group_estimator=model.group_estimator,
+        cv=model.cv,
+        predict_method=model.predict_method,
+        n_jobs=model.n_jobs,
+        random_state=model.random_state,
+        verbose=bool(model.verbose),
+    )
 
 
 def _read_flag(value: Any, name: str) -> bool:
@@ -57,49 +91,36 @@ def _read_flag(value: Any, name: str) -> bool:
     return bool(value)
 
 
-def _states_a_bound(model: Any) -> bool:
-    is_a_name = isinstance(model.constraints, str)
-    return not (is_a_name and model.tol is None and model.min_ratio is None)
-
-
-def _read_stated_bound(model: Any, default_tol: float | None) -> Bound:
-    if model.group_cost is not None or model.tie_probability != 0:
-        raise ValueError(
-            "group_cost and tie_probability apply only with trade_off; set that too, or drop them."
-        )
-    tol = model.tol if _states_a_bound(model) else default_tol
-    return read_bound(model.constraints, tol, model.min_ratio)
-
-
-def _read_trade_off(model: Any, criterion: Criterion) -> TradeOff:
-    if _states_a_bound(model):
+def _fixed_aim(model: Any, aim: Aim, states_a_bound: bool) -> Aim:
+    if states_a_bound:
         raise ValueError(
             "trade_off fixes the rule, so it cannot go with a bound (tol, min_ratio or a Moment); "
             "pass only one of them."
         )
-    if criterion.rates not in ((SELECTION,), (TRUE_POSITIVE,)):
+    if aim.rates not in ((SELECTION,), (TRUE_POSITIVE,)):
         raise ValueError(
             "trade_off covers constraints='demographic_parity' and 'equal_opportunity' only; "
-            f"for {criterion.name} pass tol instead."
+            f"for {model.constraints} pass tol instead."
         )
-    group_cost = model.group_cost
     tie_probability = check_number(model.tie_probability, "tie_probability", 0, 1)
-    if model.randomized is False and 0 < tie_probability < 1:
+    if aim.randomized is False and 0 < tie_probability < 1:
         raise ValueError("randomized=False needs a tie_probability of 0 or 1; change one of them.")
-    return TradeOff(
+    fixed = TradeOff(
         check_number(model.trade_off, "trade_off"),
-        None if group_cost is None else check_number(group_cost, "group_cost", 0, 1),
+        None if model.group_cost is None else check_number(model.group_cost, "group_cost", 0, 1),
         tie_probability,
     )
+    return replace(aim, constraints=(replace(aim.constraints[0], bound=None),), trade_off=fixed)
 
 
-def _read_confidence(confidence: Any, target: Bound | TradeOff) -> float:
-    if isinstance(target, TradeOff) or target.to_overall:
+def _read_confidence(confidence: Any, aim: Aim) -> float:
+    bound = aim.constraints[0].bound
+    if bound is None or bound.to_overall:
         raise ValueError(
             "confidence certifies tol or min_ratio, not trade_off or a Moment's bound; pass "
             "constraints as a string with tol or min_ratio."
         )
-    if target.is_exact:
+    if bound.is_exact:
         raise ValueError(
             "No finite sample can certify exact parity: confidence needs tol > 0 or min_ratio < 1."
         )

@@ -10,6 +10,7 @@ from ..metrics.rates import true_positive_rate
 from ..metrics.scorer import measure_rates
 from ..rules.arrays import Bools, Floats
 from ..rules.bounds import largest_gap, smallest_ratio
+from ..rules.counts import TrueCounts
 from ..rules.criteria import Criterion
 from ..rules.objectives import read_objective
 
@@ -43,12 +44,10 @@ def held_out_figures(
 def held_out_objective(
     objective: Any, positive: Bools, weights: Floats | None, chance: Floats
 ) -> float:
-    share = float(np.average(positive, weights=weights))
-    if not 0 < share < 1:
+    counts = TrueCounts(np.zeros(len(positive), dtype=int), 1, positive, weights)
+    if not counts.label_shares.all():
         return np.nan
-    goal = read_objective(objective, share)
-    gain = np.average(chance * goal.gain(positive.astype(float)), weights=weights)
-    return float(goal.base + goal.scale * gain)
+    return read_objective(objective, counts.label_shares).of(counts.table(chance))
 
 
 def split_margin(values: pd.Series) -> float:

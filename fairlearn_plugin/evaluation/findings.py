@@ -12,12 +12,12 @@ from fairlearn.metrics import MetricFrame
 from scipy.stats import beta
 from sklearn.utils.parallel import delayed
 
-from ..estimators.base import draw_decisions
+from ..estimators.plug_in import draw_decisions
 from ..exceptions import FairnessWarning
 from ..metrics.frames import summed_frame
-from ..rules.arrays import Ints, check_number
+from ..rules.arrays import Ints, check_number, reciprocal
+from ..rules.counts import TrueCounts
 from ..rules.groups import label_text
-from ..rules.tally import CountedTally, reciprocal
 from ..state import PlainState
 from .displays import EpsilonDisplay, FrontierDisplay, GroupRatesDisplay
 from .figures import mean_figures
@@ -177,9 +177,10 @@ class Findings(PlainState):
         criterion, rows, labels = self.task.criterion, self.task.rows, self.task.groups.labels
         hits, sizes = np.zeros((2, len(criterion.rates) * len(labels)))
         for test, chance in zip(self._tests, self._chances(method), strict=True):
-            tally = CountedTally(criterion, rows.cells[test], len(labels), rows.positive[test])
-            hits += tally.mass * tally.measure(chance)[2] / self.n_splits
-            sizes += tally.mass / self.n_splits
+            counts = TrueCounts(rows.cells[test], len(labels), rows.positive[test])
+            size, rates = counts.sizes(criterion.rates), criterion.of(counts.table(chance))
+            hits += np.nan_to_num(size * rates).ravel() / self.n_splits
+            sizes += size.ravel() / self.n_splits
         rates = np.where(sizes > 0, hits * reciprocal(sizes), np.nan)
         low, high = beta.ppf([[0.025], [0.975]], hits + 0.5, sizes - hits + 0.5)
         names = [label_text(label) for label in labels]

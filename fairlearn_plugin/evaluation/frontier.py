@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..estimators.aware import read_known_groups
-from ..estimators.base import BasePlugIn, Learned
-from ..estimators.scoring import mean_chance
-from ..estimators.tuning import Tuned
+from ..estimators.evidence import Evidence
+from ..estimators.plug_in import BasePlugIn
+from ..estimators.scorer import mean_chance
+from ..estimators.solving import Solution, solve
 from ..exceptions import FairnessWarning, PrivacyWarning, warn_user
+from ..rules import solver
 from ..rules.arrays import Floats, check_length, check_weights
-from ..rules.bounds import largest_gap, smallest_ratio
+from ..rules.criteria import read_criterion
 from ..rules.labels import match_labels
 from ..state import PlainState
 from . import sweeping
@@ -67,19 +68,22 @@ def fit_frontier(
             "fit_frontier varies the bound, so it cannot take trade_off, nor confidence, whose "
             "promise does not survive a choice among rules. Drop it, and fit the chosen tol."
         )
-    classifier._settings()  # Bounds that conflict are refused before one replaces the others.
+    classifier.read_settings()  # Bounds that conflict are refused before one replaces the others.
     kind, values = sweeping.read_sweep(classifier, tols, min_ratios)
     stated = sweeping.stated_ratio(classifier) or 1.0
     template = sweeping.with_bound(classifier, kind, 0.0 if kind == "tol" else stated)
-    learned = template._learn(X, y, sensitive_features=sensitive_features, **fit_arguments)
+    evidence = template.learn_and_score(
+        X, y, sensitive_features=sensitive_features, **fit_arguments
+    )
     if not values:
-        problem = learned.tuning.problem
-        rates = problem.rate_table(problem.unconstrained.rates)
+        aim = template.read_settings().aim
+        unbounded = replace(aim.constraints[0], bound=None)
+        plain = solver.solve(evidence.tuning, replace(aim, constraints=(unbounded,)))
         if kind == "tol":
-            values = sweeping.default_tols(largest_gap(rates))
+            values = sweeping.default_tols(plain.gap)
         else:
-            values = sweeping.default_ratios(smallest_ratio(rates), stated)
-    return Frontier(template, learned, kind, values)
+            values = sweeping.default_ratios(plain.ratio, stated)
+    return Frontier(template, evidence, kind, values)
 
 
 class Frontier(PlainState):
@@ -96,36 +100,28 @@ class Frontier(PlainState):
     """
 
     def __init__(
-        self, template: BasePlugIn, learned: Learned, kind: str, values: list[float]
+        self, template: BasePlugIn, evidence: Evidence, kind: str, values: list[float]
     ) -> None:
-        self._template, self._learned = template, learned
-        self._tuned = {value: self._tune(kind, value) for value in values}
+        self._template, self._evidence = template, evidence
+        self._solutions = {value: self._solve(kind, value) for value in values}
         self.table = pd.DataFrame(
             {kind: value}
-            | ({"ratio": tuned.rule.ratio} if kind == "min_ratio" else {})
+            | ({"ratio": solution.rule.ratio} if kind == "min_ratio" else {})
             | {
-                "gap": tuned.rule.gap,
-                "objective": tuned.rule.objective_value,
-                "randomized": tuned.randomized,
+                "gap": solution.rule.gap,
+                "objective": solution.rule.objective_value,
+                "randomized": solution.randomized,
             }
-            for value, tuned in self._tuned.items()
+            for value, solution in self._solutions.items()
         )
-
-    def _stored(self) -> dict[str, Any]:
-        fit = {"learned": self._learned, "tuned": self._tuned}
-        return {"classifier": self._template, "table": self.table, **fit}
-
-    def _restored(self, stored: dict[str, Any]) -> dict[str, Any]:
-        fit = {"_learned": stored["learned"], "_tuned": stored["tuned"]}
-        return {"_template": stored["classifier"], "table": stored["table"], **fit}
 
     @property
     def _kind(self) -> str:
         return "min_ratio" if "min_ratio" in self.table else "tol"
 
-    def _tune(self, kind: str, value: float) -> Tuned:
-        settings = sweeping.with_bound(self._template, kind, value)._settings()
-        return self._learned.tuning.choose(settings.target, settings.randomized)
+    def _solve(self, kind: str, value: float) -> Solution:
+        bounded = sweeping.with_bound(self._template, kind, value)
+        return solve(self._evidence, bounded.read_settings().aim)
 
     def select(self, tol: float | None = None, *, min_ratio: float | None = None) -> BasePlugIn:
         """A fitted classifier for one `tol` or one `min_ratio`, listed in `table` or not."""
@@ -136,9 +132,9 @@ class Frontier(PlainState):
         if kind == "tol":
             remedy = "Call select(min_ratio=...) to keep one."
             sweeping.warn_of_lost_ratio(self._template, f"tol={value:g}", remedy)
-        listed = self._tuned.get(value) if kind == self._kind else None
-        learned = replace(self._learned, chosen=listed)
-        return sweeping.with_bound(self._template, kind, value)._adopt(learned)
+        listed = self._solutions.get(value) if kind == self._kind else None
+        solution = listed or self._solve(kind, value)
+        return sweeping.with_bound(self._template, kind, value).adopt(self._evidence, solution)
 
     def evaluate(
         self,
@@ -156,8 +152,8 @@ class Frontier(PlainState):
         everyone reaches. With `control_features`, the gap and ratio are the worst stratum's.
         """
         self._warn_of_evaluation(control_features)
-        attributes, criterion = self._learned.attributes, self._learned.tuning.problem.criterion
-        positive = match_labels(y, attributes["classes_"], attributes["_positive_index"])
+        inputs, criterion = self._evidence.inputs, read_criterion(self._template.constraints)
+        positive = match_labels(y, inputs.classes, inputs.positive_index)
         weights, rows = check_weights(sample_weight, len(positive)), []
         objective_of = partial(held_out_objective, self._template.objective, positive, weights)
         constant = max(objective_of(np.full(len(positive), each)) for each in (0.0, 1.0))
@@ -176,13 +172,13 @@ class Frontier(PlainState):
         return pd.DataFrame(rows).assign(constant_objective=constant)
 
     def _warn_of_evaluation(self, control_features: Any) -> None:
-        if "privacy_" in self._learned.attributes:
+        if self._evidence.releases is not None:
             warn_user(
                 "evaluate reads the sensitive values without privacy; use private_select and "
                 "private_audit on rows that need protecting.",
                 PrivacyWarning,
             )
-        if control_features is None and self._learned.tuning.problem.layout.strata:
+        if control_features is None and self._evidence.inputs.layout.strata:
             warn_user(
                 "The bound holds within each stratum, and this gap is between whole groups; pass "
                 "control_features to evaluate as well.",
@@ -191,17 +187,16 @@ class Frontier(PlainState):
 
     def _chances(self, X: Any, sensitive_features: Any) -> Iterator[tuple[float, Floats]]:
         """Rules that share their models share one prediction."""
-        layout, scored = self._learned.tuning.problem.layout, {}
-        groups = read_known_groups(sensitive_features, layout, X) if self._template.aware else None
-        for value, tuned in self._tuned.items():
-            if id(tuned.scoring) not in scored:
-                scored[id(tuned.scoring)] = tuned.scoring.probabilities(X, groups)
-            yield value, mean_chance(tuned.rule, scored[id(tuned.scoring)])
+        views = {}
+        for value, solution in self._solutions.items():
+            if id(solution.scorer) not in views:
+                views[id(solution.scorer)] = solution.scorer.views(X, sensitive_features)
+            yield value, mean_chance(solution.rule, views[id(solution.scorer)])
 
     def plot(self, ax: Any = None, *, held_out: pd.DataFrame | None = None) -> FrontierDisplay:
         """The curve on the tuning rows, or the table that `evaluate` gave as `held_out`."""
         table, rows = (self.table, "tuning") if held_out is None else (held_out, "held-out")
-        name = next(iter(self._tuned.values())).rule.objective
+        name = next(iter(self._solutions.values())).rule.objective
         name = name if "objective" in table else "accuracy"
         constant = table["constant_objective"].iloc[0] if "constant_objective" in table else None
         curve = table.rename(columns={"objective": name})

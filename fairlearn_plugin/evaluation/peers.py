@@ -15,8 +15,8 @@ from ..estimators.learners import fit_copy, weight_parameter
 from ..estimators.rows import Rows, take_rows
 from ..metrics.decisions import expected_decisions
 from ..rules.arrays import Floats, Ints
+from ..rules.counts import TrueCounts
 from ..rules.criteria import CRITERIA, Criterion
-from ..rules.tally import CountedTally
 from .task import Task
 
 _GRID_SIZE, _GRID_DIMENSIONS = 31, 10
@@ -71,7 +71,7 @@ def matched_bound(criterion: Criterion, rows: Rows, n_groups: int, tol: float) -
     """
     if n_groups > 2:
         return tol / 2
-    mass = CountedTally(criterion, rows.cells, 2, rows.positive).mass.reshape(-1, 2)
+    mass = TrueCounts(rows.cells, 2, rows.positive).sizes(criterion.rates)
     return float(tol * (mass.max(axis=1) / mass.sum(axis=1)).min())
 
 
@@ -91,7 +91,7 @@ def matched_ratio_moment(criterion: Criterion, rows: Rows, n_groups: int, min_ra
         raise ValueError(f"fairlearn has no Moment for a ratio under {criterion.name}.")
     if n_groups > 2:
         return moment(ratio_bound=min_ratio**0.5)
-    mass = CountedTally(criterion, rows.cells, 2, rows.positive).mass.reshape(-1, 2)
+    mass = TrueCounts(rows.cells, 2, rows.positive).sizes(criterion.rates)
     overall = min_ratio + (1 - min_ratio) * mass / mass.sum(axis=1, keepdims=True)
     return moment(ratio_bound=float(np.minimum(overall, min_ratio / overall).max()))
 

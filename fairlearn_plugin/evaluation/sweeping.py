@@ -1,11 +1,10 @@
 """The bound that a frontier varies: a gap (`tol`) or a ratio (`min_ratio`)."""
 
-import copy
 from typing import Any
 
 import numpy as np
 
-from ..estimators.base import BasePlugIn
+from ..estimators.plug_in import BasePlugIn
 from ..exceptions import FairnessWarning, warn_user
 from ..rules.arrays import check_number
 from ..rules.criteria import read_criterion
@@ -64,9 +63,7 @@ def default_ratios(unconstrained_ratio: float, stated: float) -> list[float]:
 
 
 def with_bound(classifier: BasePlugIn, kind: str, value: float) -> BasePlugIn:
-    """An unfitted shallow copy: `clone` would drop a prefit estimator's fit."""
-    changed: Any = copy.copy(classifier)
-    changed._forget_fit()
+    changed: Any = classifier.unfitted_copy()
     if not isinstance(changed.constraints, str):
         return changed.set_params(constraints=_moment_with(changed.constraints, kind, value))
     parameters = changed.get_params(deep=False)

@@ -14,11 +14,11 @@ from ..metrics.frames import group_columns
 from ..rules.arrays import Floats, Ints, check_count, check_number
 from ..rules.bounds import read_bound
 from ..rules.cells import Layout
+from ..rules.counts import TrueCounts
 from ..rules.criteria import Criterion, read_criterion
 from ..rules.diagnostics import require_every_group, warn
 from ..rules.groups import MISSING, Groups, read_groups
 from ..rules.labels import read_labels
-from ..rules.tally import CountedTally
 from .figures import TEST_SHARE, held_out_figures
 from .recoding import recode_labels
 
@@ -77,8 +77,8 @@ class Task:
             rows = rows.take(np.flatnonzero(groups.codes != MISSING))
         if len(rows) < _LEAST_ROWS:
             raise ValueError(f"X has {len(rows)} usable rows; a comparison needs {_LEAST_ROWS}.")
-        tally = CountedTally(criterion, rows.cells, len(groups.labels), rows.positive)
-        require_every_group(criterion, Layout(groups.labels), tally.mass)
+        counts = TrueCounts(rows.cells, len(groups.labels), rows.positive)
+        require_every_group(criterion.rates, Layout(groups.labels), counts)
         model = seeded(default_model(X) if estimator is None else estimator, seed)
         names, at = labels.classes.tolist(), labels.positive_index
         classes = names[1 - at], names[at]

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from ..estimators.base import BasePlugIn
+from ..estimators.plug_in import BasePlugIn
 from ..rules.arrays import Bools, Floats, check_length
 from ..rules.labels import find_classes, find_positive, label_column, match_labels
 

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from ..rules.arrays import Bools, Floats, check_weights
 from ..rules.bounds import largest_gap
 from ..rules.cells import read_cells
+from ..rules.counts import TrueCounts
 from ..rules.criteria import Criterion, read_criterion
 from ..rules.diagnostics import require_every_group
-from ..rules.tally import CountedTally
 from ..state import PlainState
 from .decisions import expected_decisions
 
@@ -31,11 +30,10 @@ def measure_rates(
     A group with no rows in an event is NaN there, or is an error if `strict`.
     """
     layout, cells = read_cells(sensitive_features, control_features, len(chance))
-    tally = CountedTally(criterion, cells, layout.n_cells, positive, weights)
+    counts = TrueCounts(cells, layout.n_cells, positive, weights)
     if strict:
-        require_every_group(criterion, layout, tally.mass)
-    rates = np.where(tally.mass > 0, tally.measure(chance)[2], np.nan)
-    return rates.reshape(-1, len(layout.groups))
+        require_every_group(criterion.rates, layout, counts)
+    return criterion.of(counts.table(chance)).reshape(-1, len(layout.groups))
 
 
 @dataclass(frozen=True)

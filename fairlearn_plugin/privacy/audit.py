@@ -15,6 +15,7 @@ from ..rules.arrays import Floats, check_length, check_number
 from ..rules.diagnostics import warn
 from ..rules.groups import Groups
 from ..rules.labels import find_positive, label_column, match_labels
+from ..state import stored
 from .curator import TABLE_SENSITIVITY, Curator, count_variance
 from .declared import SensitiveColumn, compared_groups, size_concerns
 from .record import PrivacyRecord
@@ -30,6 +31,7 @@ _HITS_AND_MISSES = {
 _FLOOR = 1e-9
 
 
+@stored("private audit")
 @dataclass(frozen=True)
 class PrivateAudit:
     """`intervals` has `low` and `high` for each metric's gap between groups on these rows."""

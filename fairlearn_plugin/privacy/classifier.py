@@ -1,29 +1,29 @@
 """The differentially private plug-in classifier."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.model_selection import PredefinedSplit
 
-from ..estimators.base import BasePlugIn, Learned, describe_inputs
 from ..estimators.cross_fitting import Folds
-from ..estimators.learning import (
-    Training,
-    check_fit_params,
-    check_trade_off_layout,
-    outcome_learner,
-)
-from ..estimators.rows import Rows, count_rows
-from ..estimators.settings import fitting_generator
+from ..estimators.evidence import Evidence
+from ..estimators.learning import learn_outcome, plan_folds
+from ..estimators.plug_in import BasePlugIn
+from ..estimators.rows import Inputs, Rows, count_rows
+from ..estimators.solving import Solution
+from ..rules.bounds import DEFAULT_TOL
 from ..rules.labels import read_labels
+from ..rules.rule import Rule
 from .curator import Curator
-from .declared import SensitiveColumn
-from .learning import PrivateLearning
+from .declared import SensitiveColumn, compared_groups
+from .evidence import score_privately
 from .provenance import has_fitted_part, refuse_fair_estimator
 from .record import PrivacyRecord
 from .sources import Answers, SumsAndCounts
 from .storage import StoresSettings, outcome_estimator
+from .uncertainty import gap_margins
 
 _SOURCES: dict[str, Any] = {
     "logistic": SumsAndCounts,
@@ -131,7 +131,7 @@ class PrivatePlugInClassifier(StoresSettings, BasePlugIn):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _learn(
+    def learn_and_score(
         self,
         X: Any,
         y: Any,
@@ -140,27 +140,22 @@ class PrivatePlugInClassifier(StoresSettings, BasePlugIn):
         control_features: Any = None,
         sample_weight: Any = None,
         **fit_params: Any,
-    ) -> Learned:
-        settings = self._settings()
+    ) -> Evidence:
+        settings = self.read_settings()
         self._refuse_leaky_options(control_features, sample_weight, fit_params)
-        estimator = outcome_estimator(self.estimator, settings.prefit)
-        refuse_fair_estimator(estimator)
-        check_fit_params(settings, fit_params)
+        settings = replace(settings, estimator=outcome_estimator(self.estimator, settings.prefit))
+        refuse_fair_estimator(settings.estimator)
         labels = read_labels(y, count_rows(X), self.pos_label)
         column = SensitiveColumn.declare(sensitive_features, self.groups, len(labels.values))
         column.refuse_in(X)
         _refuse_as_keyword(sensitive_features, fit_params)
-        check_trade_off_layout(settings, column.layout)
-        inputs = describe_inputs(X, labels)
+        compared_groups(column.layout)  # Too few are refused before the charge.
+        settings.check_call(column.layout, fit_params)
+        inputs = Inputs.of(X, labels, column.layout)
         # Every row is given the same cell, so that the folds cannot depend on the groups.
         no_groups = np.zeros(column.n_rows, dtype=int)
         rows = Rows(X, labels.values, labels.positive, no_groups, None, fit_params)
-        learner = outcome_learner(self, settings, X, labels)
-        if estimator is not None:
-            learner = replace(learner, estimator=estimator)
-        rng = fitting_generator(self.random_state)
-        training = Training(self, settings, column.layout, learner, rng)
-        folds = _tested_once(training.folds(rows))
+        folds = _tested_once(plan_folds(rows, settings))
         curator = Curator(
             type(self).__name__,
             column,
@@ -169,9 +164,27 @@ class PrivatePlugInClassifier(StoresSettings, BasePlugIn):
             self.noise_seed,
             already_randomised=self.mechanism == "local",
         )
-        learning = PrivateLearning(training, rows, folds)
-        tuning, concerns = learning.learn(_SOURCES[self.mechanism](curator, training, rows, folds))
-        return Learned(tuning, {**inputs, "privacy_": curator.record()}, concerns)
+
+        # The public work comes first, so that a model that fails to fit costs no budget.
+        models = learn_outcome(rows, inputs, settings, folds)
+        source = _SOURCES[self.mechanism](curator, rows, inputs, settings, folds)
+        return score_privately(models, source, rows, inputs, settings)
+
+    def adopt(self, evidence: Evidence, solution: Solution) -> Self:
+        releases, rule = evidence.releases, solution.rule
+        chances = rule.chance(evidence.tuning.probabilities).reshape(-1, len(releases.positive)).T
+        margin, noise = gap_margins(
+            releases.counts,
+            self.read_settings().aim.rates,
+            releases.positive,
+            chances,
+            releases.beliefs,
+            compared_groups(evidence.inputs.layout),
+        )
+        concerns = (*_noise_concerns(rule, noise), *solution.concerns)
+        super().adopt(evidence, replace(solution, concerns=concerns))
+        self.privacy_, self.gap_uncertainty_, self._noise_margin = releases.record, margin, noise
+        return self
 
     def _refuse_leaky_options(
         self, control_features: Any, sample_weight: Any, fit_params: dict[str, Any]
@@ -224,6 +237,18 @@ def _refuse_as_keyword(sensitive_features: Any, fit_params: dict[str, Any]) -> N
                 f"{keyword} is the sensitive column, and the keywords of fit are not protected; "
                 "drop it. The list of possible groups goes to the constructor."
             )
+
+
+def _noise_concerns(rule: Rule, noise: float) -> Iterator[str]:
+    if rule.bound is None:
+        return
+    room = rule.bound.slack + (1 - rule.bound.ratio) * min(rule.overall_rates)
+    if noise > max(room, DEFAULT_TOL):
+        yield (
+            f"epsilon and the group sizes are too small for this bound: the privacy noise leaves "
+            f"the gap uncertain by about ±{noise:.3f}, so the bound may not hold. Raise epsilon, "
+            "add rows, merge small groups or loosen the bound."
+        )
 
 
 def _tested_once(folds: Folds) -> Folds:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..rules.arrays import Bools, Floats, Ints
+from ..state import stored
 
 # How far a good model's log-odds in a bin are expected to be off: odds wrong by a tenth.
 _USUAL_BIAS = 0.1
@@ -24,6 +25,7 @@ _PATH_BINS, _SCORE_BINS = 6, 30
 _BINS_PER_BLOCK = 8
 
 
+@stored("noisy counts")
 @dataclass(frozen=True)
 class NoisyCounts:
     """Rows by bin and group, with each bin's noise variance. Bin -1 was not counted."""

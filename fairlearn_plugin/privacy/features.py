@@ -13,6 +13,7 @@ from sklearn.preprocessing import MaxAbsScaler
 from ..estimators.default_model import numeric_encoder
 from ..estimators.rows import Rows
 from ..rules.arrays import Floats
+from ..state import stored
 from .curator import sum_sensitivity
 
 # These two bound time and memory: the covariance is dense, and so is the projected X.
@@ -27,6 +28,7 @@ _INTERCEPT, _RADIUS = 0.3, 0.95
 PRIOR_SCALE = 3.0
 
 
+@stored("encoding")
 @dataclass(frozen=True)
 class Encoding:
     """X and the outcome score as one dense matrix whose columns have like sizes."""
@@ -61,6 +63,7 @@ class Encoding:
         return joined.clip(-_CLIP, _CLIP, out=joined)
 
 
+@stored("projection")
 @dataclass(frozen=True)
 class Projection:
     """The leading principal directions and an intercept, with rows clipped to norm 1."""

@@ -9,6 +9,7 @@ from scipy.special import softmax
 from scipy.stats import gamma
 
 from ..rules.arrays import Floats
+from ..state import stored
 from .correction import group_shares
 from .curator import sum_sensitivity
 from .features import (
@@ -21,6 +22,7 @@ from .features import (
 )
 
 
+@stored("logistic group model")
 @dataclass(frozen=True)
 class LogisticGroupModel:
     encoding: Encoding

@@ -9,7 +9,7 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from ..estimators.base import BasePlugIn
+from ..estimators.plug_in import BasePlugIn
 from ..rules.rule import Rule
 from .record import PrivacyRecord
 

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+from ..state import stored
 
+
+@stored("release")
 @dataclass(frozen=True)
 class Release:
     """One use of the sensitive values, with its part of the call's epsilon."""
@@ -13,6 +16,7 @@ class Release:
     sensitivity: float | None
 
 
+@stored("privacy record")
 @dataclass(frozen=True)
 class PrivacyRecord:
     """The promise that a result carries.

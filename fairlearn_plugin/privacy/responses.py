@@ -7,6 +7,7 @@ import numpy as np
 
 from ..estimators.rows import count_rows
 from ..rules.arrays import Floats
+from ..state import stored
 from .curator import Curator
 from .declared import SensitiveColumn
 
@@ -39,6 +40,7 @@ def randomize_sensitive_features(
     return column.like_input(curator.responses("each row's group"))
 
 
+@stored("response law")
 @dataclass(frozen=True)
 class ResponseLaw:
     epsilon: float
@@ -71,6 +73,7 @@ class ResponseLaw:
         return clipped / clipped.sum(axis=1, keepdims=True)
 
 
+@stored("undone group model")
 @dataclass(frozen=True)
 class UndoneGroupModel:
     """A group model that learned the answers, turned into one for the true groups."""

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ..estimators.rows import count_rows
 from ..exceptions import PrivacyWarning, warn_user
 from ..metrics.decisions import expected_decisions, is_aware
-from ..rules.arrays import Bools, Floats, Ints
+from ..rules.arrays import Bools, Floats, Ints, reciprocal
 from ..rules.bounds import Bound, read_bound
 from ..rules.criteria import Criterion, read_criterion
 from ..rules.diagnostics import warn
-from ..rules.tally import reciprocal
 from .curator import Curator, count_variance
 from .declared import SensitiveColumn, compared_groups, size_concerns
 from .provenance import has_void_promise, saw_groups_without_privacy
@@ -137,19 +138,34 @@ class Utility:
     def __call__(self, codes: Ints) -> Floats:
         sums = self.deviations @ np.eye(self.sizes.shape[1])[codes]
         rates = self.overall + sums * reciprocal(self.sizes)
-        inequalities = self.bound.inequalities(self.sizes)
-        excess = np.array([inequalities.excess(each.ravel()).max() for each in rates]) - _GAP_GRACE
+        largest = (rates.reshape(len(rates), -1) @ self._comparisons.T).max(axis=1)
+        excess = largest - self.bound.slack - _GAP_GRACE
         rivals = np.where(self.outranks, excess[:, None], np.inf).min(axis=0)
         return np.minimum(-excess, rivals)
+
+    @cached_property
+    def _comparisons(self) -> sparse.csr_array:
+        """A row of weights on the rates for each pair that the bound compares."""
+        return sparse.csr_array(sparse.block_diag([_pairs(self.bound, row) for row in self.sizes]))
 
     @property
     def sensitivity(self) -> float:
         """Moving a row from group k to l changes an inequality by its deviation times the
         difference of their coefficients. Taking maxima and minima cannot enlarge a change.
         """
-        matrix = self.bound.inequalities(self.sizes).matrix
-        coefficients = matrix.multiply(reciprocal(self.sizes).ravel())
+        coefficients = self._comparisons.multiply(reciprocal(self.sizes).ravel())
         by_event = coefficients.toarray().reshape(-1, *self.sizes.shape)
         largest = np.ptp(by_event, axis=2).max(axis=0) * np.abs(self.deviations).max(axis=(0, 2))
         # diffprivlib treats a sensitivity of zero as a special case with no randomness.
         return max(float(largest.max()), 1e-9)
+
+
+def _pairs(bound: Bound, sizes: Floats) -> sparse.csr_array:
+    groups = np.eye(len(sizes))[sizes > 0]
+    if bound.to_overall and len(groups):
+        overall = np.tile(sizes / sizes.sum(), (len(groups), 1))
+        upper, lower = np.vstack([groups, overall]), np.vstack([overall, groups])
+    else:
+        first, second = np.nonzero(~np.eye(len(groups), dtype=bool))
+        upper, lower = groups[first], groups[second]
+    return sparse.csr_array(bound.ratio * upper - lower)

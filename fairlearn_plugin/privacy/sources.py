@@ -6,9 +6,11 @@ from typing import Protocol
 import numpy as np
 
 from ..estimators.cross_fitting import CrossFitted, Folds
-from ..estimators.learning import Training
-from ..estimators.rows import Rows, take_rows
+from ..estimators.learning import GroupModels, learn_groups, outcome_learner
+from ..estimators.rows import Inputs, Rows, take_rows
+from ..estimators.settings import Settings
 from ..rules.arrays import Floats, Ints
+from ..rules.probabilities import conditions_of
 from .correction import NoisyCounts, group_shares
 from .curator import Curator, count_variance
 from .features import Encoding, Projection
@@ -26,9 +28,10 @@ _LEAST_ROWS = 20
 
 
 class Source(Protocol):
+    curator: Curator
     least_rows: float
 
-    def group_models(self, outcome: Floats) -> dict[int | None, CrossFitted]:
+    def group_models(self, outcome: Floats) -> GroupModels:
         """For each label that the criterion conditions on."""
 
     def temper(self, beliefs: Floats, events: Ints) -> Floats:
@@ -41,29 +44,30 @@ class Source(Protocol):
 class SumsAndCounts:
     """mechanism="logistic"."""
 
-    def __init__(self, curator: Curator, training: Training, rows: Rows, folds: Folds) -> None:
-        self._curator, self._training, self._rows, self._folds = curator, training, rows, folds
-        self._count_share = 1.0 if training.settings.aware else 1 - _MODEL_SHARE
+    def __init__(
+        self, curator: Curator, rows: Rows, inputs: Inputs, settings: Settings, folds: Folds
+    ) -> None:
+        self.curator, self._rows, self._folds, self._settings = curator, rows, folds, settings
+        self._estimator = outcome_learner(rows, inputs, settings).estimator
+        self._count_share = 1.0 if settings.aware else 1 - _MODEL_SHARE
         self._variance = count_variance(self._count_share * curator.epsilon)
         self.least_rows = max(
             _ROWS_PER_DEVIATION * curator.n_groups * self._variance**0.5, _LEAST_ROWS
         )
 
-    def group_models(self, outcome: Floats) -> dict[int | None, CrossFitted]:
-        order, n_groups = self._folds.tuning_rows, self._curator.n_groups
-        epsilon = _MODEL_SHARE * self._curator.epsilon
-        encoding, encoded = Encoding.fit(
-            self._rows, outcome, self._training.outcome_learner.estimator
-        )
+    def group_models(self, outcome: Floats) -> GroupModels:
+        order, n_groups = self._folds.tuning_rows, self.curator.n_groups
+        epsilon = _MODEL_SHARE * self.curator.epsilon
+        encoding, encoded = Encoding.fit(self._rows, outcome, self._estimator)
         matrix = encoding.join(take_rows(encoded, order), outcome)
-        conditions = self._training.settings.criterion.conditions
+        conditions = conditions_of(self._settings.aim.events)
         events = [slice(None) if y is None else self._rows.positive[order] == y for y in conditions]
         projections = [Projection.fit(matrix[event], epsilon, n_groups) for event in events]
         parts = [
             (order[event], projection.transform(matrix[event]))
             for event, projection in zip(events, projections, strict=True)
         ]
-        released = self._curator.feature_sums("feature sums by group", _MODEL_SHARE, parts)
+        released = self.curator.feature_sums("feature sums by group", _MODEL_SHARE, parts)
         fitted = {}
         for at, condition in enumerate(conditions):
             coefficients = fit_from_sums(parts[at][1], released[at], epsilon, n_groups)
@@ -78,18 +82,20 @@ class SumsAndCounts:
     def counts(self, bins: Ints) -> NoisyCounts:
         by_row, n_bins = np.full(len(self._rows), -1), int(bins.max()) + 1
         by_row[self._folds.tuning_rows] = bins
-        noisy = self._curator.counts("counts by bin and group", self._count_share, by_row, n_bins)
+        noisy = self.curator.counts("counts by bin and group", self._count_share, by_row, n_bins)
         return NoisyCounts.with_known_sizes(bins, noisy, self._variance)
 
 
 class Answers:
     """mechanism="randomized_response" and "local"."""
 
-    def __init__(self, curator: Curator, training: Training, rows: Rows, folds: Folds) -> None:
-        self._training, self._folds = training, folds
+    def __init__(
+        self, curator: Curator, rows: Rows, inputs: Inputs, settings: Settings, folds: Folds
+    ) -> None:
+        self.curator, self._inputs, self._settings, self._folds = curator, inputs, settings, folds
         self._law = ResponseLaw(curator.epsilon, curator.n_groups)
-        if training.model.group_estimator is not None:
-            _rehearse(training, rows)
+        if settings.group_estimator is not None:
+            _rehearse(rows, inputs, settings)
         self._rows = replace(rows, cells=curator.responses("each row's group"))
         answers = np.eye(curator.n_groups)[self._rows.cells[folds.tuning_rows]]
         self._unbiased = self._law.undo(answers)
@@ -97,14 +103,15 @@ class Answers:
             (_ROWS_PER_DEVIATION * curator.n_groups) ** 2 * self._law.variance, _LEAST_ROWS
         )
 
-    def group_models(self, outcome: Floats) -> dict[int | None, CrossFitted]:
+    def group_models(self, outcome: Floats) -> GroupModels:
+        learned = learn_groups(self._rows, self._inputs, self._settings, self._folds)
         return {
             condition: CrossFitted(
                 UndoneGroupModel(part.refit, self._law),
                 tuple(UndoneGroupModel(model, self._law) for model in part.folds),
                 self._law.probabilities(part.scores),
             )
-            for condition, part in self._training.fit_groups(self._rows, self._folds).items()
+            for condition, part in learned.items()
         }
 
     def temper(self, beliefs: Floats, events: Ints) -> Floats:
@@ -136,8 +143,8 @@ class Answers:
         )
 
 
-def _rehearse(training: Training, rows: Rows) -> None:
+def _rehearse(rows: Rows, inputs: Inputs, settings: Settings) -> None:
     """Fit the group model on made-up groups, so that a bad one fails before the charge."""
     sample = rows.take(np.arange(0, len(rows), 1 + len(rows) // 2000))
-    made_up = np.random.default_rng(0).integers(len(training.layout.groups), size=len(sample))
-    training.fit_groups(replace(sample, cells=made_up), Folds([], len(sample)))
+    made_up = np.random.default_rng(0).integers(len(inputs.layout.groups), size=len(sample))
+    learn_groups(replace(sample, cells=made_up), inputs, settings, Folds([], len(sample)))

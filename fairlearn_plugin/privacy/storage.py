@@ -16,6 +16,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from ..estimators.outcome_model import METHODS
+from ..state import PlainState
 from .accountant import PrivacyAccountant
 from .declared import sorted_groups
 from .provenance import is_learned, uses_groups
@@ -35,8 +36,6 @@ _FITTED = {
     "rule_",
     "tol_",
     "_concerns",
-    "_duality_gap",
-    "_is_aware",
     "_layout",
     "_metadata_request",
     "_model",
@@ -44,8 +43,7 @@ _FITTED = {
     "_noise_margin",
     "_objective",
     "_positive_index",
-    "_scoring",
-    "_state_version",
+    "_scorer",
 }
 _MOMENT_SETTINGS = (
     "eps",
@@ -65,18 +63,19 @@ _SEEDS = (
 )
 
 
-class StoresSettings:
+class StoresSettings(PlainState):
     """Pickles and deep copies hold listed attributes only, and arguments as their settings."""
 
-    def __getstate__(self) -> dict[str, Any]:
-        return _kept(self, super().__getstate__())  # type: ignore[arg-type]
+    def _stored(self) -> dict[str, Any]:
+        return _kept(self, vars(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Version 0.1 stored the arguments as they were passed, and let some fair models in.
-        state = _kept(self, state)
-        if "privacy_" in state and uses_groups(state.get("estimator_")):
-            state["privacy_"] = replace(state["privacy_"], void=True)
-        super().__setstate__(state)  # type: ignore[misc]
+        super().__setstate__(state)
+        kept = _kept(self, vars(self))
+        if "privacy_" in kept and uses_groups(kept.get("estimator_")):
+            kept["privacy_"] = replace(kept["privacy_"], void=True)
+        self.__dict__ = kept
 
     def __copy__(self) -> Self:
         """A shallow copy shares the arguments, so that `fit` refuses what it would have."""

@@ -7,11 +7,13 @@ part of the correction was held back. The rest meets the model's bias within a b
 shows. The rows are also only a sample of their population.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.stats import ncx2
 
 from ..rules.arrays import Bools, Floats
-from ..rules.criteria import Criterion, Rate
+from ..rules.criteria import Rate
 from .correction import NoisyCounts
 
 # The standard deviation of a model's error in log-odds between the selected and the other rows of
@@ -21,7 +23,7 @@ _BIAS_WITHIN_BIN = 0.25
 
 def gap_margins(
     counts: NoisyCounts,
-    criterion: Criterion,
+    rates: Sequence[Rate],
     positive: Bools,
     chances: Floats,
     beliefs: Floats,
@@ -33,7 +35,7 @@ def gap_margins(
     """
     first, second = (np.flatnonzero(compared)[at] for at in np.triu_indices(compared.sum(), 1))
     # The gap is the largest of these differences, so they share the 5% (Bonferroni).
-    miss = 0.05 / (len(criterion.rates) * len(first))
+    miss = 0.05 / (len(rates) * len(first))
 
     def of_difference(deviations: Floats, opposition: float) -> Floats:
         a, b = deviations[first], deviations[second]
@@ -41,7 +43,7 @@ def gap_margins(
 
     # A bin's size is known, so what one group gains in error the other K − 1 lose.
     opposition, margins = 1 / (len(compared) - 1), []
-    for rate in criterion.rates:
+    for rate in rates:
         noise, held_back, bias, sampling = _errors(counts, rate, positive, chances, beliefs)
         private = of_difference(noise, opposition)
         whole = private + of_difference(bias, opposition) + of_difference(sampling, 0)

@@ -75,3 +75,16 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if not weights.any():
         raise ValueError("sample_weight is zero for every row; give some rows a non-zero weight.")
     return weights
+
+
+def reciprocal(values: Floats) -> Floats:
+    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)
+
+
+def as_tuples(values: Any) -> Any:
+    """Nested arrays or lists as nested tuples of Python's numbers, with None for NaN."""
+    if isinstance(values, np.ndarray | np.generic):
+        values = values.tolist()
+    if isinstance(values, list | tuple):
+        return tuple(as_tuples(item) for item in values)
+    return None if isinstance(values, float) and np.isnan(values) else values

@@ -1,11 +1,11 @@
-"""Bounds on how far the groups' rates may differ, as linear inequalities."""
+"""Bounds on how far the groups' rates may differ."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from ..state import stored
 from .arrays import Floats, check_number
 
 DEFAULT_TOL = 0.01
@@ -13,20 +13,7 @@ DEFAULT_TOL = 0.01
 ROUNDING = 1e-10
 
 
-@dataclass(frozen=True)
-class Inequalities:
-    """`matrix @ rates <= limit`, for the flattened rates."""
-
-    matrix: sparse.csr_array
-    limit: float
-
-    def excess(self, rates: Floats) -> Floats:
-        return self.matrix @ rates - self.limit
-
-    def hold(self, rates: Floats, rounding: float = ROUNDING) -> bool:
-        return bool((self.excess(rates) <= rounding).all())
-
-
+@stored("bound")
 @dataclass(frozen=True)
 class Bound:
     """`ratio * a - b <= slack` for any two groups' rates a and b.
@@ -51,21 +38,6 @@ class Bound:
         return replace(
             self, ratio=self.ratio + (1 - room) * (1 - self.ratio), slack=self.slack * room
         )
-
-    def inequalities(self, mass: Floats) -> Inequalities:
-        """`mass` has a row for each event and a column for each group; empty cells are free."""
-        blocks = [self._compare_groups(event_mass) for event_mass in mass]
-        return Inequalities(sparse.csr_array(sparse.block_diag(blocks)), self.slack)
-
-    def _compare_groups(self, mass: Floats) -> sparse.csr_array:
-        groups = np.eye(len(mass))[mass > 0]
-        if self.to_overall and len(groups):
-            overall = np.tile(mass / mass.sum(), (len(groups), 1))
-            upper, lower = np.vstack([groups, overall]), np.vstack([overall, groups])
-        else:
-            first, second = np.nonzero(~np.eye(len(groups), dtype=bool))
-            upper, lower = groups[first], groups[second]
-        return sparse.csr_array(self.ratio * upper - lower)
 
     def __str__(self) -> str:
         if self.to_overall and self.ratio == 1:

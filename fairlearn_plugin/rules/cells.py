@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from ..state import stored
 from .arrays import Ints
 from .groups import MISSING, Groups, read_groups
 
 MAX_CELLS = 200
 
 
+@stored("layout")
 @dataclass(frozen=True)
 class Layout:
     """Cells run stratum by stratum, and group by group within each."""

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import rel_entr
 from scipy.stats import norm
 
+from ..state import stored
 from .arrays import Floats
 from .bounds import Bound
 
@@ -16,6 +17,7 @@ from .bounds import Bound
 _VARIANCE_SHARE = 0.1
 
 
+@stored("certificate")
 @dataclass(frozen=True)
 class Certificate:
     """With chance `confidence` over training sets, no rule beyond `bound` is returned.
@@ -83,13 +85,13 @@ def _largest_variance(rates: Floats, counts: Floats, level: float) -> Floats:
 
 
 def growth_needed(rates: Floats, counts: Floats, bound: Bound, confidence: float) -> float:
-    """About how many times these rows would let nine runs in ten certify exact parity's rule."""
+    """About how many times these rows would let 99 runs in 100 certify exact parity's rule."""
     # A small group's count is itself uncertain, and the group may be rarer than it looks.
     counts = np.maximum(counts - np.sqrt(counts), 0.5)
     overall = np.average(rates, axis=1, weights=counts, keepdims=True).clip(0.01, 0.99)
     level_rates = np.broadcast_to(overall, counts.shape)
     room = bound.slack + (1 - bound.ratio) * overall[:, :, None]
-    z_score = norm.isf(0.1 / (counts.size * (counts.shape[1] - 1)))
+    z_score = norm.isf(0.01 / (counts.size * (counts.shape[1] - 1)))
     growth = 1.5
     while growth < 1e15:
         # Both the tuning half and the held-out half add sampling noise.

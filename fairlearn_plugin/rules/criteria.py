@@ -1,29 +1,80 @@
-"""The fairness criteria, as one table of rates."""
+"""The rates and the fairness criteria, each a row of one table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from fairlearn import reductions
 
-ByLabel = tuple[int, int]
+from .arrays import Bools, Floats
+
+# A rate is the share of `counted` among `among`. Each formula gives that pair from three facts
+# about a row: it has the label, it is decided so, and its decision is right.
+_FORMULAS: dict[str, Callable[[Bools, Bools, Bools], tuple[Any, Any]]] = {
+    "selection_rate": lambda has, decided, right: (decided, True),
+    "true_positive_rate": lambda has, decided, right: (decided, has),
+    "false_negative_rate": lambda has, decided, right: (~decided, has),
+    "false_positive_rate": lambda has, decided, right: (decided, ~has),
+    "true_negative_rate": lambda has, decided, right: (~decided, ~has),
+    "error_rate": lambda has, decided, right: (~right, True),
+}
+_LOWER_IS_BETTER = {"false_negative_rate", "false_positive_rate", "error_rate"}
 
 
 @dataclass(frozen=True)
 class Rate:
-    """The mean of `base + slope * decision` over an event; each field is for (y=0, y=1)."""
+    """A rate of `label`, one of `n_labels`. Of two labels, 1 is always the positive one."""
 
     name: str
-    event: ByLabel
-    base: ByLabel
-    slope: ByLabel
+    label: int = 1
+    n_labels: int = 2
+
+    @property
+    def terms(self) -> tuple[Floats, Floats]:
+        """The numerator and the denominator, as weights on each [label, decision]."""
+        labels, decisions = np.indices((self.n_labels, self.n_labels))
+        facts = labels == self.label, decisions == self.label, labels == decisions
+        counted, among = _FORMULAS[self.name](*facts)
+        among = among * np.ones(labels.shape)
+        return counted * among, among
+
+    @property
+    def event(self) -> Floats:
+        """1 for each label whose rows the rate is measured on."""
+        return self.terms[1].max(axis=1)
+
+    @property
+    def base(self) -> Floats:
+        """The numerator of a row of each label that is decided 0."""
+        return self.terms[0][:, 0]
+
+    @property
+    def slope(self) -> Floats:
+        """What deciding 1 instead adds to that."""
+        return self.terms[0][:, 1] - self.base
+
+    @property
+    def sign(self) -> int:
+        """1 if a higher rate is better for a group, and -1 if a lower one is."""
+        return -1 if self.name in _LOWER_IS_BETTER else 1
+
+    def size(self, table: Floats) -> Floats:
+        """The denominator, for counts whose last two axes are [label, decision]."""
+        return (table * self.terms[1]).sum(axis=(-2, -1))
+
+    def of(self, table: Floats) -> Floats:
+        """The rate, which is NaN where the denominator is empty."""
+        size, counted = self.size(table), (table * self.terms[0]).sum(axis=(-2, -1))
+        return np.divide(counted, size, out=np.full(size.shape, np.nan), where=size > 0).clip(0, 1)
 
 
-SELECTION = Rate("selection_rate", event=(1, 1), base=(0, 0), slope=(1, 1))
-TRUE_POSITIVE = Rate("true_positive_rate", event=(0, 1), base=(0, 0), slope=(0, 1))
-FALSE_NEGATIVE = Rate("false_negative_rate", event=(0, 1), base=(0, 1), slope=(0, -1))
-FALSE_POSITIVE = Rate("false_positive_rate", event=(1, 0), base=(0, 0), slope=(1, 0))
-TRUE_NEGATIVE = Rate("true_negative_rate", event=(1, 0), base=(1, 0), slope=(-1, 0))
-ERROR = Rate("error_rate", event=(1, 1), base=(0, 1), slope=(1, -1))
+SELECTION = Rate("selection_rate")
+TRUE_POSITIVE = Rate("true_positive_rate")
+FALSE_NEGATIVE = Rate("false_negative_rate")
+FALSE_POSITIVE = Rate("false_positive_rate")
+TRUE_NEGATIVE = Rate("true_negative_rate")
+ERROR = Rate("error_rate")
 
 
 @dataclass(frozen=True)
@@ -40,6 +91,10 @@ class Criterion:
         if self.rates == (SELECTION,):
             return (None,)
         return tuple(label for label in (0, 1) if any(rate.slope[label] for rate in self.rates))
+
+    def of(self, table: Floats) -> Floats:
+        """A row for each rate and a column for each cell; rows of no cell are left out."""
+        return np.array([rate.of(table[:-1]) for rate in self.rates])
 
 
 CRITERIA = {

@@ -1,23 +1,22 @@
-"""From a tuning problem, or from plain arrays, to a `Rule`."""
+"""From plain arrays to a `Rule`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .arrays import check_weights
-from .bounds import Bound, read_bound
+from .arrays import as_tuples, check_weights
+from .calibration import needed_calibration
 from .cells import Layout, read_cells
-from .criteria import read_criterion
-from .diagnostics import require_every_group, row_concerns, rule_concerns, warn
+from .counts import Counts, EstimatedCounts, TrueCounts
+from .diagnostics import lot_concerns, require_every_group, row_concerns, rule_concerns, warn
 from .groups import MAX_GROUPS
+from .inputs import Reading, names_in_order, read_probabilities, read_scores
 from .labels import read_labels
-from .mixture import Mixture
-from .objectives import read_objective
-from .probabilities import decide, read_probabilities
-from .problem import Problem
-from .rule import Rule, Threshold, check_columns
-from .solver import read_randomized, solve
-from .tally import CountedTally, EstimatedTally, Tally, reciprocal
+from .policy import Aim, read_aim
+from .rule import Rule
+from .solver import solve
+from .tuning_set import TuningSet
 
 _ESTIMATES_ALONE = (
     "With no y or sensitive_features the bound is met on the estimates alone; the gap on true "
@@ -44,12 +43,14 @@ def fit_rule(
 
     Parameters
     ----------
-    scores : array of shape (n,)
-        P(y = positive | x), from a model that did not train on these rows.
+    scores : array of shape (n,) or (n, 2)
+        P(y = positive | x), or a column for each label in sorted order, from a model that did not
+        train on these rows. Logits, and probabilities that do not match `y`, are calibrated, and
+        the rule then does the same to the scores that it is given.
     group_proba : array of shape (n, n_groups), or {0: array, 1: array}
         Group probabilities in sorted group order, given the criterion's event; by label where
         the criterion needs both. One-hot rows make the rule aware. With `control_features` the
-        groups repeat for each sorted stratum.
+        groups repeat for each sorted stratum. A frame's columns are matched by name.
     y, sensitive_features : arrays of n rows, or both None
         The bound is met on these. With None it is met on the estimates alone.
     constraints, objective, tol, min_ratio, randomized, pos_label
@@ -68,92 +69,83 @@ def fit_rule(
     >>> round(rule.gap, 2)
     0.02
     """
-    criterion = read_criterion(constraints)
-    bound, randomized = read_bound(constraints, tol, min_ratio), read_randomized(randomized)
-    probabilities = read_probabilities(scores, group_proba, criterion)
-    n_rows, n_columns = probabilities.given_positive.shape
-    weights = check_weights(sample_weight, n_rows)
-    tally: Tally
-    if y is None and sensitive_features is None:
-        layout = _unnamed_groups(n_columns, control_features)
-        tally = EstimatedTally(criterion, probabilities, weights)
-        require_every_group(criterion, layout, tally.mass)
-        warn([_ESTIMATES_ALONE])
-    elif y is None or sensitive_features is None:
+    aim = read_aim(constraints, objective, tol, min_ratio, randomized, pos_label)
+    if (y is None) != (sensitive_features is None):
         raise ValueError("Pass both y and sensitive_features, or None for both to use estimates.")
+    if y is None:
+        _refuse_without_labels(control_features, pos_label, scores)
+        tuning, reading = _from_estimates(aim, scores, group_proba, sample_weight)
     else:
-        layout, cells = read_cells(sensitive_features, control_features, n_rows)
-        check_columns(probabilities, layout.groups, layout.strata)
-        positive = read_labels(y, n_rows, pos_label).positive
-        tally = CountedTally(criterion, cells, layout.n_cells, positive, weights)
-        del cells
-        require_every_group(criterion, layout, tally.mass)
-        warn(row_concerns(criterion, layout, tally))
-    goal = read_objective(objective, tally.positive_share)
-    problem = Problem(criterion, goal, layout, probabilities, tally, weights)
-    rule, concerns, _ = tune(problem, bound, randomized)
-    warn(concerns)
+        tuning, reading = _from_true_groups(
+            aim,
+            scores,
+            group_proba,
+            y,
+            sensitive_features,
+            control_features,
+            sample_weight,
+            pos_label,
+        )
+    require_every_group(aim.rates, tuning.layout, tuning.counts)
+    warn([_ESTIMATES_ALONE] if y is None else row_concerns(aim.rates, tuning.layout, tuning.counts))
+    rule = replace(solve(tuning, aim), reading=reading)
+    warn(rule_concerns(rule, aim))
+    if rule.randomized:
+        warn(lot_concerns(rule.chance(tuning.probabilities), tuning.counts.weights))
     return rule
 
 
-def _unnamed_groups(n_columns: int, control_features: Any) -> Layout:
+def _from_true_groups(
+    aim: Aim,
+    scores: Any,
+    group_proba: Any,
+    y: Any,
+    sensitive_features: Any,
+    control_features: Any,
+    sample_weight: Any,
+    pos_label: Any,
+) -> tuple[TuningSet, Reading]:
+    n_rows = len(read_scores(scores, 1)[0])
+    labels, weights = read_labels(y, n_rows, pos_label), check_weights(sample_weight, n_rows)
+    layout, cells = read_cells(sensitive_features, control_features, n_rows)
+    counts: Counts = TrueCounts(cells, layout.n_cells, labels.positive, weights)
+    outcome, is_probability = read_scores(scores, labels.positive_index)
+    found = needed_calibration(outcome, is_probability, labels.positive, weights)
+    curve = () if found is None else as_tuples([found.slopes[0], found.intercepts[0]])
+    outcome = outcome if found is None else found(outcome, None)
+    probabilities = read_probabilities(outcome, group_proba, aim.events, layout)
+    names = names_in_order(group_proba, layout)
+    reading = Reading(labels.positive_index, is_probability, curve, names)
+    return TuningSet(layout, aim.events, probabilities, counts), reading
+
+
+def _from_estimates(
+    aim: Aim, scores: Any, group_proba: Any, sample_weight: Any
+) -> tuple[TuningSet, Reading]:
+    probabilities = read_probabilities(read_scores(scores, 1)[0], group_proba, aim.events, None)
+    if probabilities.n_cells > MAX_GROUPS:
+        raise ValueError(
+            f"group_proba has {probabilities.n_cells} columns and the limit is {MAX_GROUPS} "
+            "groups; merge some."
+        )
+    layout = Layout(tuple(range(probabilities.n_cells)))
+    counts = EstimatedCounts(
+        probabilities, check_weights(sample_weight, len(probabilities.outcome))
+    )
+    reading = Reading(names=names_in_order(group_proba, layout))
+    return TuningSet(layout, aim.events, probabilities, counts), reading
+
+
+def _refuse_without_labels(control_features: Any, pos_label: Any, scores: Any) -> None:
     if control_features is not None:
         raise ValueError("control_features need y and sensitive_features; pass all three.")
-    if n_columns > MAX_GROUPS:
+    values, is_probability = read_scores(scores, 1)
+    if not is_probability:
         raise ValueError(
-            f"group_proba has {n_columns} columns and the limit is {MAX_GROUPS} groups; merge some."
+            f"scores must be probabilities in [0, 1] but run from {values.min():g} to "
+            f"{values.max():g}; pass y and sensitive_features too, so that they can be calibrated."
         )
-    return Layout(tuple(range(n_columns)))
-
-
-def tune(problem: Problem, bound: Bound, randomized: bool | str) -> tuple[Rule, list[str], float]:
-    """The best rule within `bound`, what to warn of if it is used, and its duality gap."""
-    solution = solve(problem, bound, randomized)
-    chosen = solution.choose(randomized)
-    concerns = list(rule_concerns(problem, chosen, solution.mixture))
-    duality_gap = problem.objective.scale * max(solution.ceiling - chosen.gain, 0.0)
-    return _as_rule(problem, chosen, bound), concerns, float(duality_gap)
-
-
-def trade_off_rule(
-    problem: Problem, trade_off: float, group_cost: float | None, tie_probability: float
-) -> Rule:
-    """The paper's Algorithm 1, for two groups and demographic parity or equal opportunity."""
-    mass, objective = problem.tally.mass, problem.objective
-    group_cost = mass[1] / mass.sum() if group_cost is None else group_cost
-    if problem.criterion.conditions == (None,):
-        coefficients = [objective.outcome_weight, objective.cost - trade_off * group_cost]
-    else:
-        trade_off /= problem.tally.positive_share
-        coefficients = [objective.outcome_weight + trade_off * group_cost, objective.cost]
-    line = np.array([*coefficients, 0, trade_off])
-    chosen = Mixture.only(problem.evaluate(line, decide(problem.score(line), tie_probability)))
-    return _as_rule(problem, chosen, None, tie_probability)
-
-
-def _as_rule(
-    problem: Problem, mixture: Mixture, bound: Bound | None, tie_probability: float = 0.0
-) -> Rule:
-    thresholds = []
-    for weight, candidate in zip(mixture.weights.tolist(), mixture.candidates, strict=True):
-        outcome_weight, cost, *multipliers = candidate.coefficients.tolist()
-        thresholds.append(Threshold(weight, outcome_weight, cost, tuple(multipliers)))
-    mass = problem.by_event(problem.tally.mass)
-    overall = (mass * problem.by_event(mixture.rates)).sum(axis=1) * reciprocal(mass.sum(axis=1))
-    return Rule(
-        criterion=problem.criterion.name,
-        objective=problem.objective.name,
-        bound=bound,
-        groups=problem.layout.groups,
-        strata=problem.layout.strata,
-        thresholds=tuple(thresholds),
-        tie_probability=tie_probability,
-        tuning_rates=tuple(
-            tuple(None if np.isnan(rate) else rate for rate in event)
-            for event in problem.rate_table(mixture.rates).tolist()
-        ),
-        overall_rates=tuple(overall.tolist()),
-        objective_value=problem.value(mixture.gain),
-        unconstrained_value=problem.value(problem.unconstrained.gain),
-        estimated=problem.tally.is_estimate,
-    )
+    if pos_label is not None and np.ndim(scores) == 2:
+        raise ValueError(
+            "Without y, pos_label cannot tell which column of scores is meant; pass that column."
+        )

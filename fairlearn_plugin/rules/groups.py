@@ -1,7 +1,9 @@
 """Turn sensitive or control features, in any container, into integer codes."""
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from datetime import date
 from numbers import Real
 from typing import Any
 
@@ -25,9 +27,39 @@ class Groups:
 
     def recode(self, known: Sequence[Hashable]) -> Ints:
         """Each row's position in `known`; MISSING where it is not there."""
-        position = {label: index for index, label in enumerate(known)}
-        lookup = np.array([position.get(label, MISSING) for label in self.labels] + [MISSING])
-        return lookup[self.codes]
+        exact = {label: index for index, label in enumerate(known)}
+        keys = [label_key(label) for label in known]
+        by_value = {key: index for index, key in enumerate(keys) if keys.count(key) == 1}
+        places = [exact.get(each, by_value.get(label_key(each), MISSING)) for each in self.labels]
+        return np.array([*places, MISSING])[self.codes]
+
+
+def label_key(label: Any) -> Hashable:
+    """The same for one value in any container: NumPy turns a table's 1 into 1.0 or "1"."""
+    label = plain_label(label)
+    if isinstance(label, tuple):
+        return tuple(map(label_key, label)) if len(label) > 1 else label_key(label[0])
+    if isinstance(label, date):
+        return str(pd.Timestamp(label)).removesuffix(" 00:00:00")
+    if isinstance(label, float) and label.is_integer():
+        return str(int(label))
+    text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
+    if label is None or not isinstance(label, str):
+        return None if label is None else text
+    return re.sub(r"^(-?\d+)\.0$|^(\d{4}-\d\d-\d\d)[ T]00:00:00$", r"\1\2", text)
+
+
+def table_names(table: Any) -> list[Any]:
+    """The names in a dict, a structured array, or a pandas, polars or Arrow table; else none."""
+    if isinstance(table, dict):
+        return list(table)
+    if isinstance(table, np.ndarray):
+        return list(table.dtype.names or ())
+    if isinstance(table, pd.Series):  # whose index may hold a label "columns"
+        return []
+    return list(
+        table.column_names if hasattr(table, "column_names") else getattr(table, "columns", ())
+    )
 
 
 def split_columns(values: Any, name: str, n_rows: int) -> list[tuple[Any, Any]]:
@@ -36,10 +68,8 @@ def split_columns(values: Any, name: str, n_rows: int) -> list[tuple[Any, Any]]:
         raise ValueError(f"{name} is required: pass each row's group as {name}=...")
     if isinstance(values, pd.DataFrame):
         columns = list(values.items())
-    elif isinstance(values, dict):
-        columns = [(key, _as_array(column)) for key, column in values.items()]
-    elif hasattr(values, "columns"):
-        columns = [(key, _as_array(values[key])) for key in values.columns]
+    elif isinstance(values, dict) or table_names(values):
+        columns = [(key, _as_array(values[key])) for key in table_names(values)]
     else:
         array = _as_array(values)
         if array.ndim == 2:
@@ -59,6 +89,8 @@ def split_columns(values: Any, name: str, n_rows: int) -> list[tuple[Any, Any]]:
 def _as_array(values: Any) -> Any:
     if isinstance(values, pd.Series | pd.Categorical):
         return values
+    if hasattr(values, "to_pylist"):  # Arrow's own conversion fills a category's gaps with values
+        return pd.Series(values.to_pylist(), dtype=object).to_numpy()
     # Left to itself, NumPy turns a list of strings and NaN into strings, "nan" included.
     return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
 
@@ -146,7 +178,7 @@ def label_array(labels: Sequence[Hashable]) -> np.ndarray:
 
 def in_column_order(values: Any, names: Sequence[Any]) -> Any:
     """Put a table's columns in the order of `names`, if they are the same columns."""
-    columns = list(values if isinstance(values, dict) else getattr(values, "columns", []))
+    columns = table_names(values)
     if len(set(columns)) == len(columns) > 1 and set(columns) == set(names):
         return {name: values[name] for name in names}
     return values

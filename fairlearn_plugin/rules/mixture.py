@@ -1,106 +1,103 @@
-"""The best mixture of the rules found so far: a small linear programme."""
+"""The best mixture of the rules found so far: a small linear programme, kept warm."""
 
-from dataclasses import dataclass
 from typing import Any
 
+import highspy
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linprog
 
 from .arrays import Floats
-from .bounds import ROUNDING, Inequalities
-from .problem import Candidate
+from .system import System
 
-# Nearly equal rules can defeat one algorithm's numerics and not another's. Each attempt has a
-# method, its options, and how far past the bound its rounding may go.
-_ATTEMPTS: tuple[tuple[str, dict[str, Any], float], ...] = (
-    ("highs-ds", {"primal_feasibility_tolerance": 1e-10, "presolve": False}, 1e-9),
-    ("highs-ipm", {}, 1e-9),
-    ("highs-ds", {}, 1e-7),
+# What breaking a constraint by 1 costs while no mixture meets them all. Gains are below 1, so the
+# programme then comes within 1e-4 of the least breach that the rules allow.
+PENALTY = 1e4
+_OPTIONS = {
+    "output_flag": False,
+    "presolve": "off",
+    "simplex_strategy": 4,  # primal, since a new rule leaves the last basis feasible
+    "primal_feasibility_tolerance": 1e-10,
+    "small_matrix_value": 1e-12,
+}
+# Nearly equal rules can defeat one algorithm's numerics and not another's. Each attempt has its
+# options, and how far past a bound its rounding may go.
+_ATTEMPTS: tuple[tuple[dict[str, Any], float], ...] = (
+    ({}, 1e-10),
+    ({"simplex_strategy": 1}, 1e-9),
+    ({"solver": "ipm", "presolve": "on"}, 1e-9),
+    ({"solver": "simplex", "primal_feasibility_tolerance": 1e-8}, 1e-8),
 )
 
 
-@dataclass(frozen=True)
-class Prices:
-    """A multiplier for each rate, and the most that they can charge a rule within the bound."""
+class Programme:
+    """Its variables are the rates, the levels, each constraint's breach, and the rules' weights."""
 
-    multipliers: Floats
-    allowance: float
+    def __init__(self, system: System) -> None:
+        self._system = system
+        self.rates: list[Floats] = []
+        self.gains: list[float] = []
+        (n_rows, n_rates), n_levels = system.on_rates.shape, system.on_levels.shape[1]
+        breaches = np.eye(system.owners.max() + 1)[system.owners] * ~system.fixed[:, None]
+        inequalities = np.hstack([system.on_rates, system.on_levels, -breaches])
+        n_fixed = inequalities.shape[1]
+        self._breaches = np.arange(n_rates + n_levels, n_fixed, dtype=np.int32)
+        self._equations = np.arange(n_rows, n_rows + n_rates + 1, dtype=np.int32)
 
-    def toward(self, other: "Prices", step: float) -> "Prices":
-        return Prices(
-            self.multipliers + step * (other.multipliers - self.multipliers),
-            self.allowance + step * (other.allowance - self.allowance),
+        self._highs = highspy.Highs()
+        self._set(_OPTIONS)
+        low, high = np.zeros(n_fixed), np.full(n_fixed, np.inf)
+        low[:n_rates], high[n_rates : n_rates + n_levels] = -np.inf, 1
+        self._highs.addVars(n_fixed, low, high)
+        count = len(self._breaches)
+        self._highs.changeColsCost(count, self._breaches, np.full(count, PENALTY))
+        # Each rate equals the weighted sum of the rules' rates, and the weights sum to 1.
+        equations = np.pad(-np.eye(n_rates, n_fixed), ((0, 1), (0, 0)))
+        sides = np.r_[np.zeros(n_rates), 1]
+        rows = sparse.csr_array(np.vstack([inequalities, equations]))
+        lower, upper = np.r_[np.full(n_rows, -np.inf), sides], np.r_[system.limits, sides]
+        self._highs.addRows(
+            len(lower), lower, upper, rows.nnz, rows.indptr, rows.indices, rows.data
         )
 
-    def worth(self, candidate: Candidate) -> float:
-        """The Lagrangian. At the best rule for these prices it bounds the optimum from above."""
-        return float(candidate.gain - self.multipliers @ candidate.rates + self.allowance)
+    def _set(self, options: dict[str, Any]) -> None:
+        for name, value in options.items():
+            self._highs.setOptionValue(name, value)
 
-    @classmethod
-    def of(cls, duals: Floats, inequalities: Inequalities) -> "Prices":
-        return cls(inequalities.matrix.T @ duals, float(duals.sum() * inequalities.limit))
+    def add(self, rates: Floats, gain: float) -> None:
+        self.rates.append(rates)
+        self.gains.append(gain)
+        self._highs.addCol(-gain, 0, np.inf, len(rates) + 1, self._equations, np.r_[rates, 1])
 
+    def _run(self) -> bool:
+        self._highs.run()
+        return self._highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
 
-@dataclass(frozen=True)
-class Mixture:
-    candidates: list[Candidate]
-    weights: Floats
+    def solve(self) -> tuple[float, Floats]:
+        """The best gain less the penalty for any breach, and the price of each inequality."""
+        if not self._run():
+            self._highs.clearSolver()
+            self._run()
+        duals = -np.array(self._highs.getSolution().row_dual[: len(self._system.limits)])
+        return -self._highs.getInfo().objective_function_value, np.nan_to_num(duals).clip(0)
 
-    @classmethod
-    def only(cls, candidate: Candidate) -> "Mixture":
-        return cls([candidate], np.ones(1))
+    def weights(self) -> Floats:
+        """The last solution's weight for each rule."""
+        weights = np.array(self._highs.getSolution().col_value[-len(self.gains) :])
+        weights = np.where(weights > 1e-13, weights, 0)
+        return weights / (weights.sum() or 1)
 
-    @property
-    def gain(self) -> float:
-        return float(self.weights @ [candidate.gain for candidate in self.candidates])
-
-    @property
-    def selected(self) -> float:
-        return float(self.weights @ [candidate.selected for candidate in self.candidates])
-
-    @property
-    def rates(self) -> Floats:
-        return self.weights @ np.array([candidate.rates for candidate in self.candidates])
-
-
-def best_mixture(pool: list[Candidate], inequalities: Inequalities) -> tuple[Mixture, Prices]:
-    """`pool` must start with both constant rules, which make the programme feasible."""
-    programme = _programme(pool, inequalities)
-    for method, options, rounding in _ATTEMPTS:
-        result = linprog(**programme, method=method, options=options)
-        if not result.success:
-            continue
-        weights = np.where(result.x[: len(pool)] > 1e-12, result.x[: len(pool)], 0)
-        mixture = _used(pool, weights)
-        excess = inequalities.excess(mixture.rates).max()
-        if excess > ROUNDING and inequalities.limit > 1e4 * excess:
-            # A fair coin has no gap at all, so a trace of it takes up the solver's tolerance.
-            weights[:2] += excess / inequalities.limit
-            mixture = _used(pool, weights)
-        if inequalities.hold(mixture.rates, rounding):
-            return mixture, Prices.of(-result.ineqlin.marginals, inequalities)
-    if len(pool) == 2:
-        raise RuntimeError(f"The linear programme could not be solved: {result.message}")
-    # Giving up the newest rules costs some of the objective, and never the bound.
-    return best_mixture(pool[: max(len(pool) // 2, 2)], inequalities)
-
-
-def _used(pool: list[Candidate], weights: Floats) -> Mixture:
-    used = np.flatnonzero(weights)
-    return Mixture([pool[index] for index in used], weights[used] / weights.sum())
-
-
-def _programme(pool: list[Candidate], inequalities: Inequalities) -> dict[str, Any]:
-    """The mixture's rates are variables too, which keeps the many pairwise rows sparse."""
-    n_inequalities, n_rates = inequalities.matrix.shape
-    # HiGHS drops tiny coefficients, so both sides of each equation are raised by 1.
-    raised = 1 + np.array([candidate.rates for candidate in pool]).T
-    return {
-        "c": np.r_[[-candidate.gain for candidate in pool], np.zeros(n_rates)],
-        "A_ub": sparse.hstack([sparse.csr_array((n_inequalities, len(pool))), inequalities.matrix]),
-        "b_ub": np.full(n_inequalities, inequalities.limit),
-        "A_eq": np.block([[raised, -np.eye(n_rates)], [np.ones(len(pool)), np.zeros(n_rates)]]),
-        "b_eq": np.ones(n_rates + 1),
-        "bounds": [(0, None)] * len(pool) + [(None, None)] * n_rates,
-    }
+    def weights_within(self) -> Floats | None:
+        """The best weights that meet every constraint, checked by plain arithmetic, or None."""
+        count, found = len(self._breaches), None
+        self._highs.changeColsBounds(count, self._breaches, np.zeros(count), np.zeros(count))
+        for options, rounding in _ATTEMPTS:
+            self._set(options)
+            self._run()
+            weights = self.weights()
+            if weights.any() and self._system.holds(weights @ np.array(self.rates), rounding):
+                found = weights
+                break
+            self._highs.clearSolver()
+        self._set({**_OPTIONS, "solver": "choose"})
+        self._highs.changeColsBounds(count, self._breaches, np.zeros(count), np.full(count, np.inf))
+        return found

@@ -1,85 +1,121 @@
-"""Steer the multipliers until the tallied rates meet the bound.
+"""Steer the prices until the counted rates meet the constraints.
 
-The slope of the rates comes from the models and their level from the tally, so a biased model
-slows the search but does not move its target.
+Raising the multipliers by d moves each row's score by -g·d, where g is the row's effect on each
+rate. Only rows on the boundary flip, so the rates move by -H·d, with H the density of rows at the
+boundary times the mean of g·gᵀ there. Each step goes to the cheapest prices at which that line
+meets the constraints. The slope comes from the models and the level from the counts, so a biased
+model slows the search but does not move its target.
 """
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import nnls
 
-from .arrays import Floats
-from .bounds import Inequalities
-from .mixture import Prices
-from .probabilities import decide
-from .problem import Candidate, Problem
+from .arrays import Floats, Ints
+from .lagrangian import Problem
+from .system import System
+from .tuning_set import Candidate
 
+# H is needed to within a few per cent only, and the rows come shuffled.
 _SAMPLE_ROWS = 50_000
+# The boundary is the nearest tenth of the rows: enough to average over, and still near.
 _BAND_SHARE = 0.1
+# A group with no row near the boundary would have no slope, so all rows lend a twentieth of theirs.
+_FAR_SHARE = 0.05
+# The line holds only nearby: a step moves the scores by at most this, or half their spread.
+_REACH = 0.2
 
 
 class Steering:
     def __init__(self, problem: Problem) -> None:
-        self._problem = problem
+        self._problem, tuning = problem, problem.tuning
         self._rng = np.random.default_rng(0)
-        n_rows = len(problem.outcome)
-        rows = self._rng.integers(n_rows, size=_SAMPLE_ROWS)
-        self._rows = np.sort(rows) if n_rows > _SAMPLE_ROWS else np.arange(n_rows)
-        weights = np.ones(n_rows) if problem.weights is None else problem.weights
-        shares = weights[self._rows] / max(weights[self._rows].sum(), 1e-300)
-        self._effects = problem.effects[self._rows] * problem.effect_scale
-        self._effects *= np.sqrt(shares)[:, None]
-        spread = self._effects.T @ self._effects
+        self._rows = np.arange(min(len(tuning), _SAMPLE_ROWS))
+        weights = tuning.counts.weighted(np.ones(len(self._rows)), self._rows)
+        self._roots = np.sqrt(weights / (weights.sum() or 1))[:, None]
+        _, score = self.try_prices(np.zeros(len(problem.system.limits)))
+        everyone = self._effects(self._rows, score)
+        spread = everyone.T @ everyone
+        # The ridge keeps H invertible where one rate is a sum of others.
         self._spread = spread + np.diag(1e-4 * np.diag(spread) + 1e-6)
 
-    def try_prices(self, multipliers: Floats) -> tuple[Candidate, Floats]:
-        """The rule for these multipliers, and its scores on the sample."""
-        coefficients = self._problem.coefficients(multipliers)
-        # Optimal multipliers put rows exactly on the boundary, where rounding would decide them.
-        coefficients *= 1 + 1e-7 * self._rng.standard_normal(len(coefficients))
-        score = self._problem.score(coefficients)
-        return self._problem.evaluate(coefficients, decide(score)), score[self._rows]
+    def try_prices(self, prices: Floats) -> tuple[Candidate, Floats]:
+        """The rule for these prices, and its scores on the sample."""
+        coefficients = self._problem.coefficients(prices)
+        # Optimal prices put rows exactly on the boundary, where rounding would decide them.
+        coefficients *= 1 + 1e-7 * self._rng.standard_normal(coefficients.shape)
+        score = self._problem.tuning.score(coefficients)
+        return self._problem.tuning.evaluate(coefficients, score), score[: len(self._rows)]
 
-    def run(
-        self, inequalities: Inequalities, prices: Prices, n_steps: int
-    ) -> list[tuple[Prices, Candidate]]:
-        """Damped Newton steps from `prices`; returns every rule on the way."""
-        path, damping, previous = [], 1.0, np.zeros(self._problem.n_rates)
-        for _ in range(n_steps):
-            candidate, score = self.try_prices(prices.multipliers)
-            path.append((prices, candidate))
+    def run(self, target: System, prices: Floats, n_steps: int) -> tuple[Floats, list[Candidate]]:
+        """Damped Newton steps towards `target`; gives the last prices and every rule on the way."""
+        path, damping, previous = [], 1.0, np.zeros(len(target.rates))
+        while True:
+            candidate, score = self.try_prices(prices)
+            path.append(candidate)
             curvature = self._curvature(score)
-            unpriced = candidate.rates + curvature @ prices.multipliers
-            target = _nearest_prices(unpriced, curvature, inequalities)
-            step = target.multipliers - prices.multipliers
+            rates, multipliers = self._problem.rates(candidate), prices @ target.on_rates
+            nearest = _nearest_prices(target, rates, multipliers, curvature)
+            step = (nearest - prices) @ target.on_rates
+            # Counted rates move in jumps, so halve the step when it turns back, and regain slowly.
             overshot = step @ curvature @ previous < 0
             damping = damping / 2 if overshot else min(1.3 * damping, 1.0)
             size = float(np.sqrt(step @ self._spread @ step))
-            if damping * size < 1e-5:
-                break
-            reach = max(0.2, float(score.std()) / 2)
-            prices, previous = prices.toward(target, min(damping, reach / size)), step
-        return path
+            if damping * size < 1e-5 or len(path) == n_steps:
+                return prices, path
+            reach = max(_REACH, float(score.std()) / 2)
+            prices, previous = prices + min(damping, reach / size) * (nearest - prices), step
 
     def _curvature(self, score: Floats) -> Floats:
-        """How fast the rates fall as the multipliers rise, from the rows near the boundary."""
-        distance = np.abs(score)
-        share = min(max(_BAND_SHARE, 10 * self._problem.n_rates / len(score)), 1)
-        width = max(float(np.quantile(distance, share)), 0.01)
-        band = self._effects[distance <= width]
-        return (band.T @ band + 0.05 * share * self._spread) / (2 * width)
+        distance = np.abs(score) if score.ndim == 1 else np.ptp(np.sort(score)[:, -2:], axis=1)
+        # Tied scores would otherwise give a band of no width, and an infinite slope.
+        width = max(float(np.quantile(distance, _BAND_SHARE)), 0.01)
+        band = self._effects(np.flatnonzero(distance <= width), score)
+        return (band.T @ band + _FAR_SHARE * _BAND_SHARE * self._spread) / (2 * width)
+
+    def _effects(self, rows: Ints, score: Floats) -> Floats:
+        """g, for a flip between each row's two best decisions, times the root of its weight."""
+        tuning, shapes = self._problem.tuning, self._problem.system.shapes
+        outcome, ones = tuning.probabilities.outcome[rows], np.ones(len(rows))
+        if score.ndim == 1:
+            return np.c_[-outcome, ones, tuning.effects[rows]] @ shapes.T * self._roots[rows]
+        first, second = (
+            _in_column(
+                np.c_[-outcome[np.arange(len(rows)), at], ones, tuning.effects[rows]],
+                at,
+                score.shape[1],
+            )
+            for at in np.argsort(-score[rows])[:, :2].T
+        )
+        return ((first - second) @ shapes.T).toarray() * self._roots[rows]
 
 
-def _nearest_prices(unpriced: Floats, curvature: Floats, inequalities: Inequalities) -> Prices:
-    """The cheapest multipliers that bring `unpriced - curvature @ multipliers` within the bound.
+def _in_column(terms: Floats, decisions: Ints, n_decisions: int) -> sparse.csr_array:
+    """Each row's terms, placed where the flattened coefficients of its decision are."""
+    n_rows, n_terms = terms.shape
+    columns = np.arange(n_terms) * n_decisions + decisions[:, None]
+    starts = np.arange(n_rows + 1) * n_terms
+    return sparse.csr_array(
+        (terms.ravel(), columns.ravel(), starts), (n_rows, n_terms * n_decisions)
+    )
 
-    This is a least-distance programme, which reduces to non-negative least squares.
+
+def _nearest_prices(
+    system: System, rates: Floats, multipliers: Floats, curvature: Floats
+) -> Floats:
+    """The cheapest prices at which the line through `rates` meets the constraints.
+
+    This is a least-distance programme, which reduces to non-negative least squares (Lawson and
+    Hanson, chapter 23). A level is treated as a rate that is ten times as easy to move as any.
     """
-    excess = inequalities.excess(unpriced)
-    system = np.vstack([(inequalities.matrix @ np.linalg.cholesky(curvature)).T, excess])
-    unit = np.eye(len(system))[-1]
+    unpriced = rates + curvature @ multipliers
+    excess = system.on_rates @ unpriced + system.on_levels @ system.levels(rates) - system.limits
+    moves = system.on_rates @ np.linalg.cholesky(curvature)
+    level_moves = system.on_levels * np.sqrt(10 * curvature.diagonal().max())
+    matrix = np.vstack([moves.T, level_moves.T, excess])
     try:
-        solution, _ = nnls(system, unit, maxiter=50 * len(system) + 500)
+        solution, _ = nnls(matrix, np.eye(len(matrix))[-1], maxiter=50 * len(matrix) + 500)
     except RuntimeError:
         # Column generation still finds a rule within the bound, only from further away.
         solution = np.zeros(len(excess))
-    return Prices.of(solution / max(1 - excess @ solution, 1e-12), inequalities)
+    return solution / max(1 - excess @ solution, 1e-12)

@@ -1,58 +1,85 @@
-"""The objectives, each linear in the decisions."""
+"""The objectives, each a function of the count table."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from fairlearn.reductions import ErrorRate
 
+from ..state import stored
 from .arrays import Floats, check_number
+from .probabilities import slopes
 
 
-@dataclass(frozen=True)
+@stored("objective")
+@dataclass(frozen=True, eq=False)
 class Objective:
-    """`base + scale * mean(decision * gain)`, where `gain = outcome_weight * y - cost`."""
+    """The mean over rows of `worth[label, decision]`."""
 
     name: str
-    cost: float
-    scale: float
-    base: float
-    outcome_weight: float = 1.0
+    worth: Floats
+
+    def of(self, table: Floats) -> float:
+        return float((table * self.worth).sum() / table.sum())
+
+    @property
+    def scale(self) -> float:
+        """The worth of a unit of the rule's score, in which the outcome has a weight of 1."""
+        outcome_weight, _ = score_terms(self.worth)
+        return float(np.mean(outcome_weight)) or 1.0
+
+    @property
+    def terms(self) -> Floats:
+        """The outcome's weight and the cost in the score of the unconstrained rule."""
+        return score_terms(self.worth) / self.scale
 
     def gain(self, outcome: Floats) -> Floats:
-        return self.outcome_weight * outcome - self.cost
+        """That score."""
+        outcome_weight, cost = self.terms
+        return outcome_weight * outcome - cost
 
 
-# Each row gives (cost, scale, base[, outcome_weight]) from the share of positive rows.
-_OBJECTIVES: dict[str, Callable[[float], tuple[float, ...]]] = {
-    "accuracy_score": lambda share: (0.5, 2, 1 - share),
-    "balanced_accuracy_score": lambda share: (share, 0.5 / (share * (1 - share)), 0.5),
-    "true_positive_rate": lambda share: (0, 1 / share, 0),
-    "true_negative_rate": lambda share: (1, 1 / (1 - share), 1),
-    "selection_rate": lambda share: (-1, 1, 0, 0),
+def score_terms(worth: Floats) -> Floats:
+    """(a, b) such that a decision adds `a * P(its label | x) - b` to the expected worth."""
+    added = slopes(worth)
+    if len(worth) == 2:
+        return np.array([added[1, 0] - added[0, 0], -added[0, 0]])
+    if_wrong = np.roll(added, -1, axis=0).diagonal()
+    return np.array([added.diagonal() - if_wrong, -if_wrong])
+
+
+# Each gives worth[label, decision] from the labels' shares.
+_WORTHS: dict[str, Callable[[Floats], Floats]] = {
+    "accuracy_score": lambda shares: np.eye(len(shares)),
+    "balanced_accuracy_score": lambda shares: np.diag(1 / shares) / len(shares),
+    "true_positive_rate": lambda shares: np.diag([0, 1 / shares[1]]),
+    "true_negative_rate": lambda shares: np.diag([1 / shares[0], 0]),
+    "selection_rate": lambda shares: np.array([[0.0, 1], [0, 1]]),
 }
 
 
-def require_both_classes(positive_share: float) -> None:
-    if not 0 < positive_share < 1:
+def require_every_label(label_shares: Floats) -> None:
+    if not (label_shares > 0).all():
         raise ValueError(
             "Only one class has any weight; pass y, scores and sample_weight that cover both."
         )
 
 
-def read_objective(objective: Any, positive_share: float) -> Objective:
-    require_both_classes(positive_share)
+def read_objective(objective: Any, label_shares: Any = (0.5, 0.5)) -> Objective:
+    label_shares = np.asarray(label_shares, dtype=float)
+    require_every_label(label_shares)
     if objective is None:  # as in ExponentiatedGradient
         objective = "accuracy_score"
     if isinstance(objective, ErrorRate):
         false_positive = check_number(objective.fp_cost, "objective's costs['fp']", 0)
         false_negative = check_number(objective.fn_cost, "objective's costs['fn']", 0)
-        cost = false_positive / (false_positive + false_negative)
         # Costs are scaled to average 1, so that equal costs give accuracy.
-        return Objective("cost_weighted_accuracy", cost, 2, 1 - 2 * (1 - cost) * positive_share)
-    if isinstance(objective, str) and objective in _OBJECTIVES:
-        return Objective(objective, *_OBJECTIVES[objective](positive_share))
+        costs = np.array([[0, false_positive], [false_negative, 0]])
+        return Objective("cost_weighted_accuracy", 1 - 2 * costs / costs.sum())
+    if isinstance(objective, str) and objective in _WORTHS:
+        return Objective(objective, _WORTHS[objective](label_shares))
     raise ValueError(
-        f"objective must be one of {', '.join(_OBJECTIVES)}, or fairlearn's "
+        f"objective must be one of {', '.join(_WORTHS)}, or fairlearn's "
         f"ErrorRate(costs=...); got {objective!r}."
     )

@@ -1,50 +1,96 @@
 """The learned probabilities, and the score that a rule builds from them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .arrays import Floats, check_length, check_probabilities
-from .criteria import ByLabel, Criterion
+from ..state import stored
+from .arrays import Floats, Ints, as_tuples
+from .criteria import Rate
+
+# A weight for each label. The effect of an event in a cell is Σ weight[y] * P(y, cell | x).
+Event = tuple[float, ...]
 
 # A score this close to zero is a tie, whichever way rounding left it.
 _TIE = 1e-13
 
 
+@stored("probabilities")
 @dataclass(frozen=True)
 class Probabilities:
-    """P(y=1 | x), and P(cell | x, y) for y=0 and y=1. A cell is a group within a stratum."""
+    """P(y | x), and P(cell | x, y) for each label. Of two labels, `outcome` holds P(y=1 | x)."""
 
     outcome: Floats
-    given_negative: Floats
-    given_positive: Floats
+    given: tuple[Floats, ...]
 
     @classmethod
     def of(cls, outcome: Floats, cells: Mapping[Any, Floats]) -> "Probabilities":
-        """`cells` is keyed by label; a single entry serves for both."""
-        either = next(iter(cells.values()))
-        return cls(outcome, cells.get(0, either), cells.get(1, either))
+        """`cells` is keyed by label; a single entry serves for all."""
+        any_label = next(iter(cells.values()), np.zeros((len(outcome), 0)))
+        n_labels = 2 if outcome.ndim == 1 else outcome.shape[1]
+        return cls(outcome, tuple(cells.get(label, any_label) for label in range(n_labels)))
 
-    def joint(self, by_label: ByLabel) -> Floats:
-        """The sum over labels of `by_label[y] * P(y, cell | x)`, with a column for each cell."""
-        if by_label == (1, 1) and self.given_negative is self.given_positive:
-            return self.given_positive
-        outcome = self.outcome[:, None]
-        if not by_label[0]:
-            return by_label[1] * outcome * self.given_positive
-        negative = by_label[0] * (1 - outcome) * self.given_negative
-        return negative + by_label[1] * outcome * self.given_positive if by_label[1] else negative
+    @property
+    def n_cells(self) -> int:
+        return self.given[0].shape[1]
 
-    def effects(self, criterion: Criterion) -> Floats:
-        """What deciding 1 adds to the numerator of each (rate, cell), in expectation."""
-        blocks = [self.joint(rate.slope) for rate in criterion.rates]
-        return blocks[0] if len(blocks) == 1 else np.hstack(blocks)
+    @property
+    def by_label(self) -> Floats:
+        return np.c_[1 - self.outcome, self.outcome] if self.outcome.ndim == 1 else self.outcome
+
+    @property
+    def ignores_label(self) -> bool:
+        return all(cells is self.given[0] for cells in self.given)
+
+    def take(self, rows: Ints) -> "Probabilities":
+        taken = {id(cells): cells for cells in self.given}
+        taken = {key: cells[rows] for key, cells in taken.items()}
+        return Probabilities(self.outcome[rows], tuple(taken[id(cells)] for cells in self.given))
+
+    def effects(self, events: Iterable[Event]) -> Floats:
+        """A column for each event and cell."""
+        blocks = [self._effect(event) for event in events]
+        return blocks[0] if len(blocks) == 1 else np.hstack([self.given[0][:, :0], *blocks])
+
+    def _effect(self, event: Event) -> Floats:
+        if self.ignores_label and set(event) == {1}:
+            return self.given[0]
+        labels = self.by_label
+        first, *others = (event[y] * labels[:, [y]] * self.given[y] for y in np.flatnonzero(event))
+        return sum(others, first)
+
+
+def slopes(worth: Floats) -> Floats:
+    """What a decision adds to `worth[label, decision]`: a column for deciding 1, or one each."""
+    if len(worth) == 2:
+        return worth[:, 1:] - worth[:, :1]
+    return worth - np.median(worth, axis=1, keepdims=True)
+
+
+def events_of(rates: Iterable[Rate]) -> tuple[Event, ...]:
+    """The fewest events whose effects can price these rates."""
+    columns = [column for rate in rates for column in slopes(rate.terms[0]).T if column.any()]
+    if not columns:
+        return ()
+    if np.linalg.matrix_rank(np.array(columns)) == 1:
+        return (as_tuples(columns[0]),)
+    return as_tuples(np.eye(len(columns[0]))[::-1])
+
+
+def conditions_of(events: tuple[Event, ...]) -> tuple[int | None, ...]:
+    """The labels that the group probabilities must be conditional on; None is all rows."""
+    if len(events) == 1 and len(set(events[0])) == 1:
+        return (None,)
+    return tuple(np.flatnonzero(np.abs(events).sum(axis=0)).tolist()) if events else ()
 
 
 def linear_score(coefficients: Floats, outcome: Floats, effects: Floats) -> Floats:
-    """`coefficients` holds the outcome's weight, the cost, and a multiplier for each effect."""
+    """`coefficients` holds the outcome's weight, the cost, and a multiplier for each effect.
+
+    With more than two labels, it and the score have a column for each decision.
+    """
     score = coefficients[0] * outcome
     score -= coefficients[1]
     if coefficients[2:].any():
@@ -53,6 +99,8 @@ def linear_score(coefficients: Floats, outcome: Floats, effects: Floats) -> Floa
 
 
 def decide(score: Floats, tie_probability: float = 0.0) -> np.ndarray:
+    if score.ndim == 2:
+        return score.argmax(axis=1)
     if tie_probability:
         return (score > _TIE) + tie_probability * (np.abs(score) <= _TIE)
     return score > _TIE
@@ -60,39 +108,3 @@ def decide(score: Floats, tie_probability: float = 0.0) -> np.ndarray:
 
 def snap_ties(score: Floats) -> Floats:
     return np.where(np.abs(score) <= _TIE, 0.0, score)
-
-
-def read_probabilities(scores: Any, group_proba: Any, criterion: Criterion) -> Probabilities:
-    outcome = check_probabilities(scores, "scores")
-    if outcome.ndim != 1:
-        raise ValueError(
-            f"scores must be one column of P(y=1 | x); got shape {outcome.shape}. "
-            "From predict_proba, pass column 1."
-        )
-    if not isinstance(group_proba, Mapping):
-        return Probabilities.of(outcome, {None: _read_cells(group_proba, len(outcome))})
-    needed = (0, 1) if criterion.conditions == (None,) else criterion.conditions
-    if not all(label in group_proba for label in needed):
-        raise ValueError(
-            f"group_proba must have the keys {list(needed)} for {criterion.name}, one array for "
-            f"each label; got {list(group_proba)}."
-        )
-    cells = {label: _read_cells(group_proba[label], len(outcome)) for label in needed}
-    if len({array.shape for array in cells.values()}) > 1:
-        raise ValueError("group_proba's two arrays differ in shape; give each a column a group.")
-    return Probabilities.of(outcome, cells)
-
-
-def _read_cells(group_proba: Any, n_rows: int) -> Floats:
-    cells = check_probabilities(group_proba, "group_proba")
-    if cells.ndim != 2 or cells.shape[1] < 2:
-        raise ValueError(
-            "group_proba must have a column for each group, in sorted group order; "
-            f"got shape {cells.shape}."
-        )
-    check_length(len(cells), "group_proba", n_rows)
-    totals = cells @ np.ones(cells.shape[1])
-    # Published proxy tables are rounded, so their rows miss 1 by a little.
-    if totals.min() < 0.95 or totals.max() > 1.05:
-        raise ValueError("Each row of group_proba must sum to 1; divide it by its sum.")
-    return cells

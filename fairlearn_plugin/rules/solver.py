@@ -1,22 +1,17 @@
-"""Find the best rule within a bound."""
+"""From a tuning set and an aim to a `Rule`."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from .bounds import ROUNDING, Bound, Inequalities
-from .line_search import LineSearch
-from .mixture import Mixture, Prices, best_mixture
-from .newton import Steering
-from .problem import Candidate, Problem
-from .sweep import sweep
-
-# What randomized="auto" gives up, in units of the objective, to be deterministic.
-DETERMINISM_ALLOWANCE = 0.001
-_PRECISION = 1e-4
-_NEWTON_STEPS = 30
+from .arrays import Floats, as_tuples
+from .lagrangian import Problem
+from .objectives import Objective, read_objective
+from .policy import Aim, TradeOff
+from .probabilities import conditions_of, decide
+from .rule import Rule, Threshold
+from .search import DETERMINISM_ALLOWANCE, Search
+from .tuning_set import Candidate, TuningSet
 
 
 class NoDeterministicRuleError(ValueError):
@@ -24,154 +19,107 @@ class NoDeterministicRuleError(ValueError):
 
 
 @dataclass(frozen=True)
-class Solution:
-    """The best mixture, and the best single rule if any was found within the bound.
+class Mixture:
+    """Rules with the chance of each, and how much more of the objective others might reach."""
 
-    `ceiling` is the Lagrangian at the final prices, over the rules tried and their best reply.
-    """
+    members: list[Candidate]
+    weights: Floats
+    determinism_loss: float = 0.0
+    duality_gap: float = 0.0
 
-    mixture: Mixture
-    single: Candidate | None
-    single_loss: float
-    ceiling: float
-
-    def choose(self, randomized: bool | str) -> Mixture:
-        if randomized is False and self.single is None:
-            raise NoDeterministicRuleError(
-                "No deterministic rule was found that meets the bound; use randomized='auto' or "
-                "loosen the bound."
-            )
-        allowance = {True: 1e-12, "auto": DETERMINISM_ALLOWANCE, False: np.inf}[randomized]
-        if self.single is not None and self.single_loss <= allowance:
-            return Mixture.only(self.single)
-        return self.mixture
+    @property
+    def table(self) -> Floats:
+        return np.tensordot(self.weights, [member.table for member in self.members], 1)
 
 
-def read_randomized(randomized: Any) -> bool | str:
-    if isinstance(randomized, bool | np.bool_):
-        return bool(randomized)
-    if isinstance(randomized, str) and randomized == "auto":
-        return randomized
-    raise ValueError(f"randomized must be True, False or 'auto'; got {randomized!r}.")
+def solve(tuning: TuningSet, aim: Aim) -> Rule:
+    objective = read_objective(aim.objective, tuning.counts.label_shares)
+    plain = tuning.evaluate(tuning.padded(objective.terms))
+    if aim.trade_off is not None:
+        chosen = _fixed_trade_off(tuning, objective, aim.trade_off)
+    else:
+        chosen = _best_mixture(tuning, objective, aim, plain)
+    return _as_rule(tuning, objective, aim, chosen, plain)
 
 
-def solve(problem: Problem, bound: Bound, randomized: bool | str) -> Solution:
-    inequalities = problem.inequalities(bound)
-    if inequalities.hold(problem.unconstrained.rates):
-        free = problem.unconstrained
-        return Solution(Mixture.only(free), free, 0.0, free.gain)
-    search = _Search(problem, inequalities)
-    if not (problem.n_rates == 2 and search.sweep()):
+def _best_mixture(tuning: TuningSet, objective: Objective, aim: Aim, plain: Candidate) -> Mixture:
+    system = aim.system(tuning)
+    if system.holds(system.measure(plain.table)):
+        return Mixture([plain], np.ones(1))
+    search = Search(Problem(objective, system), [*tuning.constants, plain])
+    swept = search.sweep(plain)
+    if not swept or (aim.randomized is False and search.single()[1] > DETERMINISM_ALLOWANCE):
+        tuning, found = tuning.in_standard_order, search.pool if swept else search.pool[:3]
+        search = Search(Problem(objective, aim.system(tuning)), found)
         search.generate_columns()
         search.fit_small_groups()
-    if randomized is not True:
-        search.find_single_rule(bound, thorough=randomized is False)
-    return search.solution()
+        if aim.randomized is not True:
+            search.find_single_rule(
+                lambda room: aim.tightened(room).system(tuning), thorough=aim.randomized is False
+            )
+    return _choose(search, aim.randomized)
 
 
-class _Search:
-    """A growing pool of deterministic rules, and their best mixture."""
+def _choose(search: Search, randomized: bool | str) -> Mixture:
+    objective, (single, loss) = search.problem.objective, search.single()
+    allowance = {True: 1e-12, "auto": DETERMINISM_ALLOWANCE, False: np.inf}[randomized]
+    if single is not None and loss <= allowance:
+        return Mixture([single], np.ones(1), loss, search.ceiling() - objective.of(single.table))
+    if randomized is False:
+        raise NoDeterministicRuleError(
+            "No deterministic rule was found that meets the bound; use randomized='auto' or "
+            "loosen the bound."
+        )
+    weights = search.mixture()
+    if weights is None:
+        raise RuntimeError("The linear programme could not be solved.")
+    used = np.flatnonzero(weights)
+    value = float(weights[used] @ [objective.of(search.pool[at].table) for at in used])
+    return Mixture([search.pool[at] for at in used], weights[used], 0.0, search.ceiling() - value)
 
-    def __init__(self, problem: Problem, inequalities: Inequalities) -> None:
-        self._problem, self._inequalities = problem, inequalities
-        self._pool = [*problem.constants, problem.unconstrained]
-        self._centre = Prices(np.zeros(problem.n_rates), 0.0)
-        self._mixed: tuple[int, Mixture, Prices] | None = None
 
-    @cached_property
-    def steering(self) -> Steering:
-        return Steering(self._problem)
+def _fixed_trade_off(tuning: TuningSet, objective: Objective, fixed: TradeOff) -> Mixture:
+    """The paper's Algorithm 1, for two groups and demographic parity or equal opportunity."""
+    (outcome_weight, cost), price = objective.terms, fixed.trade_off
+    in_event = tuning.counts.totals[:2] @ tuning.events[0]
+    group_cost = in_event[1] / in_event.sum() if fixed.group_cost is None else fixed.group_cost
+    if conditions_of(tuning.events) == (None,):
+        cost -= price * group_cost
+    else:
+        price /= tuning.counts.label_shares[1]
+        outcome_weight += price * group_cost
+    coefficients = np.array([outcome_weight, cost, 0, price])
+    table = tuning.counts.table(decide(tuning.score(coefficients), fixed.tie_probability))
+    return Mixture([Candidate(coefficients, table)], np.ones(1))
 
-    def _mix(self) -> tuple[Mixture, Prices]:
-        if self._mixed is None or self._mixed[0] != len(self._pool):
-            self._mixed = (len(self._pool), *best_mixture(self._pool, self._inequalities))
-        return self._mixed[1:]
 
-    def solution(self) -> Solution:
-        mixture, prices = self._mix()
-        reply = self._problem.evaluate(self._problem.coefficients(prices.multipliers))
-        ceiling = max(mixture.gain, prices.worth(reply))
-        within = [rule for rule in self._pool if self._inequalities.hold(rule.rates)]
-        if not within:
-            return Solution(mixture, None, np.inf, ceiling)
-        single = max(within, key=lambda rule: rule.gain)
-        loss = self._problem.objective.scale * (mixture.gain - single.gain)
-        return Solution(mixture, single, loss, ceiling)
-
-    def sweep(self) -> bool:
-        """Solve for the worst inequality alone; true if that meets the others too."""
-        start = self._problem.unconstrained
-        excess = self._inequalities.excess(start.rates)
-        for row in np.argsort(-excess)[: np.count_nonzero(excess > 0)]:
-            direction = self._inequalities.matrix[[row]].toarray()[0]
-            found = sweep(self._problem, direction, excess[row])
-            self._pool += found
-            before, after = [start, start, *found][-2:]
-            over, under = (self._inequalities.excess(rule.rates)[row] for rule in (before, after))
-            if under <= ROUNDING < over:
-                crossing = after.rates + (before.rates - after.rates) * under / (under - over)
-                if self._inequalities.hold(crossing):
-                    return True
-        return False
-
-    def generate_columns(self) -> None:
-        """Add rules until no price finds one that improves the mixture."""
-        path = self.steering.run(self._inequalities, self._centre, _NEWTON_STEPS)
-        self._pool += [candidate for _, candidate in path]
-        self._centre, nearest = path[-1]
-        ceiling = self._centre.worth(nearest)
-        precision = _PRECISION / self._problem.objective.scale
-        # Only estimated rates have an exact optimum; on true groups more steps fit noise.
-        n_steps = 100 + 20 * self._problem.n_rates if self._problem.tally.is_estimate else 40
-        reach = 0.2
-        for _ in range(n_steps):
-            mixture, prices = self._mix()
-            if ceiling - mixture.gain < precision:
-                break
-            # The programme's own prices swing wildly, so move only part of the way to them.
-            trial = self._centre.toward(prices, reach)
-            candidate, _ = self.steering.try_prices(trial.multipliers)
-            self._pool.append(candidate)
-            if trial.worth(candidate) < ceiling:
-                self._centre, ceiling = trial, trial.worth(candidate)
-            improves = prices.worth(candidate) > mixture.gain + 1e-12
-            reach = 0.2 if improves else min(2 * reach, 1.0)
-
-    def fit_small_groups(self) -> None:
-        search = LineSearch.if_useful(self._problem)
-        if search is None:
-            return
-        for _ in range(search.n_steps):
-            mixture, prices = self._mix()
-            start = max(self._pool[2:], key=prices.worth)
-            candidate = search.improve(start, prices.multipliers)
-            promise = self._problem.objective.scale * (prices.worth(candidate) - mixture.gain)
-            if promise < DETERMINISM_ALLOWANCE:
-                return
-            self._pool.append(candidate)
-
-    def find_single_rule(self, bound: Bound, thorough: bool) -> None:
-        """Aim inside the bound, so that a rule's coarse steps still land within it."""
-        if bound.is_exact or (self._problem.n_rates == 2 and not thorough):
-            return
-        prices = self._centre
-        for room in (0.95, 0.8, 0.5, 0.0) if thorough else (0.95, 0.8):
-            if self.solution().single_loss <= DETERMINISM_ALLOWANCE:
-                return
-            inside = self._problem.inequalities(bound.scaled(room))
-            path = self.steering.run(inside, prices, _NEWTON_STEPS // 2)
-            self._pool += [candidate for _, candidate in path]
-            prices = path[-1][0]
-        if thorough and self.solution().single_loss > DETERMINISM_ALLOWANCE:
-            self._scatter()
-
-    def _scatter(self) -> None:
-        """Tied scores leave few distinct rules, so try many around the mixture's members."""
-        rng = np.random.default_rng(0)
-        members = self._mix()[0].candidates
-        for index, size in enumerate(np.geomspace(0.01, 1, 300)):
-            centre = members[index % len(members)].coefficients
-            spread = size * (np.abs(centre) + 0.1)
-            candidate = self._problem.evaluate(centre + spread * rng.standard_normal(len(centre)))
-            if self._inequalities.hold(candidate.rates):
-                self._pool.append(candidate)
+def _as_rule(
+    tuning: TuningSet, objective: Objective, aim: Aim, chosen: Mixture, plain: Candidate
+) -> Rule:
+    layout, table, (parity,) = tuning.layout, chosen.table, aim.constraints
+    by_stratum = table[: layout.n_cells].reshape(-1, len(layout.groups), *table.shape[1:])
+    thresholds = []
+    for weight, member in zip(chosen.weights.tolist(), chosen.members, strict=True):
+        outcome_weight, cost, *multipliers = as_tuples(member.coefficients)
+        thresholds.append(Threshold(weight, outcome_weight, cost, tuple(multipliers)))
+    overall = [np.nan_to_num(rate.of(by_stratum.sum(axis=1))) for rate in aim.rates]
+    return Rule(
+        criterion=parity.criterion,
+        objective=objective.name,
+        bound=parity.bound,
+        groups=layout.groups,
+        strata=layout.strata,
+        thresholds=tuple(thresholds),
+        tie_probability=aim.trade_off.tie_probability if aim.trade_off else 0.0,
+        tuning_rates=as_tuples(np.vstack([rate.of(by_stratum) for rate in aim.rates])),
+        overall_rates=as_tuples(np.concatenate(overall)),
+        objective_value=objective.of(table),
+        unconstrained_value=objective.of(plain.table),
+        estimated=tuning.counts.is_estimate,
+        events=tuning.events,
+        table=as_tuples(table),
+        plain_table=as_tuples(plain.table),
+        constant_value=max(objective.of(rule.table) for rule in tuning.constants),
+        determinism_loss=max(float(chosen.determinism_loss), 0.0),
+        duality_gap=max(float(chosen.duality_gap), 0.0),
+    )

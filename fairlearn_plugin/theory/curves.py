@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ..estimators.base import BasePlugIn
+from ..estimators.plug_in import BasePlugIn
 from ..plotting import new_axes, plain_text
 from ..rules.arrays import Floats
 from ..state import PlainState

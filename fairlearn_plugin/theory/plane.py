@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..estimators.base import BasePlugIn
+from ..estimators.plug_in import BasePlugIn
 from ..metrics.decisions import final_model
 from ..plotting import new_axes, plain_text
 from ..rules.arrays import Floats

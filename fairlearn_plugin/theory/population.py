@@ -168,7 +168,7 @@ class Population(PlainState):
             )
         return self.bayes_rule(
             model.constraints,
-            cost=read_objective(model.objective, self.pi).cost,
+            cost=float(read_objective(model.objective, [1 - self.pi, self.pi]).terms[1]),
             group_cost=model.group_cost,
             trade_off=model.trade_off,
             aware=model.aware,

@@ -38,8 +38,8 @@ def error_and_margins(groups, decisions, beliefs, bins):
     table = np.eye(bins.max() + 1)[bins].T @ members
     counts, everyone = NoisyCounts(bins, table, np.zeros(len(table))), np.ones(len(bins), bool)
     true, believed = (np.ptp(decisions @ each / each.sum(axis=0)) for each in (members, beliefs))
-    criterion, compared = CRITERIA["demographic_parity"], everyone[: beliefs.shape[1]]
-    margins = gap_margins(counts, criterion, everyone, decisions[:, None], beliefs, compared)
+    rates, compared = CRITERIA["demographic_parity"].rates, everyone[: beliefs.shape[1]]
+    margins = gap_margins(counts, rates, everyone, decisions[:, None], beliefs, compared)
     return abs(true - believed), *margins
 
 

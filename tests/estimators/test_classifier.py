@@ -48,7 +48,7 @@ def test_gap_on_new_rows(constraints, n_groups, aware):
     [
         RandomForestClassifier(15, random_state=0),
         DecisionTreeClassifier(max_depth=3),
-        DecisionTreeClassifier(min_samples_leaf=4, random_state=0),
+        DecisionTreeClassifier(random_state=0),
         KNeighborsClassifier(),
         LinearSVC(),
         LinearRegression(),

@@ -4,19 +4,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from ..rules.arrays import Floats, Ints
+from ..rules.calibration import Calibration
+from ..rules.cells import Layout
 from ..rules.probabilities import Probabilities
 from ..rules.rule import Rule
-from .aware import given_group, indicators
-from .calibration import Calibration
+from ..state import stored
+from .aware import given_group, indicators, read_known_groups
 from .columns import Names, call_by_name
 from .outcome_model import GroupwiseModel, OutcomeModel
 
+# The same rows as each member sees them, with the chance that it decides a row.
+Views = list[tuple[float, Probabilities]]
 
+
+@stored("member")
 @dataclass(frozen=True)
-class Models:
+class Member:
     """The refit or one fold. `groups` is keyed by the label that each model is conditional on."""
 
     weight: float
@@ -24,36 +28,48 @@ class Models:
     groups: Mapping[int | None, Any]
 
 
+@stored("scorer")
 @dataclass(frozen=True)
-class Scoring:
+class Scorer:
     """With several members, each row is decided by one of them drawn by weight."""
 
-    members: tuple[Models, ...]
+    members: tuple[Member, ...]
     calibration: Calibration | None
-    n_groups: int
+    layout: Layout
+    aware: bool
     columns: Names | None = None
 
-    def probabilities(self, X: Any, groups: Ints | None) -> list[tuple[float, Probabilities]]:
-        """`groups` is None for a blind rule."""
-        return call_by_name(lambda matched: self._probabilities(matched, groups), X, self.columns)
+    @property
+    def estimator(self) -> Any:
+        outcome = self.members[0].outcome
+        return getattr(outcome, "estimator", outcome)
 
-    def _probabilities(self, X: Any, groups: Ints | None) -> list[tuple[float, Probabilities]]:
-        weighted, previous = [], None
+    def views(self, X: Any, sensitive_features: Any) -> Views:
+        groups = read_known_groups(sensitive_features, self.layout, X) if self.aware else None
+        return self.views_given(X, groups)
+
+    def views_given(self, X: Any, groups: Ints | None) -> Views:
+        """`groups` holds each row's place among the groups, and is None for a blind rule."""
+        return call_by_name(lambda matched: self._views(matched, groups), X, self.columns)
+
+    def _views(self, X: Any, groups: Ints | None) -> Views:
+        views, previous = [], None
         for member in self.members:
             # A prefit outcome model is shared by the folds, and may be slow.
             if member.outcome is not previous:
                 previous, scores = member.outcome, _outcome_scores(member.outcome, X, groups)
             cells = {label: model.predict(X, scores) for label, model in member.groups.items()}
-            weighted.append((member.weight, self.combine(scores, cells, groups)))
-        return weighted
+            views.append((member.weight, self.combine(scores, cells, groups)))
+        return views
 
     def combine(
         self, scores: Floats, cells: Mapping[int | None, Floats], groups: Ints | None
     ) -> Probabilities:
         outcome = scores if self.calibration is None else self.calibration(scores, groups)
         if groups is not None:
-            cells = {label: given_group(p, groups, self.n_groups) for label, p in cells.items()}
-            cells = cells or {None: indicators(groups, self.n_groups)}
+            n_groups = len(self.layout.groups)
+            cells = {label: given_group(p, groups, n_groups) for label, p in cells.items()}
+            cells = cells or {None: indicators(groups, n_groups)}
         return Probabilities.of(outcome, cells)
 
 
@@ -61,10 +77,7 @@ def _outcome_scores(model: OutcomeModel | GroupwiseModel, X: Any, groups: Any) -
     return model.predict_for(X, groups) if isinstance(model, GroupwiseModel) else model.predict(X)
 
 
-def mean_chance(rule: Rule, weighted: list[tuple[float, Probabilities]]) -> Floats:
+def mean_chance(rule: Rule, views: Views) -> Floats:
     """The chance of deciding 1, over the draw of a fold and of a threshold."""
-    chance, total = np.zeros(len(weighted[0][1].outcome)), 0.0
-    for weight, probabilities in weighted:
-        chance += weight * rule.chance(probabilities)
-        total += weight
-    return chance / total
+    first, *others = (weight * rule.chance(view) for weight, view in views)
+    return sum(others, first) / sum(weight for weight, _ in views)

@@ -1,6 +1,5 @@
-"""What every plug-in classifier shares: its fitted state, prediction and pickling."""
+"""What every plug-in classifier shares: the fit's three steps, its result, and prediction."""
 
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -8,46 +7,29 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metadata_routing import MetadataRouter
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from ..exceptions import FairnessWarning, warn_user
 from ..rules.arrays import Floats, check_length, check_weights
-from ..rules.bounds import Bound
+from ..rules.calibration import RECALIBRATED
 from ..rules.diagnostics import warn
 from ..rules.groups import label_array
-from ..rules.labels import Labels, match_labels
-from ..rules.probabilities import Probabilities
-from .aware import read_known_groups
-from .calibration import RECALIBRATED
+from ..rules.labels import match_labels
+from ..state import PlainState
+from .certifying import certify
+from .evidence import Evidence
 from .learners import tags_of
 from .routing import metadata_router
-from .scoring import mean_chance
+from .scorer import Views, mean_chance
 from .settings import Settings, read_settings
-from .tuning import Tuned, Tuning
+from .solving import Solution, solve
 
-STATE_VERSION = 1
 _GROUPS = {"sensitive_features": True}
+_FITTED_PRIVATE = ("_scorer", "_positive_index", "_concerns", "_n_model_fits")
 
 
-@dataclass(frozen=True)
-class Learned:
-    """A fit up to the choice of a rule. `chosen` is set if that choice cannot be put off."""
-
-    tuning: Tuning
-    attributes: dict[str, Any]
-    concerns: tuple[str, ...] = ()
-    chosen: Tuned | None = None
-
-
-def describe_inputs(X: Any, labels: Labels) -> dict[str, Any]:
-    """Fitted attributes that come from X and y, kept aside until the fit has succeeded."""
-    probe = BaseEstimator()
-    validate_data(probe, X, skip_check_array=True)
-    return {**vars(probe), "classes_": labels.classes, "_positive_index": labels.positive_index}
-
-
-class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
-    """Subclasses supply `_learn`. Parameters that a subclass does not take keep these values."""
+class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """Subclasses supply `learn_and_score`. Parameters that one does not take keep these values."""
 
     estimator: Any
     cv: Any
@@ -96,7 +78,7 @@ class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         **fit_params
             Passed to the outcome estimator's `fit`, but `groups` goes to a `cv` that uses it.
         """
-        learned = self._learn(
+        evidence = self.learn_and_score(
             X,
             y,
             sensitive_features=sensitive_features,
@@ -104,16 +86,20 @@ class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             sample_weight=sample_weight,
             **fit_params,
         )
-        return self._adopt(learned)
+        settings = self.read_settings()
+        if settings.confidence is None:
+            return self.adopt(evidence, solve(evidence, settings.aim))
+        return self.adopt(evidence, certify(evidence, settings))
 
     def get_metadata_routing(self) -> MetadataRouter:
         """The metadata that this classifier asks for, with that of `estimator` and `cv`."""
         return metadata_router(self)
 
-    def _settings(self) -> Settings:
+    def read_settings(self) -> Settings:
+        """The parameters, checked."""
         return read_settings(self)
 
-    def _learn(
+    def learn_and_score(
         self,
         X: Any,
         y: Any,
@@ -122,29 +108,37 @@ class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         control_features: Any = None,
         sample_weight: Any = None,
         **fit_params: Any,
-    ) -> Learned:
-        """Everything in `fit` up to the choice of a rule. It must not change this object."""
+    ) -> Evidence:
+        """The steps of `fit` that do not depend on the bound. This object is left as it is."""
         raise NotImplementedError
 
-    def _adopt(self, learned: Learned) -> Self:
-        """Choose the rule for this object's bound, and only then replace the fitted state."""
-        settings = self._settings()
-        bound, tuning = settings.target, learned.tuning
-        tuned = learned.chosen or tuning.choose(bound, settings.randomized)
-        concerns = (*learned.concerns, *tuned.concerns)
+    def adopt(self, evidence: Evidence, solution: Solution) -> Self:
+        """The end of `fit`: give the warnings, and only then replace the fitted state."""
+        concerns, inputs = (*evidence.concerns, *solution.concerns), evidence.inputs
         warn(concerns)
         self._forget_fit()
-        for name, value in {**learned.attributes, **tuned.attributes}.items():
-            setattr(self, name, value)
-        self._layout, self._scoring = tuning.problem.layout, tuned.scoring
-        self._is_aware, self._concerns = settings.aware, concerns
-        self.estimator_, self.rule_ = tuning.estimator, tuned.rule
-        self.groups_ = label_array(self._layout.groups)
-        self.tol_ = bound.tol if isinstance(bound, Bound) else None
-        self.gap_ = tuned.rule.gap
-        self.randomized_ = tuned.randomized
-        self._duality_gap, self._n_model_fits = tuned.duality_gap, tuning.scored.n_model_fits
+        self.classes_, self._positive_index = inputs.classes, inputs.positive_index
+        self.groups_ = label_array(inputs.layout.groups)
+        if inputs.n_features is not None:
+            self.n_features_in_ = inputs.n_features
+        if inputs.feature_names is not None:
+            self.feature_names_in_ = inputs.feature_names
+        self.estimator_, self._scorer = evidence.refit.estimator, solution.scorer
+        self.rule_, self.randomized_ = solution.rule, solution.randomized
+        bound = self.read_settings().aim.constraints[0].bound
+        self.tol_ = None if bound is None else bound.tol
+        self.gap_ = solution.rule.gap
+        if solution.certificate is not None:
+            self.certificate_ = solution.certificate
+        self._concerns, self._n_model_fits = concerns, evidence.n_model_fits
         return self
+
+    def unfitted_copy(self) -> Self:
+        """A copy that shares the parameters: `clone` would drop a prefit estimator's fit."""
+        twin = object.__new__(type(self))
+        twin.__dict__ = dict(vars(self))
+        twin._forget_fit()
+        return twin
 
     @property
     def pos_label_(self) -> Any:
@@ -156,22 +150,20 @@ class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def aware_(self) -> bool:
         """Whether the fitted rule needs the group at prediction."""
         check_is_fitted(self)
-        return self._is_aware
+        return self._scorer.aware
 
     def _forget_fit(self) -> None:
         public = [name for name in vars(self) if name.endswith("_") and name[0] != "_"]
-        private = "_layout", "_scoring", "_is_aware", "_concerns", "_duality_gap", "_n_model_fits"
-        for name in {*public, *private} & set(vars(self)):
+        for name in {*public, *_FITTED_PRIVATE} & set(vars(self)):
             delattr(self, name)
 
-    def _probabilities(self, X: Any, sensitive_features: Any) -> list[tuple[float, Probabilities]]:
+    def _views(self, X: Any, sensitive_features: Any) -> Views:
         check_is_fitted(self)
-        groups = read_known_groups(sensitive_features, self._layout, X) if self._is_aware else None
-        return self._scoring.probabilities(X, groups)
+        return self._scorer.views(X, sensitive_features)
 
     def _positive_chance(self, X: Any, sensitive_features: Any) -> Floats:
-        probabilities = self._probabilities(X, sensitive_features)
-        return mean_chance(self.rule_, probabilities)
+        views = self._views(X, sensitive_features)
+        return mean_chance(self.rule_, views)
 
     def predict(
         self, X: Any, random_state: Any = None, *, sensitive_features: Any = None
@@ -192,8 +184,8 @@ class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """The score s(x), positive for `classes_[1]`. For a mixture it only ranks."""
-        weighted = self._probabilities(X, sensitive_features)
-        score = np.sum([weight * self.rule_.mean_score(each) for weight, each in weighted], axis=0)
+        views = self._views(X, sensitive_features)
+        score = np.sum([weight * self.rule_.mean_score(each) for weight, each in views], axis=0)
         return score if self._positive_index else -score
 
     def estimate_probabilities(
@@ -203,13 +195,13 @@ class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
         Where the rule draws among fold models, these are their means.
         """
-        weighted = self._probabilities(X, sensitive_features)
-        outcome, negative, positive = (
-            np.sum([weight * getattr(each, name) for weight, each in weighted], axis=0)
-            for name in ("outcome", "given_negative", "given_positive")
-        )
-        by_label = len(self._scoring.members[0].groups) == 2
-        return outcome, {0: negative, 1: positive} if by_label else positive
+        views = self._views(X, sensitive_features)
+        outcome = np.sum([weight * view.outcome for weight, view in views], axis=0)
+        given = {
+            label: np.sum([weight * view.given[label] for weight, view in views], axis=0)
+            for label in range(len(self.classes_))
+        }
+        return outcome, given if len(self._scorer.members[0].groups) > 1 else given[1]
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None
@@ -221,13 +213,12 @@ class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def summary(self) -> str:
         """The rule and its rates, in plain words."""
         check_is_fitted(self)
-        sight = "needs the group" if self._is_aware else "does not need the group"
+        sight = "needs the group" if self.aware_ else "does not need the group"
         kind = "randomized" if self.randomized_ else "deterministic"
-        positive = self.classes_.tolist()[self._positive_index]
-        calibration = self._scoring.calibration
+        calibration = self._scorer.calibration
         lines = [
-            f"{type(self).__name__}: a {kind}, {'aware' if self._is_aware else 'blind'} rule that "
-            f"{sight} at prediction. The positive label is {positive!r}.",
+            f"{type(self).__name__}: a {kind}, {'aware' if self.aware_ else 'blind'} rule that "
+            f"{sight} at prediction. The positive label is {self.pos_label_!r}.",
             *self.rule_.describe(),
             *([RECALIBRATED] if calibration and calibration.corrects else []),
             *self._guarantees(),
@@ -252,19 +243,6 @@ class BasePlugIn(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             tags.input_tags.sparse = inner.input_tags.sparse
             tags.input_tags.allow_nan = inner.input_tags.allow_nan
         return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_state_version": STATE_VERSION}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        version = state.pop("_state_version", None)
-        if version != STATE_VERSION:
-            raise ValueError(
-                f"This classifier was pickled with state version {version}, and this release "
-                f"reads version {STATE_VERSION}; if it is newer, upgrade fairlearn-plugin."
-            )
-        super().__setstate__(state)
 
 
 def draw_decisions(chance: Floats, random_state: Any) -> np.ndarray:

@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
-from ..rules.arrays import Bools, Floats, Ints
+from ..state import stored
+from .arrays import Bools, Floats, Ints
 
 # Prior standard deviations: the shared slope is almost free, while a small group stays near it.
 _SHARED_SLOPE, _GROUP_INTERCEPT, _GROUP_SLOPE = 10.0, 1.0, 0.5
-# Calibrated scores beat this likelihood-ratio statistic (chi-squared, 2 degrees) once in 1,000.
+# Calibrated scores beat this test statistic (chi-squared, 2 degrees) once in 1,000.
 _BY_CHANCE = 13.8
 # On many rows every model fails that test, so the curve must also gain this share of the log
 # loss. Where it gains less, it moves too few decisions to matter.
@@ -24,6 +25,7 @@ RECALIBRATED = (
 )
 
 
+@stored("calibration")
 @dataclass(frozen=True)
 class Calibration:
     """A logistic curve for each group; the last one serves rows with no group.
@@ -53,16 +55,23 @@ def needed_calibration(
     """One curve for all rows, or None if the scores are probabilities that need none."""
     if not is_probability:
         return fit_calibration(scores, False, positive, weights)
-    weights = np.ones(len(scores)) if weights is None else weights
-    stretched, sign = _stretch(scores, True), np.where(positive, 1, -1)
-    curve = fit_calibration(scores, True, positive, weights)
-    before, after = (
-        -np.average(log_expit(sign * log_odds), weights=weights)
-        for log_odds in (stretched, curve.slopes[0] * stretched + curve.intercepts[0])
-    )
-    effective_rows = weights.sum() ** 2 / (weights @ weights)
-    least_gain = max(_BY_CHANCE / (2 * effective_rows), _WORTHWHILE * before)
-    return replace(curve, corrects=True) if before - after > least_gain else None
+    if not _is_miscalibrated(scores, positive, weights):
+        return None
+    return replace(fit_calibration(scores, True, positive, weights), corrects=True)
+
+
+def _is_miscalibrated(scores: Floats, positive: Bools, weights: Floats | None) -> bool:
+    """Rao's score test of a new intercept and slope, on scores rounded to three decimals."""
+    codes = 2 * (1000 * scores + 0.5).astype(np.intp) + positive
+    negatives, positives = np.bincount(codes, weights, 2002).reshape(-1, 2).T
+    total, log_odds = (negatives + positives).sum(), _stretch(np.linspace(0, 1, 1001), True)
+    risk, terms = expit(log_odds), np.array([np.ones(1001), log_odds])
+    gradient = terms @ (positives * (1 - risk) - negatives * risk) / total
+    curvature = terms * ((negatives + positives) * risk * (1 - risk)) @ terms.T / total
+    gain = gradient @ np.linalg.pinv(curvature, 1e-10) @ gradient / 2
+    loss = -(positives @ np.log(risk) + negatives @ np.log1p(-risk)) / total
+    effective_rows = len(scores) if weights is None else total**2 / (weights @ weights)
+    return bool(gain > max(_BY_CHANCE / (2 * effective_rows), _WORTHWHILE * loss))
 
 
 def group_calibration(

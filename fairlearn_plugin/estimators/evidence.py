@@ -1,0 +1,125 @@
+"""The second step of a fit: score the tuning rows with models that did not train on them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..rules.arrays import Floats, Ints
+from ..rules.calibration import Calibration, group_calibration, needed_calibration
+from ..rules.counts import Counts, TrueCounts
+from ..rules.diagnostics import require_every_group
+from ..rules.groups import MISSING
+from ..rules.probabilities import Probabilities
+from ..rules.tuning_set import TuningSet
+from ..state import stored
+from .aware import indicators
+from .columns import column_names
+from .learning import Models
+from .rows import Inputs, Rows, take_rows
+from .scorer import Member, Scorer, Views
+from .settings import Settings
+
+# A block of tied scores that holds this share of a fold can move a rate visibly when it flips.
+_LARGE_TIE = 0.02
+# Enough to tell the share of rows drawn by lot to about a percentage point.
+_SAMPLE_ROWS = 1000
+
+
+@stored("evidence")
+@dataclass(frozen=True)
+class Evidence:
+    """All that is needed to find a rule for any bound, without fitting a model again.
+
+    `folds` is None if the refit scored the tuning rows. Otherwise `sample` holds some of those
+    rows as every fold sees them, and if their scores have large ties, `refit_probabilities` holds
+    all of them as the refit does. `releases` is set by a private fit, and `held_out` by one that
+    is to be certified.
+    """
+
+    inputs: Inputs
+    tuning: TuningSet
+    refit: Scorer
+    folds: Scorer | None
+    fold_of_row: Ints
+    refit_probabilities: Probabilities | None = None
+    sample: Views | None = None
+    n_model_fits: int | None = None
+    concerns: tuple[str, ...] = ()
+    releases: Any = None
+    held_out: Rows | None = None
+
+
+def score(models: Models, rows: Rows, inputs: Inputs, settings: Settings) -> Evidence:
+    """The evidence from the true groups."""
+    order, n_groups = models.folds.tuning_rows, len(inputs.layout.groups)
+    cells, positive = rows.cells[order], rows.positive[order]
+    weights = None if rows.weights is None else rows.weights[order]
+    counts = TrueCounts(cells, inputs.layout.n_cells, positive, weights)
+    require_every_group(settings.aim.rates, inputs.layout, counts)
+    known = np.where(cells == MISSING, MISSING, cells % n_groups) if settings.aware else None
+    calibration, scores = None, models.outcome.scores
+    if not settings.is_fixed:
+        calibration = needed_calibration(scores, models.gives_probabilities, positive, weights)
+        if known is not None:
+            membership = indicators(known, n_groups)
+            calibration = group_calibration(calibration, scores, positive, weights, membership)
+    return score_with(models, rows.X, inputs, settings, counts, calibration, known)
+
+
+def score_with(
+    models: Models,
+    X: Any,
+    inputs: Inputs,
+    settings: Settings,
+    counts: Counts,
+    calibration: Calibration | None,
+    known: Ints | None,
+) -> Evidence:
+    """`known` holds an aware rule's groups. If `counts` is longer, the rows repeat to match it."""
+    folds, outcome, groups = models.folds, models.outcome, models.groups
+    rows = np.resize(np.arange(len(outcome.scores)), len(counts))
+    whole = Member(1.0, outcome.refit, {label: part.refit for label, part in groups.items()})
+    refit = Scorer((whole,), calibration, inputs.layout, settings.aware, column_names(X))
+    cells = {label: part.scores[rows] for label, part in groups.items()}
+    probabilities = refit.combine(outcome.scores[rows], cells, known)
+    tuning = TuningSet(inputs.layout, settings.aim.events, probabilities, counts)
+    evidence = Evidence(inputs, tuning, refit, None, 0 * rows, n_model_fits=models.n_fits)
+    if all(model is part.refit for part in (outcome, *groups.values()) for model in part.folds):
+        return evidence
+
+    def views(scorer: Scorer, at: Any) -> Views:
+        given = None if known is None else known[at]
+        return scorer.views_given(take_rows(X, folds.tuning_rows[rows[at]]), given)
+
+    members = tuple(
+        Member(
+            size / sum(folds.sizes),
+            outcome.folds[at],
+            {label: part.folds[at] for label, part in groups.items()},
+        )
+        for at, size in enumerate(folds.sizes)
+    )
+    by_fold = replace(refit, members=members)
+    fold_of_row = np.repeat(np.arange(len(members)), folds.sizes)
+    is_tied = has_large_ties(outcome.scores, fold_of_row)
+    return replace(
+        evidence,
+        folds=by_fold,
+        fold_of_row=fold_of_row[rows],
+        refit_probabilities=views(refit, slice(None))[0][1] if is_tied else None,
+        sample=views(by_fold, _sample_rows(counts)),
+    )
+
+
+def _sample_rows(counts: Counts) -> Ints:
+    """Evenly spaced by weight."""
+    reach, size = np.cumsum(counts.weighted(np.ones(len(counts)))), min(len(counts), _SAMPLE_ROWS)
+    return np.searchsorted(reach, (np.arange(size) + 0.5) * reach[-1] / size)
+
+
+def has_large_ties(scores: Floats, fold_of_row: Ints, among: Any = slice(None)) -> bool:
+    fold_size = len(scores) / (fold_of_row.max() + 1)
+    blocks = pd.Series(scores[among] + 1j * fold_of_row[among]).value_counts(sort=False)
+    return bool(blocks.max() >= max(5, _LARGE_TIE * fold_size))

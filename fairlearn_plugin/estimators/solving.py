@@ -1,0 +1,72 @@
+"""The third step of a fit: find the rule, and the models that it will predict with."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..rules import solver
+from ..rules.certification import Certificate
+from ..rules.diagnostics import lot_concerns, require_every_group, rule_concerns
+from ..rules.policy import Aim
+from ..rules.rule import Rule
+from ..state import stored
+from .evidence import Evidence, has_large_ties
+from .scorer import Scorer, mean_chance
+
+
+@stored("solution")
+@dataclass(frozen=True)
+class Solution:
+    rule: Rule
+    scorer: Scorer
+    concerns: tuple[str, ...] = ()
+    certificate: Certificate | None = None
+
+    @property
+    def randomized(self) -> bool:
+        return self.rule.randomized or len(self.scorer.members) > 1
+
+
+def solve(evidence: Evidence, aim: Aim) -> Solution:
+    return with_concerns(find_rule(evidence, aim), evidence, aim)
+
+
+def find_rule(evidence: Evidence, aim: Aim) -> Solution:
+    rule = solver.solve(evidence.tuning, aim)
+    if evidence.folds is None or (not rule.randomized and _carries_over(evidence, rule, aim)):
+        return Solution(rule, evidence.refit)
+    if aim.randomized is not False:
+        return Solution(rule, evidence.folds)
+    # One fold's models, tuned on that fold's rows, are deterministic and need no transfer.
+    first = evidence.tuning.take(np.flatnonzero(evidence.fold_of_row == 0))
+    require_every_group(aim.rates, first.layout, first.counts)
+    members = (replace(evidence.folds.members[0], weight=1.0),)
+    return Solution(solver.solve(first, aim), replace(evidence.folds, members=members))
+
+
+def _carries_over(evidence: Evidence, rule: Rule, aim: Aim) -> bool:
+    """Whether a rule tuned on the fold models may be used with the refit.
+
+    With smooth scores a small change of model moves few rows. With large ties near the boundary
+    it can move a whole block, so the refit must show that it meets the constraints.
+    """
+    if evidence.refit_probabilities is None:
+        return True
+    score = rule.mean_score(evidence.tuning.probabilities)
+    near = np.abs(score) <= np.quantile(np.abs(score), 0.1)
+    if not has_large_ties(score, evidence.fold_of_row, near):
+        return True
+    table = evidence.tuning.counts.table(rule.chance(evidence.refit_probabilities))
+    system = aim.system(evidence.tuning)
+    return system.holds(system.measure(table))
+
+
+def with_concerns(solution: Solution, evidence: Evidence, aim: Aim) -> Solution:
+    """Add what to warn of if this solution is used."""
+    concerns = [*rule_concerns(solution.rule, aim)]
+    if len(solution.scorer.members) > 1 and evidence.sample is not None:
+        concerns += lot_concerns(mean_chance(solution.rule, evidence.sample), None)
+    elif solution.randomized:
+        tuning = evidence.tuning
+        concerns += lot_concerns(solution.rule.chance(tuning.probabilities), tuning.counts.weights)
+    return replace(solution, concerns=tuple(concerns))

@@ -15,7 +15,8 @@ from .search import DETERMINISM_ALLOWANCE
 
 _SMALL_GROUP = 50
 _EVENTS = {(1, 1): "rows", (0, 1): "positive rows", (1, 0): "negative rows"}
-# A group is clearly worse off if its rate falls by this much, and by more than two of its rows.
+# A group is clearly worse off if its rate falls by this much, and by more than two of its rows
+# unless every other group's falls too.
 _CLEAR_FALL = 0.02
 
 
@@ -131,8 +132,8 @@ def _levelling_down(rule: Rule) -> Iterator[str]:
     for rate in CRITERIA[rule.criterion].rates:
         old, new, sizes = rate.of(before), rate.of(after), rate.size(after)
         worst = int(np.nanargmin(rate.sign * old))
-        fall = rate.sign * (old[worst] - new[worst])
-        if fall > max(_CLEAR_FALL, 2 / sizes[worst]):
+        falls = rate.sign * (old - new)
+        if falls[worst] > max(_CLEAR_FALL, 2 / sizes[worst]) or np.nanmin(falls) > _CLEAR_FALL:
             yield (
                 f"The rule levels down: {rule.groups[worst]!r} was the worst-off group, and its "
                 f"{_words(rate)} goes from {old[worst]:.2f} without the bound to {new[worst]:.2f} "

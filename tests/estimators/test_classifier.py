@@ -62,6 +62,7 @@ def test_overfit_tied_and_uncalibrated_models(estimator, randomized):
     assert randomized == "auto" or not model.randomized_
 
 
+@pytest.mark.filterwarnings("ignore:The solver .liblinear. was deprecated:FutureWarning")
 @pytest.mark.parametrize(
     "estimator", [LinearSVC(), LinearRegression(), LogisticRegression(solver="liblinear")], ids=str
 )

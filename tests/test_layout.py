@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -27,6 +28,7 @@ LAYERS = [
     {"legacy"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
+VERSION = [PACKAGE.name, "__version__"]
 FILES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
 
 
@@ -43,13 +45,28 @@ def imports(path):
 @pytest.mark.parametrize("path", FILES, ids=str)
 def test_imports(path):
     for name in imports(path):
-        if name == [PACKAGE.name, "__version__"]:
+        if name == VERSION:
             continue
         if name[0] == PACKAGE.name:
             assert DEPTH[name[1]] >= DEPTH[Path(path.parts[0]).stem], name
         elif path != Path("privacy/library.py"):
             assert name[0] != "diffprivlib"
             assert not any(part.startswith("_") and not part.endswith("__") for part in name), name
+
+
+def module_name(path):
+    return ".".join([PACKAGE.name, *path.with_suffix("").parts]).removesuffix(".__init__")
+
+
+def test_there_is_no_import_circle():
+    """Imports inside functions, and those for type checkers, count too."""
+    paths = {module_name(path): path for path in FILES}
+    graph = {}
+    for module, path in paths.items():
+        ours = (name for name in imports(path) if name[0] == PACKAGE.name and name != VERSION)
+        # The last part is a module in `from . import text`, and otherwise a name inside one.
+        graph[module] = {".".join(name if ".".join(name) in paths else name[:-1]) for name in ours}
+    assert set(TopologicalSorter(graph).static_order()) == set(paths)
 
 
 def test_package_needs_neither_matplotlib_nor_diffprivlib_to_import():

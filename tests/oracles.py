@@ -73,3 +73,19 @@ def row_by_row_optimum(constraints, objective, scores, by_label, ratio=1.0, slac
             limits.append(slack - ratio * offsets[high] + offsets[low])
     constant, slope = objective_terms(objective, scores)
     return constant - linprog(-slope, A_ub=rows, b_ub=limits, bounds=(0, 1)).fun
+
+
+def best_group_thresholds(scores, y, groups, tol):
+    """The best accuracy under equalized odds of any mixture of thresholds for each group."""
+    names = np.unique(groups)
+    points = []
+    for at, name in enumerate(names):
+        mine, labels = scores[groups == name], y[groups == name]
+        for decided in mine >= np.r_[np.unique(mine), 2][:, None]:
+            rates = [decided[labels == label].mean() for label in (0, 1)]
+            points.append([at, np.sum(decided == labels) / len(y), *rates])
+    owner, accuracy, *rates = np.array(points).T
+    members = owner == np.arange(len(names))[:, None]
+    pairs = list(itertools.permutations(members.astype(float), 2))
+    rows = [rate * (high - low) for rate in rates for high, low in pairs]
+    return -linprog(-accuracy, rows, [tol] * len(rows), members, np.ones(len(names))).fun

@@ -16,7 +16,7 @@ from .lagrangian import Problem
 from .system import System
 from .tuning_set import Candidate
 
-# H is needed to within a few per cent only, and the rows come shuffled.
+# H is needed to within a few per cent only.
 _SAMPLE_ROWS = 50_000
 # The boundary is the nearest tenth of the rows: enough to average over, and still near.
 _BAND_SHARE = 0.1
@@ -24,17 +24,21 @@ _BAND_SHARE = 0.1
 _FAR_SHARE = 0.05
 # The line holds only nearby: a step moves the scores by at most this, or half their spread.
 _REACH = 0.2
+# Optimal prices put rows exactly on the boundary, where rounding would decide them. This is far
+# above rounding, and far below the distance between distinct scores.
+_JITTER = 1e-7
 
 
 class Steering:
     def __init__(self, problem: Problem) -> None:
         self._problem, tuning = problem, problem.tuning
         self._rng = np.random.default_rng(0)
-        self._rows = np.arange(min(len(tuning), _SAMPLE_ROWS))
+        step = -(-len(tuning) // _SAMPLE_ROWS)
+        self._rows = np.sort(tuning.standard_order[::step]) if step > 1 else np.arange(len(tuning))
         weights = tuning.counts.weighted(np.ones(len(self._rows)), self._rows)
         self._roots = np.sqrt(weights / (weights.sum() or 1))[:, None]
         _, score = self.try_prices(np.zeros(len(problem.system.limits)))
-        everyone = self._effects(self._rows, score)
+        everyone = self._effects(np.arange(len(score)), score)
         spread = everyone.T @ everyone
         # The ridge keeps H invertible where one rate is a sum of others.
         self._spread = spread + np.diag(1e-4 * np.diag(spread) + 1e-6)
@@ -42,10 +46,9 @@ class Steering:
     def try_prices(self, prices: Floats) -> tuple[Candidate, Floats]:
         """The rule for these prices, and its scores on the sample."""
         coefficients = self._problem.coefficients(prices)
-        # Optimal prices put rows exactly on the boundary, where rounding would decide them.
-        coefficients *= 1 + 1e-7 * self._rng.standard_normal(coefficients.shape)
+        coefficients *= 1 + _JITTER * self._rng.standard_normal(coefficients.shape)
         score = self._problem.tuning.score(coefficients)
-        return self._problem.tuning.evaluate(coefficients, score), score[: len(self._rows)]
+        return self._problem.tuning.evaluate(coefficients, score), score[self._rows]
 
     def run(self, target: System, prices: Floats, n_steps: int) -> tuple[Floats, list[Candidate]]:
         """Damped Newton steps towards `target`; gives the last prices and every rule on the way."""
@@ -68,26 +71,27 @@ class Steering:
 
     def _curvature(self, score: Floats) -> Floats:
         distance = np.abs(score) if score.ndim == 1 else np.ptp(np.sort(score)[:, -2:], axis=1)
-        # Tied scores would otherwise give a band of no width, and an infinite slope.
+        # Where scores tie or crowd at zero, a narrower band gives a slope that no real step meets.
         width = max(float(np.quantile(distance, _BAND_SHARE)), 0.01)
         band = self._effects(np.flatnonzero(distance <= width), score)
         return (band.T @ band + _FAR_SHARE * _BAND_SHARE * self._spread) / (2 * width)
 
-    def _effects(self, rows: Ints, score: Floats) -> Floats:
-        """g, for a flip between each row's two best decisions, times the root of its weight."""
+    def _effects(self, at: Ints, score: Floats) -> Floats:
+        """g, for a flip between the two best decisions, times the root of each row's weight."""
         tuning, shapes = self._problem.tuning, self._problem.system.shapes
-        outcome, ones = tuning.probabilities.outcome[rows], np.ones(len(rows))
-        if score.ndim == 1:
-            return np.c_[-outcome, ones, tuning.effects[rows]] @ shapes.T * self._roots[rows]
-        first, second = (
-            _in_column(
-                np.c_[-outcome[np.arange(len(rows)), at], ones, tuning.effects[rows]],
-                at,
-                score.shape[1],
-            )
-            for at in np.argsort(-score[rows])[:, :2].T
+        outcome, effects = (
+            tuning.probabilities.outcome[self._rows[at]],
+            tuning.effects[self._rows[at]],
         )
-        return ((first - second) @ shapes.T).toarray() * self._roots[rows]
+        if score.ndim == 1:
+            return np.c_[-outcome, np.ones(len(at)), effects] @ shapes.T * self._roots[at]
+        terms = []
+        for decisions in np.argsort(-score[at])[:, :2].T:
+            own = np.take_along_axis(outcome, decisions[:, None], axis=1)
+            terms.append(
+                _in_column(np.c_[-own, np.ones(len(at)), effects], decisions, score.shape[1])
+            )
+        return ((terms[0] - terms[1]) @ shapes.T).toarray() * self._roots[at]
 
 
 def _in_column(terms: Floats, decisions: Ints, n_decisions: int) -> sparse.csr_array:

@@ -11,6 +11,8 @@ from .cells import Layout
 from .counts import Counts
 from .probabilities import Event, Probabilities, decide, linear_score
 
+_FEW_ROWS = 100_000
+
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
@@ -49,18 +51,18 @@ class TuningSet:
         return totals
 
     @cached_property
-    def in_standard_order(self) -> "TuningSet":
-        """The rows shuffled by their own content, so that no search depends on their order."""
+    def standard_order(self) -> Ints:
+        """The rows sorted by a random sum of their contents, whatever order they came in."""
         rng = np.random.default_rng(0)
-        rest = self.counts.lookup(rng.random(self.counts.totals.shape), slice(None))
-        rest = self.counts.weighted(rest + 1).astype(np.float32)
-        outcome = np.ascontiguousarray(self.probabilities.by_label[:, 1])
-        key = _scrambled(outcome)
-        order = np.argsort(key)
-        if (np.diff(key[order]) == 0).any():
-            details = self.effects @ rng.random(self.effects.shape[1])
-            order = np.lexsort((rest, details.astype(np.float32), key))
-        return self.take(order)
+        key = self.effects @ rng.random(self.effects.shape[1])
+        key += self.probabilities.outcome.reshape(len(self), -1)[:, -1]
+        codes = self.counts.lookup(1 + rng.random(self.counts.totals.shape), slice(None))
+        return np.argsort(key + 1e-3 * self.counts.weighted(codes))
+
+    @cached_property
+    def in_standard_order(self) -> "TuningSet":
+        """Sums round by the rows' order, and among few rows that can tip a search another way."""
+        return self.take(self.standard_order) if len(self) <= _FEW_ROWS else self
 
     def take(self, rows: Ints) -> "TuningSet":
         return replace(
@@ -87,8 +89,3 @@ class TuningSet:
             terms = np.array([0 * cost, cost])
             rules.append(Candidate(self.padded(terms), totals[:, :, None] * chosen))
         return rules
-
-
-def _scrambled(values: Floats) -> np.ndarray:
-    """A one-to-one hash: multiplying by an odd number, 2**64 over the golden ratio, wraps round."""
-    return values.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)

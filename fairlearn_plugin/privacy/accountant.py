@@ -8,6 +8,7 @@ from typing import Any, NoReturn, Self
 import pandas as pd
 
 from ..rules.arrays import check_number
+from ..state import PlainState
 from .library import BudgetAccountant, BudgetError
 
 _LOCK = threading.RLock()
@@ -18,7 +19,7 @@ def check_epsilon(epsilon: Any) -> float:
     return check_number(epsilon, "epsilon", 1e-9, 1e9)
 
 
-class PrivacyAccountant(BudgetAccountant):
+class PrivacyAccountant(PlainState, BudgetAccountant):
     """A ceiling on total privacy loss, and a ledger of what was spent.
 
     `clone` and `copy` give the same accountant, so each cross-validated fit is charged. A pickled
@@ -108,8 +109,20 @@ class PrivacyAccountant(BudgetAccountant):
     def __deepcopy__(self, memo: Any) -> Self:
         return self
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_process": None}
+    def _stored(self) -> dict[str, Any]:
+        """The ceiling and the ledger, so that no file depends on diffprivlib's attributes."""
+        built_in = vars(PrivacyAccountant(1.0))
+        return {
+            "ceiling": {"epsilon": self.epsilon, "delta": self.delta, "slack": self.slack},
+            "charges": self.ledger.to_dict("records"),
+            "added": {name: value for name, value in vars(self).items() if name not in built_in},
+        }
+
+    def _restored(self, stored: dict[str, Any]) -> dict[str, Any]:
+        twin = PrivacyAccountant(**stored["ceiling"])
+        for charge in stored["charges"]:
+            twin.spend(**charge)
+        return {**vars(twin), **stored["added"], "_process": None}
 
     def __repr__(self) -> str:
         return f"PrivacyAccountant(epsilon={self.epsilon}, delta={self.delta}, slack={self.slack})"

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .exceptions import FairnessWarning, warn_user
 from .rules.arrays import Floats, Ints
+from .state import PlainState
 
 __all__ = ["TableEncoder"]
 
@@ -64,7 +65,7 @@ def as_categories(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     return codes % (len(texts) + 1), [*texts, ""]
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):
+class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
     """Standardise a table's numbers and dates, and encode its other columns as categories.
 
     A column keeps its 1,000 commonest values that occur more than once, and the rest share one

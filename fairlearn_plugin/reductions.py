@@ -21,7 +21,7 @@ from .legacy.version_1 import upgrade_predictor
 from .rules.arrays import Floats
 from .rules.cells import Layout
 from .rules.rule import Rule
-from .state import from_plain
+from .state import PlainState, from_plain
 
 __all__ = ["PlugInReduction", "Predictor"]
 
@@ -35,7 +35,7 @@ _SHARED_MODEL = (
 )
 
 
-class Predictor(NamesCounterparts, ClassifierMixin, BaseEstimator):
+class Predictor(PlainState, NamesCounterparts, ClassifierMixin, BaseEstimator):
     """A member of `PlugInReduction.predictors_`: one threshold on one set of models.
 
     It is a fitted classifier that cannot be trained again, like a `FrozenEstimator`. The bound

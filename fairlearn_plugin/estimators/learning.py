@@ -20,6 +20,8 @@ GroupModels = dict[int | None, CrossFitted]
 
 @dataclass(frozen=True)
 class Models:
+    """The fitted models, with the score that each tuning row got from its own fold."""
+
     folds: Folds
     outcome: CrossFitted
     gives_probabilities: bool

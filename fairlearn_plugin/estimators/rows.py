@@ -46,6 +46,8 @@ def _has_a_value_per_row(value: Any, n_rows: int) -> bool:
 
 @dataclass(frozen=True)
 class Rows:
+    """The data of a fit. `cells` is what remains of the sensitive and control features."""
+
     X: Any
     labels: np.ndarray
     positive: Bools

@@ -31,7 +31,10 @@ class Member:
 @stored("scorer")
 @dataclass(frozen=True)
 class Scorer:
-    """With several members, each row is decided by one of them drawn by weight."""
+    """The models that a rule predicts with. It is no scikit-learn scorer, and measures nothing.
+
+    With several members, each row is decided by one of them drawn by weight.
+    """
 
     members: tuple[Member, ...]
     calibration: Calibration | None

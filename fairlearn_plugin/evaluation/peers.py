@@ -77,6 +77,8 @@ def matched_bound(criterion: Criterion, rows: Rows, n_groups: int, tol: float) -
 
 def matched_moment(criterion: Criterion, rows: Rows, n_groups: int, tol: float) -> Any:
     moment: Any = CRITERIA[_SAME_GAP.get(criterion.name, criterion.name)].moment
+    if moment is None:
+        raise ValueError(f"fairlearn has no Moment for {criterion.name}.")
     return moment(difference_bound=matched_bound(criterion, rows, n_groups, tol))
 
 

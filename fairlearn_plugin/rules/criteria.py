@@ -19,6 +19,7 @@ _FORMULAS: dict[str, Callable[[Bools, Bools, Bools], tuple[Any, Any]]] = {
     "true_negative_rate": lambda has, decided, right: (~decided, ~has),
     "error_rate": lambda has, decided, right: (~right, True),
 }
+# The warning that a rule levels down takes any other rate to be better when it is higher.
 _LOWER_IS_BETTER = {"false_negative_rate", "false_positive_rate", "error_rate"}
 
 
@@ -84,13 +85,6 @@ class Criterion:
     name: str
     rates: tuple[Rate, ...]
     moment: type | None = None
-
-    @property
-    def conditions(self) -> tuple[int | None, ...]:
-        """The labels that the group probabilities are conditional on; None is all rows."""
-        if self.rates == (SELECTION,):
-            return (None,)
-        return tuple(label for label in (0, 1) if any(rate.slope[label] for rate in self.rates))
 
     def of(self, table: Floats) -> Floats:
         """A row for each rate and a column for each cell; rows of no cell are left out."""

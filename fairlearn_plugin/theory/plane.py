@@ -12,6 +12,7 @@ from ..metrics.decisions import final_model
 from ..plotting import new_axes, plain_text
 from ..rules.arrays import Floats
 from ..rules.criteria import CRITERIA
+from ..rules.probabilities import conditions_of, events_of
 from ..rules.rule import Rule
 from ..state import PlainState
 from .bayes import BayesRule
@@ -97,7 +98,7 @@ class ProbabilityPlaneDisplay(PlainState):
             decision_chance(best if classifier is None else classifier, X, group),
             scores=[best.plane_score],
             radius=radius,
-            xlabel=_group_label(1, best.criterion.conditions, best.aware),
+            xlabel=_group_label(1, conditions_of(events_of(best.criterion.rates)), best.aware),
             ylabel=_outcome_label(best.aware),
         )
         return display.plot(ax)
@@ -121,7 +122,7 @@ class ProbabilityPlaneDisplay(PlainState):
         _check_two_groups(model)
         eta, by_group = model.estimate_probabilities(X, sensitive_features=sensitive_features)
         chance = model.rule_.decision_probability(eta, by_group)
-        conditions = CRITERIA[model.rule_.criterion].conditions
+        conditions = conditions_of(events_of(CRITERIA[model.rule_.criterion].rates))
         display = cls(
             eta,
             (by_group[1] if isinstance(by_group, Mapping) else by_group)[:, 1],

@@ -3,7 +3,9 @@
 import argparse
 import importlib
 import inspect
+import io
 import json
+import pickle
 
 from fairlearn_plugin.cli.arguments import build_parser
 
@@ -39,6 +41,19 @@ def flags():
         }
         for name, parser in commands.choices.items()
     }
+
+
+def our_classes_in(item):
+    found = set()
+
+    class Recording(pickle.Unpickler):
+        def find_class(self, module, name):
+            named = super().find_class(module, name)
+            found.update([named] if module.startswith("fairlearn_plugin") else [])
+            return named
+
+    Recording(io.BytesIO(pickle.dumps(item))).load()
+    return found
 
 
 def _is_ours(member):

@@ -1,6 +1,5 @@
 """Results are stored with a version, and without the classes that built them."""
 
-import io
 import pickle
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 import fairlearn_plugin as plugin
 from fairlearn_plugin import theory
 from tests.samples import people
+from tests.stored.interface import our_classes_in
 
 X, y, groups = people(400)
 
@@ -42,18 +42,6 @@ def frontier():
     return plugin.fit_frontier(model, X, y, sensitive_features=groups, tols=[0.1])
 
 
-def our_classes_in(saved):
-    found = set()
-
-    class Recording(pickle.Unpickler):
-        def find_class(self, module, name):
-            found.update([name] if module.startswith("fairlearn_plugin") else [])
-            return super().find_class(module, name)
-
-    Recording(io.BytesIO(saved)).load()
-    return found
-
-
 @pytest.mark.parametrize(
     ("make", "classes"),
     [
@@ -66,7 +54,8 @@ def our_classes_in(saved):
 def test_state_is_plain_and_small(make, classes):
     item = make()
     saved = pickle.dumps(item)
-    assert our_classes_in(saved) == classes and b"secret" not in saved and len(saved) < 50_000
+    assert {found.__name__ for found in our_classes_in(item)} == classes
+    assert b"secret" not in saved and len(saved) < 50_000
     assert make is scorer or repr(pickle.loads(saved)) == repr(item)
 
 

@@ -13,10 +13,11 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import fairlearn_plugin as plugin
+from fairlearn_plugin.preprocessing import TableEncoder
 from fairlearn_plugin.privacy import BudgetError, PrivacyAccountant
 from tests.samples import people
 from tests.stored import freeze
-from tests.stored.interface import MODULES
+from tests.stored.interface import MODULES, our_classes_in
 
 X, y, groups = people(400)
 PUBLIC_MODULES = [
@@ -24,19 +25,6 @@ PUBLIC_MODULES = [
     for path in (*MODULES, ".datasets", ".preprocessing", ".io", ".exceptions")
 ]
 PUBLIC = {getattr(module, name) for module in PUBLIC_MODULES for name in module.__all__}
-
-
-def our_classes_in(item):
-    found = set()
-
-    class Recording(pickle.Unpickler):
-        def find_class(self, module, name):
-            named = super().find_class(module, name)
-            found.update([named] if module.startswith("fairlearn_plugin") else [])
-            return named
-
-    Recording(io.BytesIO(pickle.dumps(item))).load()
-    return found
 
 
 @pytest.fixture(scope="module")
@@ -48,19 +36,26 @@ def sorts():
 
 
 def test_only_public_classes_are_named(sorts):
-    internal = {name: our_classes_in(item) - PUBLIC for name, item in sorts.items()}
-    assert {name: found for name, found in internal.items() if found} == {}
+    internal = {
+        (name, found.__name__)
+        for name, item in sorts.items()
+        for found in our_classes_in(item) - PUBLIC
+    }
+    # A pickle must name its own class, and users are handed these two without importing them.
+    assert internal == {("scorer", "FairnessScorer"), ("groupwise risks", "GroupwiseModel")}
     assert our_classes_in(sorts["blind"]) == {plugin.PlugInClassifier}
 
 
 def test_a_newer_version_of_each_sort_is_refused(sorts):
-    for name, item in sorts.items():
+    encoder = TableEncoder().fit(pd.DataFrame(X), y)
+    for name, item in {**sorts, "encoder": encoder}.items():
         if not type(item).__module__.startswith("fairlearn_plugin"):
             continue
         state = item.__getstate__()
-        assert state["_state_version"] == 2, name
-        with pytest.raises(ValueError, match=rf"{type(item).__name__}.*state version 3.*upgrade"):
-            object.__new__(type(item)).__setstate__({**state, "_state_version": 3})
+        key = "format_version" if isinstance(item, plugin.Rule) else "_state_version"
+        assert state[key] == 2, name
+        with pytest.raises(ValueError, match=r"(?i)version 3.*upgrade"):
+            object.__new__(type(item)).__setstate__({**state, key: 3})
 
 
 @pytest.mark.parametrize(("slack", "n_charges"), [(0, 0), (0, 20), (1e-6, 20)])

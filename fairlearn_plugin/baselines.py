@@ -9,8 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .estimators.aware import read_known_groups
 from .estimators.default_model import default_model
+from .estimators.lots import draw_decisions
 from .estimators.outcome_model import OutcomeLearner, OutcomeModel, choose_method
-from .estimators.plug_in import draw_decisions, expected_accuracy
+from .estimators.plug_in import expected_accuracy
 from .estimators.rows import Rows, count_rows
 from .privacy.curator import TABLE_SENSITIVITY, Curator
 from .privacy.declared import SensitiveColumn, compared_groups, size_concerns
@@ -59,7 +60,7 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
     """
 
     __metadata_request__fit: ClassVar = {"sensitive_features": True}
-    __metadata_request__predict: ClassVar = {"sensitive_features": True}
+    __metadata_request__predict: ClassVar = {"sensitive_features": True, "keys": True}
     __metadata_request__predict_proba: ClassVar = {"sensitive_features": True}
     __metadata_request__score: ClassVar = {"sensitive_features": True}
 
@@ -135,10 +136,11 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
     _pmf_predict = predict_proba
 
     def predict(
-        self, X: Any, random_state: Any = None, *, sensitive_features: Any = None
+        self, X: Any, random_state: Any = None, *, sensitive_features: Any = None, keys: Any = None
     ) -> np.ndarray:
+        """Decide each row. Lots are drawn as in `PlugInClassifier.predict`."""
         chance = self.predict_proba(X, sensitive_features=sensitive_features)[:, 1]
-        return self.classes_[draw_decisions(chance, random_state).astype(int)]
+        return self.classes_[draw_decisions(chance, random_state, keys).astype(int)]
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None

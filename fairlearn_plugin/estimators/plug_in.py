@@ -1,22 +1,21 @@
 """What every plug-in classifier shares: the fit's three steps, its result, and prediction."""
 
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
-from ..exceptions import FairnessWarning, warn_user
-from ..rules.arrays import Floats, check_length, check_weights
+from ..rules.arrays import Bools, Floats, check_length, check_weights
 from ..rules.calibration import RECALIBRATED
 from ..rules.diagnostics import warn
 from ..rules.groups import label_array
 from ..rules.labels import match_labels
 from ..state import PlainState
 from .certifying import certify
+from .deciding import decide, mean_score, select_top
 from .evidence import Evidence
 from .learners import tags_of
 from .routing import metadata_router
@@ -47,7 +46,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     verbose: bool = False
 
     __metadata_request__fit: ClassVar = {**_GROUPS, "control_features": True}
-    __metadata_request__predict: ClassVar = _GROUPS
+    __metadata_request__predict: ClassVar = {**_GROUPS, "keys": True}
     __metadata_request__predict_proba: ClassVar = _GROUPS
     __metadata_request__decision_function: ClassVar = _GROUPS
     __metadata_request__score: ClassVar = _GROUPS
@@ -165,17 +164,31 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         views = self._views(X, sensitive_features)
         return mean_chance(self.rule_, views)
 
+    def _labels(self, is_positive: Bools) -> np.ndarray:
+        return self.classes_[np.where(is_positive, self._positive_index, 1 - self._positive_index)]
+
     def predict(
-        self, X: Any, random_state: Any = None, *, sensitive_features: Any = None
+        self, X: Any, random_state: Any = None, *, sensitive_features: Any = None, keys: Any = None
     ) -> np.ndarray:
         """Decide each row, in the labels of `y`.
 
-        `random_state` matters only if `randomized_`: None draws afresh, an integer reproduces
-        this batch, and a generator advances.
+        Lots are drawn only if `randomized_`. With `keys`, one for each person, a lot depends on
+        the key and an integer `random_state` alone, so a person gets one answer in any batch.
+        Without them, None draws afresh, an integer reproduces this batch, and a generator advances.
         """
         chance = self._positive_chance(X, sensitive_features)
-        decided = draw_decisions(chance, random_state) if self.randomized_ else chance > 0.5
-        return self.classes_[np.where(decided, self._positive_index, 1 - self._positive_index)]
+        return self._labels(decide(chance, self.randomized_, random_state, keys))
+
+    def predict_top(
+        self, X: Any, k: int, *, sensitive_features: Any = None, keys: Any = None
+    ) -> np.ndarray:
+        """Give the positive label to exactly the `k` rows with the highest score s(x).
+
+        The ranking is fair only near the share that the rule was fitted to select, and warns far
+        from it. Ties go by `keys`, or else by a fixed shuffle.
+        """
+        views = self._views(X, sensitive_features)
+        return self._labels(select_top(self.rule_, views, k, keys))
 
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """The chance of each decision, in the order of `classes_`. It is not a risk."""
@@ -185,7 +198,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """The score s(x), positive for `classes_[1]`. For a mixture it only ranks."""
         views = self._views(X, sensitive_features)
-        score = np.sum([weight * self.rule_.mean_score(each) for weight, each in views], axis=0)
+        score = mean_score(self.rule_, views)
         return score if self._positive_index else -score
 
     def estimate_probabilities(
@@ -243,18 +256,6 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             tags.input_tags.sparse = inner.input_tags.sparse
             tags.input_tags.allow_nan = inner.input_tags.allow_nan
         return tags
-
-
-def draw_decisions(chance: Floats, random_state: Any) -> np.ndarray:
-    if isinstance(random_state, Integral) and len(chance) == 1:
-        warn_user(
-            "An integer random_state gives every single row the same draw, which breaks the "
-            "bound; pass None or one numpy Generator for all calls.",
-            FairnessWarning,
-        )
-    is_generator = isinstance(random_state, np.random.Generator)
-    rng = random_state if is_generator else check_random_state(random_state)
-    return rng.random(len(chance)) < chance
 
 
 def expected_accuracy(

@@ -12,7 +12,7 @@ from fairlearn.metrics import MetricFrame
 from scipy.stats import beta
 from sklearn.utils.parallel import delayed
 
-from ..estimators.plug_in import draw_decisions
+from ..estimators.lots import draw_decisions
 from ..exceptions import FairnessWarning
 from ..metrics.frames import summed_frame
 from ..rules.arrays import Ints, check_number, reciprocal

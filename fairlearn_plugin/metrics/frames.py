@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from fairlearn.metrics import MetricFrame
 
-from ..estimators.plug_in import draw_decisions
+from ..estimators.lots import draw_decisions
 from ..rules.arrays import Bools, Floats, Ints, check_weights
 from ..rules.cells import cell_codes
 from ..rules.diagnostics import warn

@@ -13,6 +13,7 @@ from .policy import Aim
 from .rule import Rule
 from .search import DETERMINISM_ALLOWANCE
 
+MANY_LOTS = 0.01
 _SMALL_GROUP = 50
 _EVENTS = {(1, 1): "rows", (0, 1): "positive rows", (1, 0): "negative rows"}
 # A group is clearly worse off if its rate falls by this much, and by more than two of its rows
@@ -86,15 +87,19 @@ def rule_concerns(rule: Rule, aim: Aim) -> Iterator[str]:
         )
 
 
+def share_by_lot(chance: Floats, weights: Floats | None = None) -> float:
+    return float(np.average((chance > 1e-9) & (chance < 1 - 1e-9), weights=weights))
+
+
 def lot_concerns(chance: Floats, weights: Floats | None) -> Iterator[str]:
     """`chance` is that of deciding 1, on some of the tuning rows."""
-    share = np.average((chance > 1e-9) & (chance < 1 - 1e-9), weights=weights)
-    if share > 0.01:
+    if (share := share_by_lot(chance, weights)) > MANY_LOTS:
         yield (
             f"The rule draws lots for {share:.1%} of rows, whose decisions can change between "
-            "calls. Pass random_state to predict to repeat a batch, or fit with randomized=False "
-            "or a looser bound. A wrapper that thresholds decision_function or predict_proba, "
-            "such as OneVsRestClassifier, skips the draw and loses the bound."
+            "calls. Pass keys to predict to give each person one answer, or random_state to repeat "
+            "a batch, or fit with randomized=False or a looser bound. A wrapper that thresholds "
+            "decision_function or predict_proba, such as OneVsRestClassifier, skips the draw and "
+            "loses the bound."
         )
 
 

@@ -1,0 +1,88 @@
+"""Drawing lots: afresh, from a seed, or from each person's key."""
+
+import hashlib
+from decimal import Decimal
+from numbers import Integral
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+
+from ..exceptions import FairnessWarning, warn_user
+from ..rules.arrays import Bools, Floats, check_length
+
+
+def draw_decisions(chance: Floats, random_state: Any, keys: Any = None) -> Bools:
+    """Which rows are decided 1: those whose lot, uniform on [0, 1), is below their chance."""
+    if keys is not None:
+        return keyed_lots(read_keys(keys, len(chance)), random_state) < chance
+    if isinstance(random_state, Integral) and len(chance) == 1:
+        warn_user(
+            "An integer random_state gives every single row the same draw, which breaks the "
+            "bound; pass keys, one for each person, or one numpy Generator for all calls.",
+            FairnessWarning,
+        )
+    is_generator = isinstance(random_state, np.random.Generator)
+    rng = random_state if is_generator else check_random_state(random_state)
+    return rng.random(len(chance)) < chance
+
+
+def keyed_lots(keys: list[str], random_state: Any = None) -> Floats:
+    """The first 53 bits of SHA-256 of "<seed>:<key>" in UTF-8, as a fraction.
+
+    People's decisions rest on this, so it can never change.
+    """
+    seed = read_seed(random_state)
+    texts = (f"{seed}:{key}".encode(errors="surrogatepass") for key in keys)
+    digests = b"".join(hashlib.sha256(text).digest()[:8] for text in texts)
+    return (np.frombuffer(digests, ">u8") >> 11) / 2.0**53
+
+
+def read_seed(random_state: Any) -> int:
+    if random_state is not None and not isinstance(random_state, Integral):
+        raise ValueError(
+            "With keys, random_state must be an integer or None, since a generator would give "
+            f"one person different answers; got {type(random_state).__name__}."
+        )
+    return int(random_state or 0)
+
+
+def read_keys(keys: Any, n_rows: int) -> list[str]:
+    """Each key as the text that is hashed."""
+    # Left to itself, NumPy turns a list's NaN into "nan" and its long integers into floats.
+    values = np.asarray(keys, dtype=object if isinstance(keys, list | tuple) else None)
+    if values.ndim == 0 or values.shape[1:] not in ((), (1,)):
+        raise ValueError(
+            "keys must be one column with a value for each row, such as df['id'] or [17], and "
+            "not a column's name. Join several columns into one text."
+        )
+    check_length(len(values), "keys", n_rows)
+    for row in np.flatnonzero(pd.isna(values))[:1]:
+        raise _missing(int(row))
+    return [_key_text(key, row) for row, key in enumerate(values.ravel())]
+
+
+def _key_text(key: Any, row: int) -> str:
+    if isinstance(key, bytes):
+        key = key.decode(errors="backslashreplace")
+    if isinstance(key, str | UUID):
+        if not str(key).strip():
+            raise _missing(row)
+        return str(key)
+    if isinstance(key, float | np.floating) and not np.spacing(np.abs(key)) <= 1:
+        raise ValueError(
+            f"keys has {key} at position {row}, which is too large for a float to hold exactly; "
+            "read the keys as text or as integers."
+        )
+    if isinstance(key, Integral | float | np.floating | Decimal):
+        return str(int(key)) if int(key) == key else str(key)  # type: ignore[arg-type]
+    raise ValueError(
+        f"keys must be text or numbers, but has a {type(key).__name__} at position {row}; "
+        "convert them to text."
+    )
+
+
+def _missing(row: int) -> ValueError:
+    return ValueError(f"keys has a missing value at position {row}; give every person a key.")

@@ -11,12 +11,15 @@ if TYPE_CHECKING:
     from .estimators.classifier import PlugInClassifier
     from .evaluation.comparison import Comparison, compare
     from .evaluation.frontier import Frontier, fit_frontier
-    from .exceptions import CertificationError, FairnessWarning, PrivacyWarning
+    from .exceptions import CertificationError, FairnessWarning, InfeasibleError, PrivacyWarning
     from .metrics.frames import metric_frame
     from .metrics.scorer import make_fairness_scorer
     from .privacy import PrivatePlugInClassifier
     from .rules.certification import Certificate
     from .rules.fitting import fit_rule
+    from .rules.goals import Profit, WorstGroup
+    from .rules.limits import GroupLimit, Limit, NoHarm
+    from .rules.parity import Parity
     from .rules.rule import Rule
 
 __version__ = "0.2.0"
@@ -30,10 +33,17 @@ __all__ = [
     "Dataset",
     "FairnessWarning",
     "Frontier",
+    "GroupLimit",
+    "InfeasibleError",
+    "Limit",
+    "NoHarm",
+    "Parity",
     "PlugInClassifier",
     "PrivacyWarning",
     "PrivatePlugInClassifier",
+    "Profit",
     "Rule",
+    "WorstGroup",
     "compare",
     "fit_frontier",
     "fit_rule",
@@ -48,12 +58,15 @@ _NAMES_BY_MODULE = {
     ".estimators.classifier": ["PlugInClassifier"],
     ".evaluation.comparison": ["Comparison", "compare"],
     ".evaluation.frontier": ["Frontier", "fit_frontier"],
-    ".exceptions": ["CertificationError", "FairnessWarning", "PrivacyWarning"],
+    ".exceptions": ["CertificationError", "FairnessWarning", "InfeasibleError", "PrivacyWarning"],
     ".metrics.frames": ["metric_frame"],
     ".metrics.scorer": ["make_fairness_scorer"],
     ".privacy": ["PrivatePlugInClassifier"],
     ".rules.certification": ["Certificate"],
     ".rules.fitting": ["fit_rule"],
+    ".rules.goals": ["Profit", "WorstGroup"],
+    ".rules.limits": ["GroupLimit", "Limit", "NoHarm"],
+    ".rules.parity": ["Parity"],
     ".rules.rule": ["Rule"],
 }
 

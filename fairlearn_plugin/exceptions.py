@@ -3,8 +3,9 @@
 import inspect
 import warnings
 from types import FrameType
+from typing import Any
 
-__all__ = ["CertificationError", "FairnessWarning", "PrivacyWarning"]
+__all__ = ["CertificationError", "FairnessWarning", "InfeasibleError", "PrivacyWarning"]
 
 # A Pipeline or a search calls us through these, and their lines tell the user nothing.
 _LIBRARIES = {"fairlearn_plugin", "sklearn", "joblib", "contextlib"}
@@ -24,6 +25,20 @@ class CertificationError(ValueError):
     def __init__(self, message: str, rows_needed: int | None = None) -> None:
         super().__init__(message)
         self.rows_needed = rows_needed
+
+
+class InfeasibleError(ValueError):
+    """No rule was found that meets the policy.
+
+    `conflict` lists the constraints at fault. `nearest`, unless it is None, is the whole policy
+    with nearby values that were found to work together.
+    """
+
+    def __init__(
+        self, message: str, conflict: list[Any] | None = None, nearest: list[Any] | None = None
+    ) -> None:
+        super().__init__(message)
+        self.conflict, self.nearest = conflict or [], nearest
 
 
 def warn_user(message: str, category: type[Warning]) -> None:

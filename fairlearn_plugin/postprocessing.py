@@ -12,7 +12,6 @@ from .estimators.plug_in import BasePlugIn
 from .estimators.settings import Settings, read_settings
 from .plotting import new_axes, plain_text
 from .rules.arrays import Floats
-from .rules.criteria import CRITERIA
 from .rules.groups import label_text
 from .rules.rule import Rule
 
@@ -95,7 +94,11 @@ class PlugInOptimizer(NamesCounterparts, PlugInClassifier):
 
 
 def _axis_names(rule: Rule) -> tuple[str, str]:
-    names = [rate.name for rate in CRITERIA[rule.criterion].rates]
+    names = [rate.name for rate in rule.measured]
+    if len(rule.constraints) != 1 or rule.criterion is None:
+        raise AttributeError(
+            "This rule has a policy, and no one pair of axes; see checks_ and impact_."
+        )
     return names[-1], names[0] if len(names) == 2 else rule.objective
 
 
@@ -140,7 +143,7 @@ def plot_threshold_optimizer(
 
 def _draw_solution(rule: Rule, ax: Any) -> None:
     across, up = _axis_names(rule)
-    is_roc = len(CRITERIA[rule.criterion].rates) == 2
+    is_roc = len(rule.measured) == 2
     markers = cycle("os^Dv")
     for suffix in [f" | {stratum}" for stratum in rule.strata] or [""]:
         for number, (group, row) in enumerate(rule.rates.iterrows()):

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..exceptions import CertificationError
+from ..exceptions import CertificationError, InfeasibleError
 from ..rules.arrays import Floats
 from ..rules.bounds import largest_gap
 from ..rules.certification import Certificate, certifies, growth_needed
 from ..rules.counts import TrueCounts
 from ..rules.policy import Aim
-from ..rules.solver import NoDeterministicRuleError
 from .copies import find_copies
 from .evidence import Evidence, score
 from .learning import learn
@@ -37,7 +36,9 @@ def evidence_from_half(rows: Rows, inputs: Inputs, settings: Settings) -> Eviden
     fitting_counts, counts = (
         TrueCounts(half.cells, inputs.layout.n_cells, half.positive) for half in (fitting, held_out)
     )
-    sizes, fitting_sizes = (each.sizes(settings.aim.rates) for each in (counts, fitting_counts))
+    sizes, fitting_sizes = (
+        each.sizes(settings.aim.parities[0].rates) for each in (counts, fitting_counts)
+    )
     if not (sizes.all() and fitting_sizes.all() and fitting_counts.label_shares.all()):
         raise _refusal(len(rows), np.full(sizes.shape, 0.5), sizes, settings)
     evidence = score(learn(fitting, inputs, settings), fitting, inputs, settings)
@@ -61,16 +62,16 @@ def _check_certifiable(rows: Rows, has_strata: bool, cv: Any) -> None:
 def certify(evidence: Evidence, settings: Settings) -> Solution:
     """Test rules from the tightest to the loosest, and keep the last before the first failure."""
     aim, held_out, confidence = settings.aim, evidence.held_out, settings.confidence
-    bound = aim.constraints[0].bound
+    bound = aim.bound
     assert held_out is not None and bound is not None and confidence is not None
     counts = TrueCounts(held_out.cells, evidence.inputs.layout.n_cells, held_out.positive)
-    groups, sizes = held_out.cells if settings.aware else None, counts.sizes(aim.rates)
+    groups, sizes = held_out.cells if settings.aware else None, counts.sizes(aim.parities[0].rates)
     scorer, certified, rates = None, None, np.full(sizes.shape, 0.5)
     for solution in _tightest_first(evidence, aim):
         if solution.scorer is not scorer:
             scorer, views = solution.scorer, solution.scorer.views_given(held_out.X, groups)
         table = counts.table(mean_chance(solution.rule, views))
-        rates = np.array([rate.of(table[:-1]) for rate in aim.rates])
+        rates = np.array([rate.of(table[:-1]) for rate in aim.parities[0].rates])
         if not certifies(rates, sizes, bound, confidence):
             break
         value, kind = (bound.slack, "tol") if bound.ratio == 1 else (bound.ratio, "min_ratio")
@@ -86,7 +87,7 @@ def _tightest_first(evidence: Evidence, aim: Aim) -> Iterator[Solution]:
     for room in np.linspace(0, 1, _N_RULES):
         try:
             solution = find_rule(evidence, aim.tightened(float(room)))
-        except NoDeterministicRuleError:
+        except InfeasibleError:
             continue
         # A rule that treats everyone alike is fair on any population, and of no use.
         if np.ptp(solution.rule.chance(evidence.tuning.probabilities)) > 0:
@@ -94,7 +95,7 @@ def _tightest_first(evidence: Evidence, aim: Aim) -> Iterator[Solution]:
 
 
 def _refusal(n_rows: int, rates: Floats, sizes: Floats, settings: Settings) -> CertificationError:
-    bound, confidence = settings.aim.constraints[0].bound, settings.confidence
+    bound, confidence = settings.aim.bound, settings.confidence
     assert bound is not None and confidence is not None
     # A rate near 0 or 1 on a handful of rows is chance, and would promise too little noise.
     rates = (rates * sizes + 2) / (sizes + 4)

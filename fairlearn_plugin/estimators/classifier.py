@@ -24,11 +24,12 @@ class PlugInClassifier(BasePlugIn):
     estimator : classifier or Pipeline, optional
         The outcome model; X reaches it untouched, with a frame's columns in the order of the
         fit. None picks one that takes raw data frames.
-    constraints : str or fairlearn parity Moment
+    constraints : str, fairlearn parity Moment, constraint, or a list of them
         "demographic_parity", "equal_opportunity", "equalized_odds", "error_rate_parity" or any
-        other `ThresholdOptimizer` string. A Moment brings its own bound.
-    objective : str or fairlearn ErrorRate
-        Any `ThresholdOptimizer` string, or `ErrorRate(costs=...)`.
+        other `ThresholdOptimizer` string. A Moment brings its own bound. A list of `Parity`,
+        `Limit`, `GroupLimit` and `NoHarm` is a policy; an empty one constrains nothing.
+    objective : str, WorstGroup, Profit or fairlearn ErrorRate
+        "f1_score", "matthews_corrcoef", "precision" or any `ThresholdOptimizer` string.
     tol : float, optional
         Largest rate minus smallest. It is 0.01 if no bound of any kind is given.
     min_ratio : float, optional
@@ -66,7 +67,14 @@ class PlugInClassifier(BasePlugIn):
         The outcome model fitted on all rows. `estimate_probabilities` gives calibrated risks.
     rule_ : Rule
     tol_, gap_ : float
-        The tolerance (None for any other kind of bound), and the gap on the tuning rows.
+        The tolerance (None for any other kind of bound), and the largest gap of any parity on
+        the tuning rows, which is NaN if there is no parity.
+    checks_ : DataFrame
+        A row for each constraint: what was `asked` and `reached`, whether it `binds`, and its
+        `price`, which is how fast the objective improves as it is loosened.
+    impact_ : DataFrame
+        A row for each group: its rates under the plain rule and this one, and the shares who
+        `gain` and `lose` a positive decision.
     randomized_ : bool
         Whether `predict` draws.
     certificate_ : Certificate
@@ -140,18 +148,24 @@ class PlugInClassifier(BasePlugIn):
         settings = self.read_settings()
         labels = read_labels(y, count_rows(X), self.pos_label)
         weights = check_weights(sample_weight, len(labels.values))
-        layout, cells = read_cells(sensitive_features, control_features, len(labels.values))
+        layout, cells = read_cells(
+            sensitive_features,
+            control_features,
+            len(labels.values),
+            keep_partial=settings.aim.splits_columns,
+        )
         settings.check_call(layout, fit_params)
+        settings.aim.check_columns(X, layout, len(cells))
         inputs = Inputs.of(X, labels, layout)
         rows = Rows(X, labels.values, labels.positive, cells, weights, fit_params)
         counts = TrueCounts(cells, layout.n_cells, labels.positive, weights)
         require_every_label(counts.label_shares)
-        require_every_group(settings.aim.rates, layout, counts)
+        require_every_group(settings.aim.by_group, layout, counts)
 
         if settings.confidence is None:
             models = learn(rows, inputs, settings)
             evidence = score(models, rows, inputs, settings)
         else:
             evidence = evidence_from_half(rows, inputs, settings)
-        concerns = (*row_concerns(settings.aim.rates, layout, counts), *evidence.concerns)
+        concerns = (*row_concerns(settings.aim.by_group, layout, counts), *evidence.concerns)
         return replace(evidence, concerns=concerns)

@@ -57,7 +57,7 @@ def score(models: Models, rows: Rows, inputs: Inputs, settings: Settings) -> Evi
     cells, positive = rows.cells[order], rows.positive[order]
     weights = None if rows.weights is None else rows.weights[order]
     counts = TrueCounts(cells, inputs.layout.n_cells, positive, weights)
-    require_every_group(settings.aim.rates, inputs.layout, counts)
+    require_every_group(settings.aim.by_group, inputs.layout, counts)
     known = np.where(cells == MISSING, MISSING, cells % n_groups) if settings.aware else None
     calibration, scores = None, models.outcome.scores
     if not settings.is_fixed:
@@ -81,9 +81,19 @@ def score_with(
     folds, outcome, groups = models.folds, models.outcome, models.groups
     rows = np.resize(np.arange(len(outcome.scores)), len(counts))
     whole = Member(1.0, outcome.refit, {label: part.refit for label, part in groups.items()})
-    refit = Scorer((whole,), calibration, inputs.layout, settings.aware, column_names(X))
+    refit = Scorer(
+        (whole,),
+        calibration,
+        inputs.layout,
+        settings.aware,
+        column_names(X),
+        settings.aim.row_profit,
+    )
     cells = {label: part.scores[rows] for label, part in groups.items()}
     probabilities = refit.combine(outcome.scores[rows], cells, known)
+    if refit.profit is not None:
+        stakes = refit.profit.stakes_in(X, folds.n_rows)[folds.tuning_rows[rows]]
+        probabilities = replace(probabilities, stakes=stakes)
     tuning = TuningSet(inputs.layout, settings.aim.events, probabilities, counts)
     evidence = Evidence(inputs, tuning, refit, None, 0 * rows, n_model_fits=models.n_fits)
     if all(model is part.refit for part in (outcome, *groups.values()) for model in part.folds):

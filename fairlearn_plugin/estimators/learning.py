@@ -33,7 +33,7 @@ class Models:
 
 
 def learn(rows: Rows, inputs: Inputs, settings: Settings) -> Models:
-    needs_groups = not settings.aware or bool(inputs.layout.strata)
+    needs_groups = bool(settings.aim.events) and (not settings.aware or bool(inputs.layout.strata))
     learns_groups = needs_groups and not isinstance(settings.group_estimator, FrozenEstimator)
     learns_any = learns_groups or not settings.prefit
     folds = plan_folds(rows, settings) if learns_any else Folds([], len(rows))

@@ -3,6 +3,7 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter
@@ -124,7 +125,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             self.feature_names_in_ = inputs.feature_names
         self.estimator_, self._scorer = evidence.refit.estimator, solution.scorer
         self.rule_, self.randomized_ = solution.rule, solution.randomized
-        bound = self.read_settings().aim.constraints[0].bound
+        bound = self.read_settings().aim.bound
         self.tol_ = None if bound is None else bound.tol
         self.gap_ = solution.rule.gap
         if solution.certificate is not None:
@@ -150,6 +151,18 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         """Whether the fitted rule needs the group at prediction."""
         check_is_fitted(self)
         return self._scorer.aware
+
+    @property
+    def checks_(self) -> pd.DataFrame:
+        """A row for each constraint: what was asked and reached, if it binds, and its price."""
+        check_is_fitted(self)
+        return self.rule_.checks_table
+
+    @property
+    def impact_(self) -> pd.DataFrame:
+        """A row for each group: its rates under the plain rule and this one, and who moves."""
+        check_is_fitted(self)
+        return self.rule_.impact
 
     def _forget_fit(self) -> None:
         public = [name for name in vars(self) if name.endswith("_") and name[0] != "_"]
@@ -224,7 +237,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         return expected_accuracy(chance, y, self.classes_, self._positive_index, sample_weight)
 
     def summary(self) -> str:
-        """The rule and its rates, in plain words."""
+        """What was asked, what binds, what it cost, and who gains and loses, in plain words."""
         check_is_fitted(self)
         sight = "needs the group" if self.aware_ else "does not need the group"
         kind = "randomized" if self.randomized_ else "deterministic"

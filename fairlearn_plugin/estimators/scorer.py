@@ -1,18 +1,20 @@
 """The fitted models that turn new rows into probabilities."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..rules.arrays import Floats, Ints
 from ..rules.calibration import Calibration
 from ..rules.cells import Layout
+from ..rules.goals import Profit
 from ..rules.probabilities import Probabilities
 from ..rules.rule import Rule
 from ..state import stored
 from .aware import given_group, indicators, read_known_groups
 from .columns import Names, call_by_name
 from .outcome_model import GroupwiseModel, OutcomeModel
+from .rows import count_rows
 
 # The same rows as each member sees them, with the chance that it decides a row.
 Views = list[tuple[float, Probabilities]]
@@ -41,6 +43,7 @@ class Scorer:
     layout: Layout
     aware: bool
     columns: Names | None = None
+    profit: Profit | None = None
 
     @property
     def estimator(self) -> Any:
@@ -53,7 +56,9 @@ class Scorer:
 
     def views_given(self, X: Any, groups: Ints | None) -> Views:
         """`groups` holds each row's place among the groups, and is None for a blind rule."""
-        return call_by_name(lambda matched: self._views(matched, groups), X, self.columns)
+        stakes = None if self.profit is None else self.profit.stakes_in(X, count_rows(X))
+        views = call_by_name(lambda matched: self._views(matched, groups), X, self.columns)
+        return views if stakes is None else [(w, replace(view, stakes=stakes)) for w, view in views]
 
     def _views(self, X: Any, groups: Ints | None) -> Views:
         views, previous = [], None

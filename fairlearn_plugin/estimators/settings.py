@@ -10,6 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from ..rules.arrays import check_number
 from ..rules.cells import Layout
 from ..rules.criteria import SELECTION, TRUE_POSITIVE
+from ..rules.goals import CURVES, Profit, WorstGroup
 from ..rules.policy import Aim, TradeOff, read_aim
 from .routing import estimator_keywords
 
@@ -54,15 +55,12 @@ class Settings:
 
 
 def read_settings(model: Any, default_tol: float | None = None) -> Settings:
-    states_a_bound = not (
-        isinstance(model.constraints, str) and model.tol is None and model.min_ratio is None
-    )
-    tol = model.tol if states_a_bound else default_tol
+    bounds = model.tol, model.min_ratio
     aim = read_aim(
-        model.constraints, model.objective, tol, model.min_ratio, model.randomized, model.pos_label
+        model.constraints, model.objective, *bounds, model.randomized, model.pos_label, default_tol
     )
     if model.trade_off is not None:
-        aim = _fixed_aim(model, aim, states_a_bound)
+        aim = _fixed_aim(model, aim)
     elif model.group_cost is not None or model.tie_probability != 0:
         raise ValueError(
             "group_cost and tie_probability apply only with trade_off; set that too, or drop them."
@@ -91,8 +89,17 @@ def _read_flag(value: Any, name: str) -> bool:
     return bool(value)
 
 
-def _fixed_aim(model: Any, aim: Aim, states_a_bound: bool) -> Aim:
-    if states_a_bound:
+def _fixed_aim(model: Any, aim: Aim) -> Aim:
+    if (
+        not aim.is_one_parity
+        or isinstance(aim.objective, WorstGroup | Profit)
+        or aim.objective in CURVES
+    ):
+        raise ValueError(
+            "trade_off covers one parity on all the sensitive columns, and the objectives of "
+            "ThresholdOptimizer; drop trade_off, and give the policy its bounds."
+        )
+    if not aim.swept or model.tol is not None or model.min_ratio is not None:
         raise ValueError(
             "trade_off fixes the rule, so it cannot go with a bound (tol, min_ratio or a Moment); "
             "pass only one of them."
@@ -110,11 +117,13 @@ def _fixed_aim(model: Any, aim: Aim, states_a_bound: bool) -> Aim:
         None if model.group_cost is None else check_number(model.group_cost, "group_cost", 0, 1),
         tie_probability,
     )
-    return replace(aim, constraints=(replace(aim.constraints[0], bound=None),), trade_off=fixed)
+    return replace(aim, constraints=(aim.parities[0].with_bound(None),), trade_off=fixed)
 
 
 def _read_confidence(confidence: Any, aim: Aim) -> float:
-    bound = aim.constraints[0].bound
+    if not aim.is_one_parity or not aim.rates[0].is_linear:
+        raise ValueError(f"confidence cannot certify {list(aim.constraints)}; drop one of the two.")
+    bound = aim.bound
     if bound is None or bound.to_overall:
         raise ValueError(
             "confidence certifies tol or min_ratio, not trade_off or a Moment's bound; pass "

@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..exceptions import InfeasibleError
 from ..rules import solver
 from ..rules.certification import Certificate
 from ..rules.diagnostics import lot_concerns, require_every_group, rule_concerns
+from ..rules.panels import Context
 from ..rules.policy import Aim
 from ..rules.rule import Rule
 from ..state import stored
@@ -28,7 +30,16 @@ class Solution:
 
 
 def solve(evidence: Evidence, aim: Aim) -> Solution:
-    return with_concerns(find_rule(evidence, aim), evidence, aim)
+    try:
+        return with_concerns(find_rule(evidence, aim), evidence, aim)
+    except InfeasibleError as error:
+        if evidence.releases is None:
+            raise
+        message = (
+            "This is judged from the noisy releases. They were made, so the fit's epsilon stays "
+            f"charged, and another fit costs as much and draws new noise. {error}"
+        )
+        raise InfeasibleError(message, error.conflict, error.nearest) from None
 
 
 def find_rule(evidence: Evidence, aim: Aim) -> Solution:
@@ -39,7 +50,7 @@ def find_rule(evidence: Evidence, aim: Aim) -> Solution:
         return Solution(rule, evidence.folds)
     # One fold's models, tuned on that fold's rows, are deterministic and need no transfer.
     first = evidence.tuning.take(np.flatnonzero(evidence.fold_of_row == 0))
-    require_every_group(aim.rates, first.layout, first.counts)
+    require_every_group(aim.by_group, first.layout, first.counts)
     members = (replace(evidence.folds.members[0], weight=1.0),)
     return Solution(solver.solve(first, aim), replace(evidence.folds, members=members))
 
@@ -57,13 +68,15 @@ def _carries_over(evidence: Evidence, rule: Rule, aim: Aim) -> bool:
     if not has_large_ties(score, evidence.fold_of_row, near):
         return True
     table = evidence.tuning.counts.table(rule.chance(evidence.refit_probabilities))
-    system = aim.system(evidence.tuning)
-    return system.holds(system.measure(table))
+    context = Context(evidence.tuning.layout, evidence.tuning.counts, np.array(rule.plain_table))
+    return aim.is_met(table, context)
 
 
 def with_concerns(solution: Solution, evidence: Evidence, aim: Aim) -> Solution:
     """Add what to warn of if this solution is used."""
-    concerns = [*rule_concerns(solution.rule, aim)]
+    concerns = [
+        *rule_concerns(solution.rule, aim, Context(evidence.tuning.layout, evidence.tuning.counts))
+    ]
     if len(solution.scorer.members) > 1 and evidence.sample is not None:
         concerns += lot_concerns(mean_chance(solution.rule, evidence.sample), None)
     elif solution.randomized:

@@ -10,9 +10,7 @@ from ..metrics.rates import true_positive_rate
 from ..metrics.scorer import measure_rates
 from ..rules.arrays import Bools, Floats
 from ..rules.bounds import largest_gap, smallest_ratio
-from ..rules.counts import TrueCounts
 from ..rules.criteria import Criterion
-from ..rules.objectives import read_objective
 
 TEST_SHARE = 0.3
 
@@ -39,15 +37,6 @@ def held_out_figures(
         "balanced_accuracy": float(np.mean(recalls)),
         "gap": largest_gap(rates),
     } | ({"ratio": smallest_ratio(rates)} if with_ratio else {})
-
-
-def held_out_objective(
-    objective: Any, positive: Bools, weights: Floats | None, chance: Floats
-) -> float:
-    counts = TrueCounts(np.zeros(len(positive), dtype=int), 1, positive, weights)
-    if not counts.label_shares.all():
-        return np.nan
-    return read_objective(objective, counts.label_shares).of(counts.table(chance))
 
 
 def split_margin(values: pd.Series) -> float:

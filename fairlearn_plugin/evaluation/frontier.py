@@ -1,26 +1,25 @@
 """The whole trade-off between fairness and the objective, from one fit of the models."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..estimators.evidence import Evidence
 from ..estimators.plug_in import BasePlugIn
+from ..estimators.rows import count_rows
 from ..estimators.scorer import mean_chance
 from ..estimators.solving import Solution, solve
-from ..exceptions import FairnessWarning, PrivacyWarning, warn_user
-from ..rules import solver
-from ..rules.arrays import Floats, check_length, check_weights
-from ..rules.criteria import read_criterion
+from ..exceptions import FairnessWarning, InfeasibleError, PrivacyWarning, warn_user
+from ..rules.arrays import Floats, check_length
 from ..rules.labels import match_labels
+from ..rules.panels import Context
 from ..state import PlainState
 from . import sweeping
 from .displays import FrontierDisplay
-from .figures import held_out_figures, held_out_objective
+from .judging import Judge
 
 
 def fit_frontier(
@@ -38,8 +37,9 @@ def fit_frontier(
     Parameters
     ----------
     classifier : plug-in classifier
-        It is not changed. The frontier varies its kind of bound: `tol` or `min_ratio`, or a
-        Moment's `difference_bound` or `ratio_bound`. A private classifier is charged its
+        It is not changed. The frontier varies its kind of bound: `tol` or `min_ratio`, which each
+        `Parity` with no bound of its own takes, or a Moment's `difference_bound` or `ratio_bound`.
+        A private classifier is charged its
         epsilon once.
     tols, min_ratios : list of float, optional
         The values to try, of one kind. By default there are 20, between exact parity and the
@@ -75,14 +75,7 @@ def fit_frontier(
     evidence = template.learn_and_score(
         X, y, sensitive_features=sensitive_features, **fit_arguments
     )
-    if not values:
-        aim = template.read_settings().aim
-        unbounded = replace(aim.constraints[0], bound=None)
-        plain = solver.solve(evidence.tuning, replace(aim, constraints=(unbounded,)))
-        if kind == "tol":
-            values = sweeping.default_tols(plain.gap)
-        else:
-            values = sweeping.default_ratios(plain.ratio, stated)
+    values = values or sweeping.default_values(evidence, template.read_settings().aim, kind, stated)
     return Frontier(template, evidence, kind, values)
 
 
@@ -103,7 +96,7 @@ class Frontier(PlainState):
         self, template: BasePlugIn, evidence: Evidence, kind: str, values: list[float]
     ) -> None:
         self._template, self._evidence = template, evidence
-        self._solutions = {value: self._solve(kind, value) for value in values}
+        self._solutions = self._solve_all(kind, values)
         self.table = pd.DataFrame(
             {kind: value}
             | ({"ratio": solution.rule.ratio} if kind == "min_ratio" else {})
@@ -119,9 +112,25 @@ class Frontier(PlainState):
     def _kind(self) -> str:
         return "min_ratio" if "min_ratio" in self.table else "tol"
 
-    def _solve(self, kind: str, value: float) -> Solution:
+    def _solve_all(self, kind: str, values: list[float]) -> dict[float, Solution]:
+        """Under a policy the tightest bounds may be out of reach, and are left out."""
+        solutions = {}
+        for value in values:
+            with suppress(InfeasibleError):
+                solutions[value] = self._solve(kind, value, advise=False)
+        if not solutions:  # This raises the error that explains why.
+            self._solve(kind, values[-1] if kind == "tol" else values[0])
+        if unmet := [round(value, 4) for value in values if value not in solutions]:
+            warn_user(
+                f"No rule was found for {kind} in {unmet}, so the frontier leaves these out; "
+                "select names what conflicts.",
+                FairnessWarning,
+            )
+        return solutions
+
+    def _solve(self, kind: str, value: float, advise: bool = True) -> Solution:
         bounded = sweeping.with_bound(self._template, kind, value)
-        return solve(self._evidence, bounded.read_settings().aim)
+        return solve(self._evidence, replace(bounded.read_settings().aim, advise=advise))
 
     def select(self, tol: float | None = None, *, min_ratio: float | None = None) -> BasePlugIn:
         """A fitted classifier for one `tol` or one `min_ratio`, listed in `table` or not."""
@@ -149,27 +158,21 @@ class Frontier(PlainState):
 
         They are `accuracy`, `balanced_accuracy`, `gap` and the classifier's `objective`, and
         `ratio` where that is the bound. `constant_objective` is the most that one decision for
-        everyone reaches. With `control_features`, the gap and ratio are the worst stratum's.
+        everyone reaches. The gap and the ratio are the widest parity's, in its worst stratum.
         """
         self._warn_of_evaluation(control_features)
-        inputs, criterion = self._evidence.inputs, read_criterion(self._template.constraints)
+        inputs, aim = self._evidence.inputs, self._template.read_settings().aim
         positive = match_labels(y, inputs.classes, inputs.positive_index)
-        weights, rows = check_weights(sample_weight, len(positive)), []
-        objective_of = partial(held_out_objective, self._template.objective, positive, weights)
-        constant = max(objective_of(np.full(len(positive), each)) for each in (0.0, 1.0))
+        check_length(len(positive), "y", count_rows(X))
+        judge = Judge.of(aim, X, positive, sensitive_features, control_features, sample_weight)
+        tuning, rows = self._evidence.tuning, []
+        judge = judge.as_fitted_on(Context(tuning.layout, tuning.counts))
         for value, chance in self._chances(X, sensitive_features):
-            check_length(len(positive), "y", len(chance))
-            figures = held_out_figures(
-                criterion,
-                positive,
-                chance,
-                sensitive_features,
-                control_features,
-                weights,
-                with_ratio=self._kind == "min_ratio",
-            )
-            rows.append({self._kind: value, **figures, "objective": objective_of(chance)})
-        return pd.DataFrame(rows).assign(constant_objective=constant)
+            figures = judge.figures(chance)
+            if self._kind != "min_ratio":
+                del figures["ratio"]
+            rows.append({self._kind: value, **figures})
+        return pd.DataFrame(rows).assign(constant_objective=judge.constant_objective)
 
     def _warn_of_evaluation(self, control_features: Any) -> None:
         if self._evidence.releases is not None:

@@ -1,13 +1,20 @@
 """The bound that a frontier varies: a gap (`tol`) or a ratio (`min_ratio`)."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from fairlearn.reductions import Moment
 
+from ..estimators.evidence import Evidence
 from ..estimators.plug_in import BasePlugIn
+from ..estimators.solving import solve
 from ..exceptions import FairnessWarning, warn_user
 from ..rules.arrays import check_number
+from ..rules.bounds import Bound
 from ..rules.criteria import read_criterion
+from ..rules.parity import Parity
+from ..rules.policy import Aim
 
 _N_POINTS = 20
 
@@ -15,7 +22,7 @@ _N_POINTS = 20
 def stated_ratio(classifier: BasePlugIn) -> float | None:
     """Its `min_ratio`, or its Moment's `ratio_bound`; None if its bound is a gap."""
     moment = classifier.constraints
-    if isinstance(moment, str):
+    if not isinstance(moment, Moment):
         return classifier.min_ratio
     return float(moment.ratio) if moment.ratio != 1 else None
 
@@ -42,12 +49,26 @@ def read_sweep(classifier: BasePlugIn, tols: Any, min_ratios: Any) -> tuple[str,
 
 def warn_of_lost_ratio(classifier: BasePlugIn, argument: str, remedy: str) -> None:
     if (ratio := stated_ratio(classifier)) is not None:
-        name = "min_ratio" if isinstance(classifier.constraints, str) else "ratio_bound"
+        name = "ratio_bound" if isinstance(classifier.constraints, Moment) else "min_ratio"
         warn_user(
             f"{argument} bounds the gap in place of the classifier's {name}={ratio:g}, so no "
             f"ratio is kept. {remedy}",
             FairnessWarning,
         )
+
+
+def default_values(evidence: Evidence, aim: Aim, kind: str, stated: float) -> list[float]:
+    """From exact parity to where the bound no longer binds."""
+    swept = [aim.constraints[at] for at in aim.swept] or aim.constraints
+    free = tuple(
+        each.with_bound(Bound(slack=1.0)) if isinstance(each, Parity) and each in swept else each
+        for each in aim.constraints
+    )
+    checks = solve(evidence, replace(aim, constraints=free)).rule.checks
+    reached = [checks[at] for at in aim.swept or (0,)]
+    if kind == "tol":
+        return default_tols(max(each.gap or 0.0 for each in reached))
+    return default_ratios(min(each.ratio or 0.0 for each in reached), stated)
 
 
 def default_tols(unconstrained_gap: float) -> list[float]:
@@ -64,8 +85,13 @@ def default_ratios(unconstrained_ratio: float, stated: float) -> list[float]:
 
 def with_bound(classifier: BasePlugIn, kind: str, value: float) -> BasePlugIn:
     changed: Any = classifier.unfitted_copy()
-    if not isinstance(changed.constraints, str):
+    if isinstance(changed.constraints, Moment):
         return changed.set_params(constraints=_moment_with(changed.constraints, kind, value))
+    if not changed.read_settings().aim.swept:
+        raise ValueError(
+            "A frontier varies the bound of each Parity that has none of its own, and constraints "
+            "holds no such Parity; take the bound off the one that you want to vary."
+        )
     parameters = changed.get_params(deep=False)
     if kind not in parameters:
         raise ValueError(

@@ -19,6 +19,7 @@ from ..rules.criteria import Criterion, read_criterion
 from ..rules.diagnostics import require_every_group, warn
 from ..rules.groups import MISSING, Groups, read_groups
 from ..rules.labels import read_labels
+from ..rules.parity import Parity
 from .figures import TEST_SHARE, held_out_figures
 from .recoding import recode_labels
 
@@ -78,7 +79,7 @@ class Task:
         if len(rows) < _LEAST_ROWS:
             raise ValueError(f"X has {len(rows)} usable rows; a comparison needs {_LEAST_ROWS}.")
         counts = TrueCounts(rows.cells, len(groups.labels), rows.positive)
-        require_every_group(criterion.rates, Layout(groups.labels), counts)
+        require_every_group([Parity(criterion.name)], Layout(groups.labels), counts)
         model = seeded(default_model(X) if estimator is None else estimator, seed)
         names, at = labels.classes.tolist(), labels.positive_index
         classes = names[1 - at], names[at]

@@ -37,7 +37,10 @@ def upgrade_rule(old: Plain) -> Plain:
 
     bound = old["bound"] and _plain("bound", **fields(old["bound"]))
     thresholds = tuple(_plain("threshold", **fields(each)) for each in old["thresholds"])
-    return _plain("rule", **{**old, "bound": bound, "thresholds": thresholds})
+    # Version 1 kept no cutoff. It is the cost in any threshold that is not constant.
+    costs = [each["cost"] for each in thresholds if each["outcome_weight"]]
+    cutoff = costs[0] if costs and old["objective"] != "accuracy_score" else 0.5
+    return _plain("rule", **{**old, "bound": bound, "thresholds": thresholds, "cutoff": cutoff})
 
 
 def upgrade_attributes(old: Plain) -> Plain:

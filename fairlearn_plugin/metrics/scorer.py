@@ -11,6 +11,7 @@ from ..rules.cells import read_cells
 from ..rules.counts import TrueCounts
 from ..rules.criteria import Criterion, read_criterion
 from ..rules.diagnostics import require_every_group
+from ..rules.parity import Parity
 from ..state import PlainState
 from .decisions import expected_decisions
 
@@ -32,7 +33,7 @@ def measure_rates(
     layout, cells = read_cells(sensitive_features, control_features, len(chance))
     counts = TrueCounts(cells, layout.n_cells, positive, weights)
     if strict:
-        require_every_group(criterion.rates, layout, counts)
+        require_every_group([Parity(criterion.name)], layout, counts)
     return criterion.of(counts.table(chance)).reshape(-1, len(layout.groups))
 
 

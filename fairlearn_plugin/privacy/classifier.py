@@ -12,10 +12,15 @@ from ..estimators.evidence import Evidence
 from ..estimators.learning import learn_outcome, plan_folds
 from ..estimators.plug_in import BasePlugIn
 from ..estimators.rows import Inputs, Rows, count_rows
+from ..estimators.settings import Settings
 from ..estimators.solving import Solution
+from ..rules.arrays import Floats
 from ..rules.bounds import DEFAULT_TOL
+from ..rules.constraints import Constraint
+from ..rules.criteria import SELECTION
 from ..rules.labels import read_labels
-from ..rules.rule import Rule
+from ..rules.panels import Context
+from ..rules.parity import Parity
 from .curator import Curator
 from .declared import SensitiveColumn, compared_groups
 from .evidence import score_privately
@@ -23,7 +28,7 @@ from .provenance import has_fitted_part, refuse_fair_estimator
 from .record import PrivacyRecord
 from .sources import Answers, SumsAndCounts
 from .storage import StoresSettings, outcome_estimator
-from .uncertainty import gap_margins
+from .uncertainty import constraint_margins
 
 _SOURCES: dict[str, Any] = {
     "logistic": SumsAndCounts,
@@ -131,6 +136,12 @@ class PrivatePlugInClassifier(StoresSettings, BasePlugIn):
         self.random_state = random_state
         self.verbose = verbose
 
+    def read_settings(self) -> Settings:
+        """With no constraint on groups, the releases serve `impact_` alone."""
+        settings = super().read_settings()
+        reported = () if settings.aim.rates else (SELECTION,)
+        return replace(settings, aim=replace(settings.aim, reported=reported))
+
     def learn_and_score(
         self,
         X: Any,
@@ -151,6 +162,7 @@ class PrivatePlugInClassifier(StoresSettings, BasePlugIn):
         _refuse_as_keyword(sensitive_features, fit_params)
         compared_groups(column.layout)  # Too few are refused before the charge.
         settings.check_call(column.layout, fit_params)
+        settings.aim.check_columns(X, column.layout, column.n_rows)
         inputs = Inputs.of(X, labels, column.layout)
         # Every row is given the same cell, so that the folds cannot depend on the groups.
         no_groups = np.zeros(column.n_rows, dtype=int)
@@ -173,15 +185,16 @@ class PrivatePlugInClassifier(StoresSettings, BasePlugIn):
     def adopt(self, evidence: Evidence, solution: Solution) -> Self:
         releases, rule = evidence.releases, solution.rule
         chances = rule.chance(evidence.tuning.probabilities).reshape(-1, len(releases.positive)).T
-        margin, noise = gap_margins(
-            releases.counts,
-            self.read_settings().aim.rates,
-            releases.positive,
-            chances,
-            releases.beliefs,
-            compared_groups(evidence.inputs.layout),
-        )
-        concerns = (*_noise_concerns(rule, noise), *solution.concerns)
+        context = Context(evidence.tuning.layout, evidence.tuning.counts)
+        released = releases.counts, releases.positive, chances, releases.beliefs
+        aim = self.read_settings().aim
+        margins = {each: constraint_margins(each, context, *released) for each in aim.by_group}
+        margin, noise = np.fmax.reduce(
+            [(np.nan, np.nan), *(margins[each] for each in aim.parities)]
+        ).tolist()
+        table = evidence.tuning.counts.table(rule.chance(evidence.tuning.probabilities))
+        noisy = [(each, n) for each, (_, n) in margins.items() if n > _room(each, table, context)]
+        concerns = (*_noise_concerns(noisy), *solution.concerns)
         super().adopt(evidence, replace(solution, concerns=concerns))
         self.privacy_, self.gap_uncertainty_, self._noise_margin = releases.record, margin, noise
         return self
@@ -218,6 +231,11 @@ class PrivatePlugInClassifier(StoresSettings, BasePlugIn):
                 raise ValueError(f"A private fit cannot take {reason}.")
 
     def _guarantees(self) -> list[str]:
+        if np.isnan(self.gap_):
+            return [
+                "The rates are estimates; check new rows with private_audit.",
+                str(self.privacy_),
+            ]
         causes = "privacy noise only"  # as version 0.1 measured it
         if hasattr(self, "_noise_margin"):
             causes = f"with sampling and model bias; privacy alone gives ±{self._noise_margin:.4f}"
@@ -239,15 +257,23 @@ def _refuse_as_keyword(sensitive_features: Any, fit_params: dict[str, Any]) -> N
             )
 
 
-def _noise_concerns(rule: Rule, noise: float) -> Iterator[str]:
-    if rule.bound is None:
-        return
-    room = rule.bound.slack + (1 - rule.bound.ratio) * min(rule.overall_rates)
-    if noise > max(room, DEFAULT_TOL):
+def _room(constraint: Constraint, table: Floats, context: Context) -> float:
+    """The noise that a constraint can bear. The margins are for a difference of two groups."""
+    if not isinstance(constraint, Parity):
+        return 4 * DEFAULT_TOL
+    if constraint.bound is None:
+        return np.inf
+    overall = [p.rate.of(p.tables(table).sum(axis=0)) for p in constraint.panels(context)]
+    room = constraint.bound.slack + (1 - constraint.bound.ratio) * min(overall, default=0)
+    return float(max(room, DEFAULT_TOL))
+
+
+def _noise_concerns(noisy: list[tuple[Constraint, float]]) -> Iterator[str]:
+    for constraint, noise in noisy:
         yield (
-            f"epsilon and the group sizes are too small for this bound: the privacy noise leaves "
-            f"the gap uncertain by about ±{noise:.3f}, so the bound may not hold. Raise epsilon, "
-            "add rows, merge small groups or loosen the bound."
+            f"epsilon and the group sizes are too small for this bound, {constraint}: the privacy "
+            f"noise leaves the gap uncertain by about ±{noise:.3f}, so the bound may not hold. "
+            "Raise epsilon, add rows, merge small groups or loosen the bound."
         )
 
 

@@ -1,5 +1,6 @@
 """A private fit's second step, from public rows and releases. No sensitive value comes here."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,13 +10,17 @@ from ..estimators.evidence import Evidence, score_with
 from ..estimators.learning import Models
 from ..estimators.rows import Inputs, Rows
 from ..estimators.settings import Settings
+from ..exceptions import InfeasibleError
 from ..rules.arrays import Bools, Floats, Ints
 from ..rules.calibration import Calibration, group_calibration, needed_calibration
 from ..rules.cells import Layout
-from ..rules.counts import EstimatedCounts
-from ..rules.objectives import read_objective
+from ..rules.counts import EstimatedCounts, TrueCounts
+from ..rules.goals import WorstGroup
+from ..rules.limits import Limit
+from ..rules.policy import Aim
 from ..rules.probabilities import Probabilities, conditions_of
 from ..rules.solver import solve
+from ..rules.tuning_set import TuningSet
 from ..state import stored
 from .correction import NoisyCounts, group_shares, path_bins, score_bins
 from .declared import compared_groups, size_concerns
@@ -53,15 +58,52 @@ def score_privately(
 
 
 def _believed(
-    layout: Layout, positive: Bools, beliefs: Floats, weights: Floats | None = None
+    layout: Layout, aim: Aim, positive: Bools, beliefs: Floats, weights: Floats | None = None
 ) -> EstimatedCounts:
-    beliefs = beliefs * compared_groups(layout)  # A bound leaves a group with no rows free.
+    if not aim.splits_columns:  # Rows with a missing value then belong to no cell.
+        beliefs = beliefs * compared_groups(layout)
     return EstimatedCounts(Probabilities.of(positive.astype(float), {None: beliefs}), weights)
 
 
-def _gain(settings: Settings, positive: Bools, risk: Floats) -> Floats:
-    shares = np.bincount(positive, minlength=2) / len(positive)
-    return read_objective(settings.aim.objective, shares).gain(risk)
+def _plain_score(aim: Aim, probabilities: Probabilities, positive: Bools) -> Floats:
+    """From X and y alone. It only places the bins, so any rule near the plain one will do."""
+    objective = "accuracy_score" if isinstance(aim.objective, WorstGroup) else aim.objective
+    counts = TrueCounts(np.zeros(len(positive), dtype=int), 1, positive)
+    tuning = TuningSet(
+        Layout((0,)), (), replace(probabilities, given=(np.zeros((len(positive), 0)),) * 2), counts
+    )
+    limits = tuple(each for each in aim.constraints if isinstance(each, Limit))
+    aim = replace(
+        aim,
+        objective=objective,
+        constraints=limits,
+        swept=(),
+        reported=(),
+        randomized=True,
+        trade_off=None,
+    )
+    try:
+        return _leading_score(tuning, aim)
+    except InfeasibleError:
+        return probabilities.outcome - 0.5
+
+
+def _leading_score(tuning: TuningSet, aim: Aim) -> Floats:
+    rule = solve(tuning, replace(aim, randomized=True, advise=False))
+    end = max(
+        rule.thresholds,
+        key=lambda each: (any(each.multipliers), each.outcome_weight != 0, each.weight),
+    )
+    return tuning.score(end.coefficients)
+
+
+def _fair_score(tuning: TuningSet, aim: Aim, plain: Floats) -> Floats:
+    """At exact parity, so that the bins serve every looser bound too, or as near as can be met."""
+    parities = replace(aim, constraints=aim.parities, objective="accuracy_score", swept=())
+    for target in (aim.tightened(0), aim, parities):
+        with suppress(InfeasibleError):
+            return _leading_score(tuning, target)
+    return plain
 
 
 def _events(settings: Settings, positive: Bools) -> Ints:
@@ -87,18 +129,17 @@ def _score_blind(
     given_negative, given_positive = Probabilities.of(models.outcome.scores, cells).given
     events = _events(settings, positive)
     beliefs = source.temper(np.where(positive[:, None], given_positive, given_negative), events)
-    believed = _believed(inputs.layout, positive, beliefs)
+    believed = _believed(inputs.layout, settings.aim, positive, beliefs)
     evidence = score_with(models, rows.X, inputs, settings, believed, calibration, None)
 
     tuning = evidence.tuning
-    rule = solve(tuning, replace(settings.aim.tightened(0), randomized=True))
-    end = max(rule.thresholds, key=lambda member: (any(member.multipliers), member.weight))
-    gain = _gain(settings, positive, tuning.probabilities.outcome)
-    bins, coarse = path_bins(gain, tuning.score(end.coefficients), events, source.least_rows)
+    plain = _plain_score(settings.aim, tuning.probabilities, positive)
+    fair = _fair_score(tuning, settings.aim, plain)
+    bins, coarse = path_bins(plain, fair, events, source.least_rows)
 
     counts = source.counts(bins)
     beliefs = counts.correct_in_stages(beliefs, coarse)
-    corrected = replace(tuning, counts=_believed(inputs.layout, positive, beliefs))
+    corrected = replace(tuning, counts=_believed(inputs.layout, settings.aim, positive, beliefs))
     return replace(evidence, tuning=corrected), counts, beliefs
 
 
@@ -113,7 +154,11 @@ def _score_aware(
     """Each row stands once for each group, weighted by the belief that it is in that group."""
     scores, positive = models.outcome.scores, rows.positive[models.folds.tuning_rows]
     risk = scores if calibration is None else calibration(scores, None)
-    selected = _gain(settings, positive, risk) > 0
+    profit = settings.aim.row_profit
+    stakes = (
+        None if profit is None else profit.stakes_in(rows.X, len(rows))[models.folds.tuning_rows]
+    )
+    selected = _plain_score(settings.aim, Probabilities(risk, (), stakes), positive) > 0
     bins, coarse = score_bins(scores, selected, positive.astype(int), source.least_rows)
     counts = source.counts(bins)
     shares = group_shares(counts.counts.sum(axis=0), counts.variances.sum(), len(scores))
@@ -125,6 +170,6 @@ def _score_aware(
     membership, weights = indicators(known, n_groups), beliefs.T.ravel()
     if not (settings.is_fixed and settings.prefit):
         calibration = group_calibration(calibration, repeated, labels, weights, membership)
-    believed = _believed(inputs.layout, labels, membership, weights)
+    believed = _believed(inputs.layout, settings.aim, labels, membership, weights)
     evidence = score_with(models, rows.X, inputs, settings, believed, calibration, known)
     return evidence, counts, beliefs

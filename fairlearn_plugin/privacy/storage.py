@@ -16,6 +16,10 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from ..estimators.outcome_model import METHODS
+from ..rules.criteria import PARITIES
+from ..rules.goals import Profit, WorstGroup
+from ..rules.limits import GroupLimit, Limit, NoHarm
+from ..rules.parity import Parity
 from ..state import PlainState
 from .accountant import PrivacyAccountant
 from .declared import sorted_groups
@@ -54,6 +58,7 @@ _MOMENT_SETTINGS = (
     "upper_bound",
     "no_groups",
 )
+_POLICY = (Parity, Limit, GroupLimit, NoHarm, WorstGroup, Profit)
 _PLAIN = (type(None), str, bytes, Number, np.generic, date, Enum, type)
 _SEEDS = (
     np.random.RandomState,
@@ -185,6 +190,17 @@ def _moment(moment: Any) -> Any:
     return fresh
 
 
+def _policy(value: Any) -> Any:
+    """Our own constraints and objectives hold names and numbers alone."""
+    if type(value) in (list, tuple) and all(map(_is_constraint, value)):
+        return type(value)(map(_policy, value))
+    return value if type(value) in _POLICY else _moment(value)
+
+
+def _is_constraint(value: Any) -> bool:
+    return value in PARITIES if isinstance(value, str) else isinstance(value, (*_POLICY, Moment))
+
+
 def _groups(groups: Any) -> Any:
     """Their order can tell the first row's group, and their container can hold the column."""
     try:
@@ -212,9 +228,9 @@ def _holds_no_rows(value: Any) -> bool:
 # Any other argument is kept only if it is a single plain value.
 _ARGUMENTS: dict[str, Callable[[Any], Any]] = {
     "accountant": lambda value: value if isinstance(value, PrivacyAccountant) else _plain(value),
-    "constraints": _moment,
+    "constraints": _policy,
     "cv": _splitter,
     "group_estimator": _model,
     "groups": _groups,
-    "objective": _moment,
+    "objective": _policy,
 }

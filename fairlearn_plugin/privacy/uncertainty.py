@@ -13,12 +13,39 @@ import numpy as np
 from scipy.stats import ncx2
 
 from ..rules.arrays import Bools, Floats
+from ..rules.constraints import Constraint
 from ..rules.criteria import Rate
+from ..rules.panels import Context
 from .correction import NoisyCounts
 
 # The standard deviation of a model's error in log-odds between the selected and the other rows of
 # a bin. At 0.25, the margin allows the odds to be off by a factor of 1.6 each way.
 _BIAS_WITHIN_BIN = 0.25
+
+
+def constraint_margins(
+    constraint: Constraint,
+    context: Context,
+    counts: NoisyCounts,
+    positive: Bools,
+    chances: Floats,
+    beliefs: Floats,
+) -> tuple[float, float]:
+    """`gap_margins` for a constraint's own groups, each of which is a sum of the declared ones."""
+    kept = {cells for panel in constraint.panels(context) for cells in panel.cells if cells}
+    if len(kept) < 2:
+        return np.nan, np.nan
+    others = [(cell,) for cell in range(beliefs.shape[1]) if not any(cell in each for each in kept)]
+    groups = sorted([*kept, *others])
+    members = np.array([np.isin(np.arange(beliefs.shape[1]), each) for each in groups]).T
+    merged = beliefs @ members
+    if chances.shape[1] > 1:
+        chances = ((beliefs + 1e-300) * chances) @ members / ((beliefs + 1e-300) @ members)
+    summed = NoisyCounts(
+        counts.bins, counts.counts @ members, counts.variances * max(map(len, kept))
+    )
+    compared = np.array([each in kept for each in groups])
+    return gap_margins(summed, constraint.rates, positive, chances, merged, compared)
 
 
 def gap_margins(
@@ -67,10 +94,10 @@ def _errors(
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """For each group's rate. The second is a known shift; the others are standard deviations."""
     label = positive.astype(int)
-    event, base, slope = (np.array(x)[label, None] for x in (rate.event, rate.base, rate.slope))
-    values, members = base + slope * chances, event * beliefs
-    mass = np.maximum(members.sum(axis=0), 1e-9)
-    distances = event * (values - (members * values).sum(axis=0) / mass) / mass
+    event = rate.event[label, None]
+    counted, among = (t[label, :1] + np.diff(t)[label] * chances for t in rate.terms)
+    mass = np.maximum((among * beliefs).sum(axis=0), 1e-9)
+    distances = (counted - among * (counted * beliefs).sum(axis=0) / mass) / mass
     sizes = np.maximum(counts.sum_by_bin(np.ones(len(label))), 1)[:, None]
     means = counts.sum_columns(distances) / sizes
     # The mean square is the squared mean for a bin that the rule keeps whole, and else errs high.

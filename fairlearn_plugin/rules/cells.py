@@ -8,9 +8,12 @@ import numpy as np
 
 from ..state import stored
 from .arrays import Ints
-from .groups import MISSING, Groups, read_groups
+from .groups import MISSING, Groups, encode_groups, read_groups
 
 MAX_CELLS = 200
+
+# Columns of sensitive_features, by name or position. None is all of them.
+By = str | int | tuple[str | int, ...] | None
 
 
 @stored("layout")
@@ -26,15 +29,57 @@ class Layout:
     def n_cells(self) -> int:
         return len(self.groups) * max(len(self.strata), 1)
 
-    def describe(self, cell: int) -> str:
-        stratum, group = divmod(cell, len(self.groups))
-        where = f" in stratum {self.strata[stratum]!r}" if self.strata else ""
-        return f"{self.groups[group]!r}{where}"
+    def partition(self, by: By) -> list[tuple[Hashable, dict[Hashable, tuple[int, ...]]]]:
+        """For each stratum, the cells of each group of those columns. None is no group."""
+        positions, groups = self._positions(by), dict[Hashable, list[int]]()
+        for at, label in enumerate(self.groups):
+            parts = label if isinstance(label, tuple) else (label,)
+            chosen = parts if positions is None else tuple(parts[each] for each in positions)
+            if all(part is not None for part in chosen):
+                name = label if positions is None else chosen if len(chosen) > 1 else chosen[0]
+                groups.setdefault(name, []).append(at)
+        starts = range(0, self.n_cells, len(self.groups))
+        return [
+            (stratum, {name: tuple(start + at for at in own) for name, own in groups.items()})
+            for stratum, start in zip(self.strata or [None], starts, strict=True)
+        ]
+
+    def _positions(self, by: By) -> list[int] | None:
+        if by is None:
+            return None
+        widths = [len(label) for label in self.groups if isinstance(label, tuple)]
+        width, names = max(widths, default=1), list(self.names)
+        names = names if len(names) == width else []
+        positions = []
+        for column in by if isinstance(by, tuple) else (by,):
+            if column not in names and not (isinstance(column, int) and -width <= column < width):
+                named = [name for name in names if name is not None]
+                raise ValueError(
+                    f"by={column!r} is no column of sensitive_features, which has "
+                    f"{named or f'{width} with no names'}; pass sensitive_features as a data frame "
+                    "with that column, or give by a position from 0."
+                )
+            positions.append(names.index(column) if column in names else int(column))
+        return positions
+
+    def is_partial(self, cell: int) -> bool:
+        label = self.groups[cell % len(self.groups)]
+        return any(part is None for part in (label if isinstance(label, tuple) else (label,)))
 
 
-def read_cells(sensitive_features: Any, control_features: Any, n_rows: int) -> tuple[Layout, Ints]:
-    """The layout and each row's cell, which is MISSING where a group or a stratum is."""
+def read_cells(
+    sensitive_features: Any, control_features: Any, n_rows: int, *, keep_partial: bool = False
+) -> tuple[Layout, Ints]:
+    """The layout and each row's cell, which is MISSING where a group or a stratum is.
+
+    With `keep_partial`, a row that lacks only some columns has a cell, with None for those, since
+    it still counts for a constraint on the others.
+    """
     groups = read_groups(sensitive_features, "sensitive_features", n_rows)
+    if keep_partial and len(groups.names) > 1 and (groups.codes == MISSING).any():
+        found = encode_groups(sensitive_features, "sensitive_features", n_rows, keep_missing=True)
+        labels = tuple(label for label in found.labels if label != (None,) * len(found.names))
+        groups = Groups(found.recode(labels), labels, found.names)
     if control_features is None:
         return Layout(groups.labels, names=groups.names), groups.codes
     strata = read_groups(control_features, "control_features", n_rows, least=1)

@@ -24,6 +24,8 @@ class Counts(ABC):
 
     is_estimate: ClassVar[bool]
     weights: Floats | None
+    # Whether a weight is a number of rows, and not a row's importance.
+    weights_are_rows: bool = False
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -46,6 +48,13 @@ class Counts(ABC):
     def totals(self) -> Floats:
         """The weight in each [cell, label]."""
         return self.sums(self.weights)
+
+    @cached_property
+    def rows(self) -> Floats:
+        """The number of rows of any weight in each [cell, label]."""
+        if self.weights is None or self.weights_are_rows:
+            return self.totals
+        return self.sums(self.weights > 0)
 
     @property
     def label_shares(self) -> Floats:
@@ -125,6 +134,7 @@ class EstimatedCounts(Counts):
 
     beliefs: Probabilities
     weights: Floats | None = None
+    weights_are_rows: bool = True
     is_estimate = True
 
     def __len__(self) -> int:
@@ -148,7 +158,7 @@ class EstimatedCounts(Counts):
         return self._joint[rows] @ values.ravel()
 
     def take(self, rows: Ints) -> "EstimatedCounts":
-        return EstimatedCounts(self.beliefs.take(rows), self._weights_of(rows))
+        return replace(self, beliefs=self.beliefs.take(rows), weights=self._weights_of(rows))
 
     def _count_choices(self, choices: Ints) -> Floats:
         n_labels, entries = self.totals.shape[1], (choices, np.arange(len(self)))

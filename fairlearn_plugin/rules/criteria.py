@@ -1,12 +1,14 @@
 """The rates and the fairness criteria, each a row of one table."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from fairlearn import reductions
 
+from ..state import stored
 from .arrays import Bools, Floats
 
 # A rate is the share of `counted` among `among`. Each formula gives that pair from three facts
@@ -18,11 +20,15 @@ _FORMULAS: dict[str, Callable[[Bools, Bools, Bools], tuple[Any, Any]]] = {
     "false_positive_rate": lambda has, decided, right: (decided, ~has),
     "true_negative_rate": lambda has, decided, right: (~decided, ~has),
     "error_rate": lambda has, decided, right: (~right, True),
+    "accuracy": lambda has, decided, right: (right, True),
+    "precision": lambda has, decided, right: (has, decided),
+    "true_positive_share": lambda has, decided, right: (has & decided, True),
 }
 # The warning that a rule levels down takes any other rate to be better when it is higher.
 _LOWER_IS_BETTER = {"false_negative_rate", "false_positive_rate", "error_rate"}
 
 
+@stored("rate")
 @dataclass(frozen=True)
 class Rate:
     """A rate of `label`, one of `n_labels`. Of two labels, 1 is always the positive one."""
@@ -31,7 +37,7 @@ class Rate:
     label: int = 1
     n_labels: int = 2
 
-    @property
+    @cached_property
     def terms(self) -> tuple[Floats, Floats]:
         """The numerator and the denominator, as weights on each [label, decision]."""
         labels, decisions = np.indices((self.n_labels, self.n_labels))
@@ -39,6 +45,17 @@ class Rate:
         counted, among = _FORMULAS[self.name](*facts)
         among = among * np.ones(labels.shape)
         return counted * among, among
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the denominator is the same whatever is decided."""
+        return self.name != "precision"
+
+    @property
+    def parts(self) -> tuple["Rate", ...]:
+        """The rate itself, or for a precision, the two linear rates whose ratio it is."""
+        names = [self.name] if self.is_linear else ["true_positive_share", "selection_rate"]
+        return tuple(replace(self, name=name) for name in names)
 
     @property
     def event(self) -> Floats:
@@ -107,6 +124,8 @@ CRITERIA = {
         Criterion("error_rate_parity", (ERROR,), reductions.ErrorRateParity),
     )
 }
+# A precision is not linear, so only a policy's solver can equalise it.
+PARITIES = CRITERIA | {"predictive_parity": Criterion("predictive_parity", (Rate("precision"),))}
 
 
 def read_criterion(constraints: Any) -> Criterion:

@@ -1,14 +1,19 @@
 """Errors and warnings about the tuning rows and the rule found on them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
 from ..exceptions import FairnessWarning, warn_user
 from .arrays import Floats
 from .cells import Layout
+from .constraints import Constraint
 from .counts import Counts
-from .criteria import CRITERIA, Rate
+from .criteria import Rate
+from .limits import NoHarm
+from .panels import Context
+from .parity import MomentParity, Parity
 from .policy import Aim
 from .rule import Rule
 from .search import DETERMINISM_ALLOWANCE
@@ -30,61 +35,81 @@ def _words(rate: Rate) -> str:
     return rate.name.replace("_", " ")
 
 
-def require_every_group(rates: Sequence[Rate], layout: Layout, counts: Counts) -> None:
-    by_group = counts.sizes(rates).reshape(len(rates), -1, len(layout.groups))
-    for at, group in np.argwhere(by_group.sum(axis=1) == 0)[:1]:
-        raise ValueError(
-            f"Group {layout.groups[group]!r} of sensitive_features has no "
-            f"{_EVENTS[tuple(rates[at].event)]} of any weight, so its {_words(rates[at])} is "
-            "undefined; merge it with another group, add rows, or choose other constraints."
-        )
-    if ((by_group > 0).sum(axis=2) < 2).all():
-        raise ValueError(
-            "No stratum of control_features holds two groups, so there is nothing to compare; "
-            "use coarser control_features."
-        )
+def require_every_group(constraints: Sequence[Constraint], layout: Layout, counts: Counts) -> None:
+    """`constraints` are those on groups. A `min_rows` excuses a group with no rows."""
+    context = Context(layout, counts)
+    for each in constraints:
+        everyone = list(layout.partition(each.by)[0][1])
+        for rate in () if each.min_rows else each.rates:
+            found = {group for panel in context.panels(rate, each.by) for group in panel.groups}
+            for group in [group for group in everyone if group not in found][:1]:
+                raise ValueError(
+                    f"Group {group!r} of sensitive_features has no {_rows_of(rate)} of any weight, "
+                    f"so its {_words(rate)} is undefined; merge it with another group, add rows, "
+                    "leave it out with min_rows, or choose other constraints."
+                )
+        if isinstance(each, Parity) and not each.min_rows and not each.panels(context):
+            raise ValueError(
+                "No stratum of control_features holds two groups, so there is nothing to compare; "
+                "use coarser control_features."
+                if layout.strata and len(everyone) > 1
+                else f"{each} has only one group, so there is nothing to compare; drop it."
+            )
 
 
-def row_concerns(rates: Sequence[Rate], layout: Layout, counts: Counts) -> Iterator[str]:
-    if n_missing := int(counts.sums(None)[-1].sum()):
+def _rows_of(rate: Rate) -> str:
+    return _EVENTS[tuple(rate.event)]
+
+
+def row_concerns(
+    constraints: Sequence[Constraint], layout: Layout, counts: Counts
+) -> Iterator[str]:
+    if not constraints:
+        return
+    partial = [cell for cell in range(layout.n_cells) if layout.is_partial(cell)]
+    if n_missing := int(counts.sums(None)[[*partial, -1]].sum()):
         yield (
             f"{n_missing} rows have a missing group or stratum. They count for the outcome "
             "but are left out of the rates; give them a label to make them a group."
         )
-    cells = np.eye(layout.n_cells, layout.n_cells + 1)
-    sizes = np.concatenate([counts.effective_rows(rate.event, cells) for rate in rates])
-    small = np.flatnonzero((sizes > 0) & (sizes < _SMALL_GROUP))
-    if len(small):
-        worst = small[sizes[small].argmin()]
-        at, cell = divmod(int(worst), layout.n_cells)
+    context, small = Context(layout, counts), {}
+    for panel in (panel for each in constraints for panel in each.panels(context)):
+        members = panel.tables(np.eye(layout.n_cells + 1))
+        for at, size in enumerate(counts.effective_rows(panel.rate.event, members)):
+            if size < _SMALL_GROUP:
+                small[panel.describe(at), panel.rate] = size
+    if small:
+        (group, rate), size = min(small.items(), key=lambda item: item[1])
         others = f" {len(small) - 1} more rates rest on few rows." if len(small) > 1 else ""
         yield (
-            f"Group {layout.describe(cell)} has only {sizes[worst]:.0f} "
-            f"{_EVENTS[tuple(rates[at].event)]}, so its rate on new rows is uncertain by "
-            f"about ±{min(0.98 / np.sqrt(sizes[worst]), 1):.2f} (95%).{others} Merge small "
-            "groups or add rows."
+            f"Group {group} has only {size:.0f} {_rows_of(rate)}, so its rate on new rows is "
+            f"uncertain by about ±{min(0.98 / np.sqrt(size), 1):.2f} (95%).{others} Merge small "
+            "groups, add rows, or leave them out with min_rows, as in Parity(..., min_rows=50)."
         )
 
 
-def rule_concerns(rule: Rule, aim: Aim) -> Iterator[str]:
-    bound = aim.constraints[0].bound
-    if bound is None:
+def rule_concerns(rule: Rule, aim: Aim, context: Context) -> Iterator[str]:
+    if aim.trade_off is not None:
         return
-    if rule.determinism_loss > DETERMINISM_ALLOWANCE:
+    if rule.determinism_loss > DETERMINISM_ALLOWANCE * rule.unit:
         yield (
             f"The best deterministic rule found loses {rule.determinism_loss:.4f} of the "
             "objective against a mixture; use randomized='auto' or loosen the bound."
         )
     yield from _lost_usefulness(rule)
-    yield from _levelling_down(rule)
-    is_ratio = bound.ratio < 1 and not bound.to_overall
-    if is_ratio and not aim.names_benefit and rule.other_ratio < bound.ratio - 1e-9:
-        yield (
-            f"min_ratio={bound.ratio:g} is met for the positive label, the greater of the "
-            f"two, but the ratio for the other decision is {rule.other_ratio:.2f}. Which decision "
-            "is the benefit? Pass it as pos_label: if the positive label is a harm, such as a "
-            "default, the bound now protects the wrong rate."
-        )
+    yield from islice(_levelling_down(rule, aim, context), 2)
+    for asked, check in zip(aim.constraints, rule.checks, strict=True):
+        if check.reached is None:
+            yield f"{asked} constrains nothing, as too few groups have min_rows rows; lower it."
+        if not isinstance(asked, Parity) or isinstance(asked, MomentParity) or aim.names_benefit:
+            continue
+        if check.other_ratio is not None and check.other_ratio < (asked.min_ratio or 0) - 1e-9:
+            yield (
+                f"min_ratio={asked.min_ratio:g} is met for the positive label, the greater of the "
+                f"two, but the ratio for the other decision is {check.other_ratio:.2f}. Which "
+                "decision is the benefit? Pass it as pos_label: if the positive label is a harm, "
+                "such as a default, the bound now protects the wrong rate."
+            )
 
 
 def share_by_lot(chance: Floats, weights: Floats | None = None) -> float:
@@ -109,8 +134,8 @@ def _lost_usefulness(rule: Rule) -> Iterator[str]:
         1 - np.sum(table, axis=(0, 1)).max() / np.sum(table)
         for table in (rule.table, rule.plain_table)
     )
-    useful = rule.unconstrained_value - (rule.constant_value or 0)
-    lost = rule.unconstrained_value - rule.objective_value
+    useful = ((rule.plain_value or 0) - (rule.constant_value or 0)) / rule.unit
+    lost = ((rule.plain_value or 0) - rule.objective_value) / rule.unit
     if rarer_if_free < 1e-12 and rarer < 1e-12:
         yield (
             "The rule is constant, and is so even without the bound: everyone gets the same "
@@ -130,17 +155,21 @@ def _lost_usefulness(rule: Rule) -> Iterator[str]:
         )
 
 
-def _levelling_down(rule: Rule) -> Iterator[str]:
+def _levelling_down(rule: Rule, aim: Aim, context: Context) -> Iterator[str]:
     """The worst-off group is the one that fairness is meant to help."""
-    shape = (-1, len(rule.groups), *np.shape(rule.table)[1:])
-    before, after = (np.reshape(t[:-1], shape).sum(axis=0) for t in (rule.plain_table, rule.table))
-    for rate in CRITERIA[rule.criterion].rates:
-        old, new, sizes = rate.of(before), rate.of(after), rate.size(after)
-        worst = int(np.nanargmin(rate.sign * old))
-        falls = rate.sign * (old - new)
-        if falls[worst] > max(_CLEAR_FALL, 2 / sizes[worst]) or np.nanmin(falls) > _CLEAR_FALL:
-            yield (
-                f"The rule levels down: {rule.groups[worst]!r} was the worst-off group, and its "
-                f"{_words(rate)} goes from {old[worst]:.2f} without the bound to {new[worst]:.2f} "
-                "with it. Loosen the bound, merge very small groups, or use aware=True."
-            )
+    for parity in aim.parities:
+        for panel in parity.panels(context):
+            rate, after = panel.rate, panel.tables(np.array(rule.table))
+            old, new = np.nan_to_num(panel.values(np.array(rule.plain_table))), rate.of(after)
+            worst, falls = int(np.argmin(rate.sign * old)), rate.sign * (old - new)
+            if (
+                falls[worst] > max(_CLEAR_FALL, 2 / rate.size(after)[worst])
+                or falls.min() > _CLEAR_FALL
+            ):
+                metric = "accuracy" if rate.name == "error_rate" else rate.name
+                yield (
+                    f"The rule levels down: {panel.describe(worst)} was the worst-off group, "
+                    f"and its {_words(rate)} goes from {old[worst]:.2f} without the bound to "
+                    f"{new[worst]:.2f} with it. To level up, add {NoHarm(metric, by=parity.by)} to "
+                    "the constraints."
+                )

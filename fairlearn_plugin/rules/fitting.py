@@ -13,7 +13,9 @@ from .diagnostics import lot_concerns, require_every_group, row_concerns, rule_c
 from .groups import MAX_GROUPS
 from .inputs import Reading, names_in_order, read_probabilities, read_scores
 from .labels import read_labels
+from .panels import Context
 from .policy import Aim, read_aim
+from .probabilities import Probabilities
 from .rule import Rule
 from .solver import solve
 from .tuning_set import TuningSet
@@ -70,6 +72,11 @@ def fit_rule(
     0.02
     """
     aim = read_aim(constraints, objective, tol, min_ratio, randomized, pos_label)
+    if aim.row_profit is not None:
+        raise ValueError(
+            f"{aim.row_profit} names a column of X, which fit_rule is not given; pass numbers, or "
+            "use PlugInClassifier."
+        )
     if (y is None) != (sensitive_features is None):
         raise ValueError("Pass both y and sensitive_features, or None for both to use estimates.")
     if y is None:
@@ -86,10 +93,14 @@ def fit_rule(
             sample_weight,
             pos_label,
         )
-    require_every_group(aim.rates, tuning.layout, tuning.counts)
-    warn([_ESTIMATES_ALONE] if y is None else row_concerns(aim.rates, tuning.layout, tuning.counts))
+    require_every_group(aim.by_group, tuning.layout, tuning.counts)
+    warn(
+        [_ESTIMATES_ALONE]
+        if y is None
+        else row_concerns(aim.by_group, tuning.layout, tuning.counts)
+    )
     rule = replace(solve(tuning, aim), reading=reading)
-    warn(rule_concerns(rule, aim))
+    warn(rule_concerns(rule, aim, Context(tuning.layout, tuning.counts)))
     if rule.randomized:
         warn(lot_concerns(rule.chance(tuning.probabilities), tuning.counts.weights))
     return rule
@@ -107,7 +118,9 @@ def _from_true_groups(
 ) -> tuple[TuningSet, Reading]:
     n_rows = len(read_scores(scores, 1)[0])
     labels, weights = read_labels(y, n_rows, pos_label), check_weights(sample_weight, n_rows)
-    layout, cells = read_cells(sensitive_features, control_features, n_rows)
+    layout, cells = read_cells(
+        sensitive_features, control_features, n_rows, keep_partial=aim.splits_columns
+    )
     counts: Counts = TrueCounts(cells, layout.n_cells, labels.positive, weights)
     outcome, is_probability = read_scores(scores, labels.positive_index)
     found = needed_calibration(outcome, is_probability, labels.positive, weights)
@@ -123,15 +136,23 @@ def _from_estimates(
     aim: Aim, scores: Any, group_proba: Any, sample_weight: Any
 ) -> tuple[TuningSet, Reading]:
     probabilities = read_probabilities(read_scores(scores, 1)[0], group_proba, aim.events, None)
+    if aim.splits_columns:
+        raise ValueError(
+            "by names a column of sensitive_features, and there are none; drop by, or pass y and "
+            "sensitive_features."
+        )
+    if not probabilities.n_cells:
+        probabilities = Probabilities.of(
+            probabilities.outcome, {None: np.ones((len(probabilities.outcome), 1))}
+        )
     if probabilities.n_cells > MAX_GROUPS:
         raise ValueError(
             f"group_proba has {probabilities.n_cells} columns and the limit is {MAX_GROUPS} "
             "groups; merge some."
         )
     layout = Layout(tuple(range(probabilities.n_cells)))
-    counts = EstimatedCounts(
-        probabilities, check_weights(sample_weight, len(probabilities.outcome))
-    )
+    weights = check_weights(sample_weight, len(probabilities.outcome))
+    counts = EstimatedCounts(probabilities, weights, weights_are_rows=False)
     reading = Reading(names=names_in_order(group_proba, layout))
     return TuningSet(layout, aim.events, probabilities, counts), reading
 

@@ -71,6 +71,8 @@ def read_probabilities(
     names: tuple[Hashable, ...] = (),
 ) -> Probabilities:
     """A frame's columns are matched by the groups' names, or by the `names` that they once had."""
+    if not events and (group_proba is None or getattr(group_proba, "shape", ())[1:] == (0,)):
+        return Probabilities.of(outcome, {})
     if group_proba is None:
         raise ValueError(
             "group_proba is None, and the rule needs a column for each group. For a blind rule, "
@@ -80,7 +82,7 @@ def read_probabilities(
     if not isinstance(group_proba, Mapping):
         return Probabilities.of(outcome, {None: _read_cells(group_proba, outcome, layout, names)})
     conditions = conditions_of(events)
-    needed = (0, 1) if conditions == (None,) else conditions
+    needed = (0, 1) if conditions == (None,) else conditions or tuple(group_proba)
     if not all(label in group_proba for label in needed):
         raise ValueError(
             f"group_proba must have the keys {list(needed)} for these constraints, one array for "
@@ -117,6 +119,11 @@ def _read_cells(
         raise ValueError("Each row of group_proba must sum to 1; divide it by its sum.")
     if layout is None:
         layout = Layout(tuple(range(cells.shape[1])))
+    whole = [cell for _, groups in layout.partition(None) for (cell,) in groups.values()]
+    if cells.shape[1] == len(whole) < layout.n_cells:
+        # Rows that lack a column have cells of their own, which these columns need not cover.
+        complete = Layout(tuple(layout.partition(None)[0][1]), layout.strata)
+        return cells[:, _column_order(found, complete, names)] @ np.eye(layout.n_cells)[whole]
     if cells.shape[1] != layout.n_cells:
         repeat = f", once for each of the strata {list(layout.strata)}" if layout.strata else ""
         raise ValueError(

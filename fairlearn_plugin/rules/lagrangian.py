@@ -31,11 +31,11 @@ class Problem:
     @cached_property
     def unpriced(self) -> Floats:
         """The coefficients of the unconstrained rule."""
-        return self.tuning.padded(self.objective.terms)
+        return self.tuning.unpriced(self.objective)
 
     def gain(self, candidate: Candidate) -> float:
         """The objective, in units of the score."""
-        return self.objective.of(candidate.table) / self.scale
+        return (self.objective.of(candidate.table) + candidate.profit) / self.scale
 
     def rates(self, candidate: Candidate) -> Floats:
         return self.system.measure(candidate.table)
@@ -53,5 +53,5 @@ class Problem:
 
     def worth(self, prices: Floats, gain: Floats | float, rates: Floats) -> Floats:
         """The Lagrangian. No rule within the bounds gains more than its largest value."""
-        from_levels = np.maximum(-prices @ self.system.on_levels, 0).sum()
+        from_levels = np.maximum(self.system.rewards - prices @ self.system.on_levels, 0).sum()
         return gain - rates @ self.multipliers(prices) + prices @ self.system.limits + from_levels

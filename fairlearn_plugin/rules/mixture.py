@@ -48,8 +48,8 @@ class Programme:
         low, high = np.zeros(n_fixed), np.full(n_fixed, np.inf)
         low[:n_rates], high[n_rates : n_rates + n_levels] = -np.inf, 1
         self._highs.addVars(n_fixed, low, high)
-        count = len(self._breaches)
-        self._highs.changeColsCost(count, self._breaches, np.full(count, PENALTY))
+        costs = np.r_[np.zeros(n_rates), -system.rewards, np.full(len(self._breaches), PENALTY)]
+        self._highs.changeColsCost(n_fixed, np.arange(n_fixed, dtype=np.int32), costs)
         # Each rate equals the weighted sum of the rules' rates, and the weights sum to 1.
         equations = np.pad(-np.eye(n_rates, n_fixed), ((0, 1), (0, 0)))
         sides = np.r_[np.zeros(n_rates), 1]
@@ -85,6 +85,10 @@ class Programme:
         weights = np.array(self._highs.getSolution().col_value[-len(self.gains) :])
         weights = np.where(weights > 1e-13, weights, 0)
         return weights / (weights.sum() or 1)
+
+    def breach(self) -> float:
+        """By how much the last solution breaks the constraints, in all."""
+        return float(np.array(self._highs.getSolution().col_value)[self._breaches].clip(0).sum())
 
     def weights_within(self) -> Floats | None:
         """The best weights that meet every constraint, checked by plain arithmetic, or None."""

@@ -113,9 +113,11 @@ def _nearest_prices(
     Hanson, chapter 23). A level is treated as a rate that is ten times as easy to move as any.
     """
     unpriced = rates + curvature @ multipliers
-    excess = system.on_rates @ unpriced + system.on_levels @ system.levels(rates) - system.limits
+    ease = 10 * curvature.diagonal().max()
+    levels = system.levels(rates) + ease * system.rewards
+    excess = system.on_rates @ unpriced + system.on_levels @ levels - system.limits
     moves = system.on_rates @ np.linalg.cholesky(curvature)
-    level_moves = system.on_levels * np.sqrt(10 * curvature.diagonal().max())
+    level_moves = system.on_levels * np.sqrt(ease)
     matrix = np.vstack([moves.T, level_moves.T, excess])
     try:
         solution, _ = nnls(matrix, np.eye(len(matrix))[-1], maxiter=50 * len(matrix) + 500)

@@ -15,10 +15,11 @@ from .probabilities import slopes
 @stored("objective")
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """The mean over rows of `worth[label, decision]`."""
+    """The mean over rows of `worth[label, decision]`. `unit` sets the scale where that cannot."""
 
     name: str
     worth: Floats
+    unit: float | None = None
 
     def of(self, table: Floats) -> float:
         return float((table * self.worth).sum() / table.sum())
@@ -27,7 +28,12 @@ class Objective:
     def scale(self) -> float:
         """The worth of a unit of the rule's score, in which the outcome has a weight of 1."""
         outcome_weight, _ = score_terms(self.worth)
-        return float(np.mean(outcome_weight)) or 1.0
+        return self.unit or float(np.mean(outcome_weight)) or 1.0
+
+    @property
+    def precision(self) -> float:
+        """A tolerance of 1 on the objective, in score. A profit's scales with the stakes."""
+        return 1.0 if self.name == "profit" else 1 / self.scale
 
     @property
     def terms(self) -> Floats:
@@ -50,7 +56,7 @@ def score_terms(worth: Floats) -> Floats:
 
 
 # Each gives worth[label, decision] from the labels' shares.
-_WORTHS: dict[str, Callable[[Floats], Floats]] = {
+LINEAR: dict[str, Callable[[Floats], Floats]] = {
     "accuracy_score": lambda shares: np.eye(len(shares)),
     "balanced_accuracy_score": lambda shares: np.diag(1 / shares) / len(shares),
     "true_positive_rate": lambda shares: np.diag([0, 1 / shares[1]]),
@@ -77,9 +83,9 @@ def read_objective(objective: Any, label_shares: Any = (0.5, 0.5)) -> Objective:
         # Costs are scaled to average 1, so that equal costs give accuracy.
         costs = np.array([[0, false_positive], [false_negative, 0]])
         return Objective("cost_weighted_accuracy", 1 - 2 * costs / costs.sum())
-    if isinstance(objective, str) and objective in _WORTHS:
-        return Objective(objective, _WORTHS[objective](label_shares))
+    if isinstance(objective, str) and objective in LINEAR:
+        return Objective(objective, LINEAR[objective](label_shares))
     raise ValueError(
-        f"objective must be one of {', '.join(_WORTHS)}, or fairlearn's "
+        f"objective must be one of {', '.join(LINEAR)}, or fairlearn's "
         f"ErrorRate(costs=...); got {objective!r}."
     )

@@ -1,61 +1,24 @@
 """What a rule is asked to do: its constraints, its objective, and whether it may draw lots."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import permutations
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from fairlearn.reductions import Moment
 
+from .arrays import Floats
 from .bounds import Bound, read_bound
-from .criteria import CRITERIA, Rate, read_criterion
-from .objectives import read_objective
+from .cells import Layout
+from .constraints import Constraint
+from .criteria import PARITIES, Rate, read_criterion
+from .goals import Profit, WorstGroup, check_objective
+from .limits import GroupLimit, Limit
+from .panels import Context
+from .parity import MomentParity, Parity
 from .probabilities import Event, events_of
-from .system import GroupRate, Inequality, Level, System
-from .tuning_set import TuningSet
 
-
-@dataclass(frozen=True)
-class Parity:
-    """The criterion's rates agree between groups, within each stratum. No bound asks nothing."""
-
-    criterion: str
-    bound: Bound | None
-
-    @property
-    def rates(self) -> tuple[Rate, ...]:
-        return CRITERIA[self.criterion].rates
-
-    def tightened(self, room: float) -> "Parity":
-        return replace(self, bound=self.bound and self.bound.scaled(room))
-
-    def inequalities(self, tuning: TuningSet) -> Iterator[Inequality]:
-        if self.bound is None:
-            return
-        bound, totals = self.bound, tuning.counts.totals
-        for rate in self.rates:
-            for stratum in np.arange(tuning.layout.n_cells).reshape(-1, len(tuning.layout.groups)):
-                cells = stratum[totals[stratum] @ rate.event > 0].tolist()
-                yield from _compare([GroupRate(rate, (cell,)) for cell in cells], bound)
-
-
-def _compare(groups: list[GroupRate], bound: Bound) -> Iterator[Inequality]:
-    if len(groups) < 2:
-        return
-    if bound.to_overall:
-        cells = tuple(cell for group in groups for cell in group.cells or ())
-        overall = GroupRate(groups[0].rate, cells)
-        pairs = [pair for group in groups for pair in permutations((group, overall))]
-    elif len(groups) == 2:
-        pairs = list(permutations(groups))
-    else:
-        lowest = Level(tuple(groups))
-        for group in groups:
-            yield Inequality({lowest: 1, group: -1}, fixed=True)
-            yield Inequality({group: bound.ratio, lowest: -1}, bound.slack)
-        return
-    for high, low in pairs:
-        yield Inequality({high: bound.ratio, low: -1}, bound.slack)
+# What the programme's arithmetic may leave over.
+ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -69,36 +32,155 @@ class TradeOff:
 
 @dataclass(frozen=True)
 class Aim:
-    """`names_benefit` says that the user chose the positive label."""
+    """Each `Parity` in `constraints` has its bound, unless `trade_off` is set.
 
-    constraints: tuple[Parity, ...]
+    `swept` gives the places of those that took the classifier's. `names_benefit` says that the user
+    chose the positive label. With `advise`, an infeasible aim is answered with one that works.
+    `reported` are rates that the groups' counts must give although no constraint needs them.
+    """
+
+    constraints: tuple[Constraint, ...]
     objective: Any
     randomized: bool | str
+    swept: tuple[int, ...] = ()
     names_benefit: bool = False
     trade_off: TradeOff | None = None
+    advise: bool = True
+    reported: tuple[Rate, ...] = ()
+
+    @property
+    def parities(self) -> tuple[Parity, ...]:
+        return tuple(each for each in self.constraints if isinstance(each, Parity))
+
+    @property
+    def by_group(self) -> tuple[Constraint, ...]:
+        """The constraints on groups, with the one that a `WorstGroup` amounts to."""
+        found = [each for each in self.constraints if not isinstance(each, Limit)]
+        if isinstance(self.objective, WorstGroup):
+            found.append(GroupLimit(self.objective.metric, by=self.objective.by, at_least=0))
+        return tuple(found)
 
     @property
     def rates(self) -> tuple[Rate, ...]:
-        return tuple(dict.fromkeys(rate for each in self.constraints for rate in each.rates))
+        """The rates that are measured on groups."""
+        rates = [rate for each in self.by_group for rate in each.rates]
+        return tuple(dict.fromkeys([*rates, *self.reported]))
 
     @property
     def events(self) -> tuple[Event, ...]:
-        return events_of(self.rates)
+        return events_of(part for rate in self.rates for part in rate.parts)
+
+    @property
+    def splits_columns(self) -> bool:
+        return any(each.by is not None for each in self.by_group)
+
+    @property
+    def bound(self) -> Bound | None:
+        """The classifier's own bound, or else that of the only parity."""
+        shared = [self.constraints[at] for at in self.swept[:1]] or list(self.parities)
+        return shared[0].bound if len(shared) == 1 and isinstance(shared[0], Parity) else None
+
+    @property
+    def is_one_parity(self) -> bool:
+        """Whether the constraints are what a string or a Moment says."""
+        only = self.parities[0] if len(self.parities) == len(self.constraints) == 1 else None
+        return only is not None and only.by is None and not only.min_rows
+
+    @property
+    def row_profit(self) -> Profit | None:
+        is_by_row = isinstance(self.objective, Profit) and self.objective.is_by_row
+        return self.objective if is_by_row else None
+
+    def check_columns(self, X: Any, layout: Layout, n_rows: int) -> None:
+        """Refuse a column that is named and not there, before any model is fitted."""
+        for each in self.by_group:
+            layout.partition(each.by)
+        if self.row_profit is not None:
+            self.row_profit.stakes_in(X, n_rows)
 
     def tightened(self, room: float) -> "Aim":
-        """With less `room`, from 1 down to 0, the bounds lie further inside those asked for."""
-        return replace(self, constraints=tuple(each.tightened(room) for each in self.constraints))
+        """With less `room`, from 1 down to 0, the parities' bounds lie further inside."""
+        constraints = tuple(
+            each.with_bound(each.bound.scaled(room))
+            if isinstance(each, Parity) and each.bound
+            else each
+            for each in self.constraints
+        )
+        return replace(self, constraints=constraints, advise=False)
 
-    def system(self, tuning: TuningSet) -> System:
-        return System(tuning, [each.inequalities(tuning) for each in self.constraints])
+    def is_met(self, table: Floats, context: Context) -> bool:
+        return all(each.reach(table, context).excess <= ROUNDING for each in self.constraints)
+
+
+def read_constraints(constraints: Any) -> tuple[Constraint, ...]:
+    """A string, a Moment, a constraint, or a list of them."""
+    listed = constraints if isinstance(constraints, list | tuple) else [constraints]
+    return tuple(map(_read_constraint, listed))
+
+
+def _read_constraint(given: Any) -> Constraint:
+    if isinstance(given, Constraint):
+        return given
+    if isinstance(given, str) and given in PARITIES:
+        return Parity(given)
+    if isinstance(given, Moment):
+        return MomentParity.of(given)
+    if isinstance(given, WorstGroup | Profit):
+        raise ValueError(f"{given} is an objective and no constraint; pass it as objective.")
+    raise ValueError(
+        f"constraints must be one of {', '.join(PARITIES)}; an instance of a fairlearn parity "
+        f"Moment such as DemographicParity(); a Parity, Limit, GroupLimit or NoHarm; or a list of "
+        f"them. Got {given!r}."
+    )
 
 
 def read_aim(
-    constraints: Any, objective: Any, tol: Any, min_ratio: Any, randomized: Any, pos_label: Any
+    constraints: Any,
+    objective: Any,
+    tol: Any,
+    min_ratio: Any,
+    randomized: Any,
+    pos_label: Any,
+    default_tol: float | None = None,
 ) -> Aim:
-    parity = Parity(read_criterion(constraints).name, read_bound(constraints, tol, min_ratio))
-    read_objective(objective)
-    return Aim((parity,), objective, read_randomized(randomized), pos_label is not None)
+    listed = list(read_constraints(constraints))
+    swept = tuple(
+        at for at, each in enumerate(listed) if isinstance(each, Parity) and not each.bound
+    )
+    is_stated = tol is not None or min_ratio is not None
+    if is_stated and not swept:
+        _refuse_unused_bound(constraints, tol, min_ratio)
+    bound = read_bound("", tol if is_stated else default_tol, min_ratio)
+    for at in swept:
+        listed[at] = cast(Parity, listed[at]).with_bound(bound)
+    check_objective(objective)
+    if isinstance(objective, str) and objective == "precision":
+        _require_floor(listed)
+    return Aim(tuple(listed), objective, read_randomized(randomized), swept, pos_label is not None)
+
+
+def _refuse_unused_bound(constraints: Any, tol: Any, min_ratio: Any) -> None:
+    if isinstance(constraints, Moment):
+        read_criterion(constraints)
+        read_bound(constraints, tol, min_ratio)
+    name = "min_ratio" if tol is None else "tol"
+    raise ValueError(
+        f"{name} is the bound of each Parity that has none of its own, and constraints holds no "
+        f"such Parity; drop {name}, or take the bound off a Parity."
+    )
+
+
+def _require_floor(constraints: list[Constraint]) -> None:
+    def is_floor(each: Limit | GroupLimit) -> bool:
+        if each.metric in ("selection_rate", "true_positive_rate"):
+            return bool(each.at_least)
+        return each.metric == "false_negative_rate" and each.at_most not in (None, 1)
+
+    if not any(isinstance(each, Limit | GroupLimit) and is_floor(each) for each in constraints):
+        raise ValueError(
+            "objective='precision' is best with almost nobody selected, so it needs a limit from "
+            "below on selection or recall, such as Limit('true_positive_rate', at_least=0.5)."
+        )
 
 
 def read_randomized(randomized: Any) -> bool | str:

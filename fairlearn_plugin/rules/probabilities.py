@@ -20,10 +20,14 @@ _TIE = 1e-13
 @stored("probabilities")
 @dataclass(frozen=True)
 class Probabilities:
-    """P(y | x), and P(cell | x, y) for each label. Of two labels, `outcome` holds P(y=1 | x)."""
+    """P(y | x), and P(cell | x, y) for each label. Of two labels, `outcome` holds P(y=1 | x).
+
+    `stakes` holds each row's gain and loss, for a profit by row.
+    """
 
     outcome: Floats
     given: tuple[Floats, ...]
+    stakes: Floats | None = None
 
     @classmethod
     def of(cls, outcome: Floats, cells: Mapping[Any, Floats]) -> "Probabilities":
@@ -47,11 +51,16 @@ class Probabilities:
     def take(self, rows: Ints) -> "Probabilities":
         taken = {id(cells): cells for cells in self.given}
         taken = {key: cells[rows] for key, cells in taken.items()}
-        return Probabilities(self.outcome[rows], tuple(taken[id(cells)] for cells in self.given))
+        given = tuple(taken[id(cells)] for cells in self.given)
+        return Probabilities(
+            self.outcome[rows], given, None if self.stakes is None else self.stakes[rows]
+        )
 
     def effects(self, events: Iterable[Event]) -> Floats:
-        """A column for each event and cell."""
+        """A column for each event and cell, and with stakes, one more for the expected loss."""
         blocks = [self._effect(event) for event in events]
+        if self.stakes is not None:
+            blocks.append(-profits(self.stakes, self.outcome)[:, None])
         return blocks[0] if len(blocks) == 1 else np.hstack([self.given[0][:, :0], *blocks])
 
     def _effect(self, event: Event) -> Floats:
@@ -60,6 +69,11 @@ class Probabilities:
         labels = self.by_label
         first, *others = (event[y] * labels[:, [y]] * self.given[y] for y in np.flatnonzero(event))
         return sum(others, first)
+
+
+def profits(stakes: Floats, positive: Floats) -> Floats:
+    """What deciding 1 earns on each row, given its chance of being positive."""
+    return positive * stakes[:, 0] - (1 - positive) * stakes[:, 1]
 
 
 def slopes(worth: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The fitted rule: small, frozen, printable and serialisable."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,17 @@ from ..state import from_plain, stored, to_plain
 from .arrays import Floats, as_tuples
 from .bounds import Bound, largest_gap, smallest_ratio
 from .cells import Layout
+from .checks import Check
+from .constraints import Constraint
 from .criteria import CRITERIA, Rate
+from .goals import Profit, WorstGroup
 from .groups import label_array
 from .inputs import Reading, read_probabilities
+from .limits import Limit
+from .parity import MomentParity, Parity
 from .probabilities import Event, Probabilities, decide, linear_score, snap_ties
 from .storage import FORMAT_VERSION, check_version, damaged, read_document, write_document
+from .wording import checks_table, describe_checks, describe_impact, describe_price, impact_table
 
 
 @stored("threshold")
@@ -45,19 +51,22 @@ class Rule:
 
     Attributes
     ----------
-    criterion, objective : str
-        What was equalised and what was maximised.
-    bound : Bound or None
-        None for a fixed trade-off.
+    constraints : tuple
+        The policy, with each parity's bound filled in.
+    criterion, bound
+        The first parity's criterion, and the classifier's own bound or else the only parity's.
+        Each is None where there is no such thing.
+    objective : str
+        What was maximised.
     groups, strata : tuple
         The columns of `group_proba` run through the groups, once for each stratum.
     thresholds : tuple of Threshold
         One for a deterministic rule, several for a mixture.
-    objective_value, unconstrained_value, constant_value : float
-        The objective on the tuning rows: of this rule, with no bound, and with the best decision
-        that is the same for everyone.
+    objective_value, plain_value, unconstrained_value, constant_value : float
+        The objective on the tuning rows: of this rule, of the plain rule, which keeps only the
+        `Limit`s, with no constraint, and with the best decision that is the same for everyone.
     table, plain_table : nested tuples
-        The tuning rows counted by [cell, label, decision], under this rule and with no bound. The
+        The tuning rows counted by [cell, label, decision], under this rule and the plain one. The
         last cell holds rows of no known group. A rule saved by version 0.1 has none.
     determinism_loss, duality_gap : float
         How much more of the objective the best mixture found has, and any rule might have.
@@ -65,7 +74,7 @@ class Rule:
         True if the rates come from estimates and not from the true groups.
     """
 
-    criterion: str
+    criterion: str | None
     objective: str
     bound: Bound | None
     groups: tuple[Hashable, ...]
@@ -78,65 +87,111 @@ class Rule:
     unconstrained_value: float
     estimated: bool
     events: tuple[Event, ...] = ()
+    measured: tuple[Rate, ...] = ()
+    checks: tuple[Check, ...] = ()
+    goal: WorstGroup | Profit | None = None
     table: tuple = ()
     plain_table: tuple = ()
+    moved: tuple = ()
+    plain_value: float | None = None
     constant_value: float | None = None
+    cutoff: float = 0.5
+    unit: float = 1.0
     determinism_loss: float = 0.0
     duality_gap: float = 0.0
     reading: Reading = field(default_factory=Reading)
 
     def __post_init__(self) -> None:
-        if not self.events and self.thresholds[0].multipliers:
-            slopes = as_tuples([rate.slope for rate in CRITERIA[self.criterion].rates])
-            object.__setattr__(self, "events", slopes)
+        """The first twelve fields are enough for one parity."""
+        if self.checks or self.criterion is None:
+            return
+        rates, values = CRITERIA[self.criterion].rates, np.array(self.tuning_rates, dtype=float)
+        kind = MomentParity if self.bound and self.bound.to_overall else Parity
+        parity = kind(self.criterion).with_bound(self.bound)
+        gap, ratio = largest_gap(values), smallest_ratio(values)
+        distance = float(np.nanmax(np.abs(values.T - self.overall_rates)))
+        only = Check(
+            parity,
+            "gap at most",
+            None if self.bound is None else self.bound.slack,
+            gap,
+            None,
+            (),
+            gap,
+            ratio,
+            distance,
+        )
+        if self.bound and self.bound.to_overall:
+            only = replace(only, measure="distance from the overall rate at most", reached=distance)
+        elif self.bound and self.bound.ratio < 1:
+            only = replace(only, measure="ratio at least", asked=self.bound.ratio, reached=ratio)
+        slopes = as_tuples([rate.slope for rate in rates])
+        vars(self).update(events=slopes, measured=rates, checks=(only,))
+
+    @property
+    def constraints(self) -> tuple[Constraint, ...]:
+        return tuple(each.constraint for each in self.checks)
 
     @property
     def randomized(self) -> bool:
         return len(self.thresholds) > 1 or 0 < self.tie_probability < 1
 
+    def _extreme(self, pick: Any, name: str) -> float:
+        figures = [getattr(each, name) for each in self.checks]
+        return float(pick((each for each in figures if each is not None), default=np.nan))
+
     @property
     def gap(self) -> float:
-        """Largest minus smallest rate between groups on the tuning rows."""
-        return largest_gap(np.array(self.tuning_rates, dtype=float))
+        """Largest minus smallest rate on the tuning rows, in the widest parity; NaN with none."""
+        return self._extreme(max, "gap")
 
     @property
     def ratio(self) -> float:
-        """Smallest over largest rate between groups on the tuning rows."""
-        return smallest_ratio(np.array(self.tuning_rates, dtype=float))
-
-    @property
-    def other_ratio(self) -> float:
-        """The ratio as it would be with the other label positive; NaN if that is not known."""
-        rates = [Rate(rate.name, label=0) for rate in CRITERIA[self.criterion].rates]
-        # Estimates of one label's groups say nothing of the other's.
-        is_known = not self.estimated or all(self.events[0]) or len(self.events) > 1
-        if not (self.table and is_known):
-            return np.nan
-        by_cell = np.array([rate.of(np.array(self.table)[:-1]) for rate in rates])
-        return smallest_ratio(by_cell.reshape(-1, len(self.groups)))
+        """Smallest over largest rate, likewise."""
+        return self._extreme(min, "ratio")
 
     @property
     def gap_to_overall(self) -> float:
         """The largest distance of a group's rate from the overall rate, as Moments measure it."""
-        rates = np.array(self.tuning_rates, dtype=float)
-        return float(np.nanmax(np.abs(rates.T - self.overall_rates)))
+        return self._extreme(max, "gap_to_overall")
+
+    @property
+    def checks_table(self) -> pd.DataFrame:
+        """A row for each constraint: what was asked and reached, if it binds, and its price."""
+        return checks_table(self.checks)
+
+    @property
+    def impact(self) -> pd.DataFrame:
+        """A row for each group: its rates under the plain rule and this one, and who moves."""
+        if not self.table:
+            raise AttributeError("Version 0.1 did not record a rule's impact; fit it again.")
+        return impact_table(self.groups, self.measured, self.table, self.plain_table, self.moved)
 
     @property
     def rates(self) -> pd.DataFrame:
         """The rates on the tuning rows, with a row for each group."""
-        names = [rate.name for rate in CRITERIA[self.criterion].rates]
+        names = [rate.name for rate in self.measured]
         if self.strata:
             names = [f"{name} | {stratum}" for name in names for stratum in self.strata]
         index = pd.Index(label_array(self.groups), name="group")
-        return pd.DataFrame(np.array(self.tuning_rates, dtype=float).T, index, names)
+        return pd.DataFrame(
+            np.array(self.tuning_rates, dtype=float).reshape(-1, len(index)).T, index, names
+        )
 
-    def decision_probability(self, scores: Any, group_proba: Any) -> Floats:
-        """The chance of deciding 1 for each row, from inputs like those of `fit_rule`."""
-        return self.chance(self._read(scores, group_proba))
+    def decision_probability(
+        self, scores: Any, group_proba: Any, *, gain: Any = None, loss: Any = None
+    ) -> Floats:
+        """The chance of deciding 1 for each row, from inputs like those of `fit_rule`.
 
-    def decision_function(self, scores: Any, group_proba: Any) -> Floats:
+        `gain` and `loss` are needed if the objective was a `Profit` with columns.
+        """
+        return self.chance(self._read(scores, group_proba, gain, loss))
+
+    def decision_function(
+        self, scores: Any, group_proba: Any, *, gain: Any = None, loss: Any = None
+    ) -> Floats:
         """The score s(x). For a mixture it is the weighted mean score, and only ranks."""
-        return self.mean_score(self._read(scores, group_proba))
+        return self.mean_score(self._read(scores, group_proba, gain, loss))
 
     def chance(self, probabilities: Probabilities) -> Floats:
         """`decision_probability` for inputs that are already checked."""
@@ -148,16 +203,34 @@ class Rule:
 
     def mean_score(self, probabilities: Probabilities) -> Floats:
         """`decision_function` for inputs that are already checked."""
-        return snap_ties(np.sum([w * score for w, score in self._scores(probabilities)], axis=0))
+        score = snap_ties(np.sum([w * each for w, each in self._scores(probabilities)], axis=0))
+        if probabilities.stakes is None:
+            return score
+        # From money to the scale of the risk, whatever is at stake.
+        return score / np.maximum(probabilities.stakes.sum(axis=1) / self.unit, 1e-9)
+
+    def cutoffs(self, probabilities: Probabilities) -> Floats:
+        """For each row, the risk above which it would be decided 1 with no constraint."""
+        if probabilities.stakes is not None:
+            totals = probabilities.stakes.sum(axis=1)
+            return np.divide(
+                probabilities.stakes[:, 1], totals, out=np.ones(len(totals)), where=totals > 0
+            )
+        return np.full(len(probabilities.outcome), self.cutoff)
 
     def _scores(self, probabilities: Probabilities) -> Iterator[tuple[float, Floats]]:
         effects = probabilities.effects(self.events)
         for member in self.thresholds:
             yield member.weight, linear_score(member.coefficients, probabilities.outcome, effects)
 
-    def _read(self, scores: Any, group_proba: Any) -> Probabilities:
+    def _read(self, scores: Any, group_proba: Any, gain: Any, loss: Any) -> Probabilities:
         outcome, layout = self.reading.outcome(scores), Layout(self.groups, self.strata)
-        return read_probabilities(outcome, group_proba, self.events, layout, self.reading.names)
+        found = read_probabilities(outcome, group_proba, self.events, layout, self.reading.names)
+        if isinstance(self.goal, Profit) and self.goal.is_by_row:
+            return replace(found, stakes=self.goal.stakes(len(outcome), gain, loss))
+        if gain is not None or loss is not None:
+            raise ValueError("gain and loss are for a Profit with columns, and this rule has none.")
+        return found
 
     def to_json(self) -> str:
         """The rule as JSON text, with a format version and a checksum."""
@@ -181,21 +254,35 @@ class Rule:
         vars(self).update(vars(_from_body(state.get("rule", state), version)))
 
     def describe(self) -> list[str]:
-        """The aim, the rates and the cost, a line each."""
-        aim = f"with {self.bound}" if self.bound else "at a fixed trade-off, with no bound"
+        """What was asked, what binds, what it cost, and who gains and loses."""
         source = "estimates alone, not true groups" if self.estimated else "true groups and labels"
-        other = (
-            "" if np.isnan(self.other_ratio) else f"; {self.other_ratio:.3f} for the other decision"
-        )
-        return [
-            f"Aim: {self.criterion.replace('_', ' ')}, {aim}.",
-            f"Rates on the tuning rows, from {source}:",
-            self.rates.to_string(float_format="{:.4f}".format, index_names=False),
-            f"Gap between groups: {self.gap:.4f} (ratio {self.ratio:.3f}{other}). "
-            f"Gap to the overall rate: {self.gap_to_overall:.4f}.",
-            f"Objective ({self.objective}): {self.objective_value:.4f}, against "
-            f"{self.unconstrained_value:.4f} with no constraint.",
-        ]
+        lines = self._describe_aim()
+        if self.measured:
+            rates = self.rates.to_string(float_format="{:.4f}".format, index_names=False)
+            lines += [f"Rates on the tuning rows, from {source}:", rates]
+        if not np.isnan(self.gap):
+            other = self._extreme(min, "other_ratio")
+            also = "" if np.isnan(other) else f"; {other:.3f} for the other decision"
+            lines.append(
+                f"Gap between groups: {self.gap:.4f} (ratio {self.ratio:.3f}{also}). "
+                f"Gap to the overall rate: {self.gap_to_overall:.4f}."
+            )
+        has_limits = any(isinstance(each, Limit) for each in self.constraints)
+        plain = "the rule under the limits alone" if has_limits else "the unconstrained rule"
+        rivals = [f"{self.plain_value:.4f} under the limits alone"] if has_limits else []
+        if self.objective != "precision":
+            rivals.append(f"{self.unconstrained_value:.4f} with no constraint")
+        against = f", against {' and '.join(rivals)}" if rivals else ""
+        lines.append(f"Objective ({self.objective}): {self.objective_value:.4f}{against}.")
+        return [*lines, *(describe_impact(self.impact, plain) if self.table else [])]
+
+    def _describe_aim(self) -> list[str]:
+        only = self.constraints[0] if len(self.constraints) == 1 else None
+        if not isinstance(only, Parity) or only.by is not None or only.min_rows:
+            return list(describe_checks(self.checks))
+        aim = f"with {self.bound}" if self.bound else "at a fixed trade-off, with no bound"
+        line, price = f"Aim: {only.criterion.replace('_', ' ')}, {aim}.", self.checks[0].price
+        return [line + (f" {describe_price(price)}" if self.bound and price is not None else "")]
 
     def __str__(self) -> str:
         count = len(self.thresholds)

@@ -1,4 +1,4 @@
-"""Find the best mixture of rules, and the best single rule, within a system of constraints."""
+"""Find the best mixture of rules, and single rules near it, for one linear problem."""
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -29,10 +29,10 @@ _WORK = 2e7
 
 
 class Search:
-    """A growing pool of deterministic rules. `prices` are those of the best rule so far."""
+    """A growing pool of deterministic rules. `prices` are those that bound the optimum best."""
 
     def __init__(self, problem: Problem, pool: Iterable[Candidate]) -> None:
-        self.problem, self.pool = problem, list[Candidate]()
+        self.problem, self.pool, self.swept = problem, list[Candidate](), False
         self.prices = np.zeros(len(problem.system.limits))
         self._programme = Programme(problem.system)
         self._add(*pool)
@@ -50,32 +50,48 @@ class Search:
         programme = self._programme
         return self.problem.worth(prices, np.array(programme.gains), np.array(programme.rates))
 
-    def mixture(self) -> Floats | None:
-        """The best weights for the pool that meet the constraints."""
-        return self._programme.weights_within()
+    def mixture(self) -> tuple[Floats, float]:
+        """The best weights for the pool, and by how much they break the constraints in all."""
+        self._programme.solve()
+        nearest, breach = self._programme.weights(), self._programme.breach()
+        within = self._programme.weights_within() if breach < 1e-4 else None
+        return (nearest, max(breach, 1e-12)) if within is None else (within, 0.0)
 
-    def single(self) -> tuple[Candidate | None, float]:
-        """The best rule that meets them alone, and what it loses against the mixture."""
+    def single_loss(self) -> float:
+        """What the best rule that meets the constraints alone loses against the mixture."""
         programme, system = self._programme, self.problem.system
         for at in np.argsort(programme.gains, kind="stable")[::-1]:
             if system.holds(programme.rates[at]):
-                return self.pool[at], self.problem.scale * (
-                    programme.solve()[0] - programme.gains[at]
-                )
-        return None, np.inf
+                return self.problem.scale * (programme.solve()[0] - programme.gains[at])
+        return np.inf
 
-    def ceiling(self) -> float:
-        """No rule within the constraints has a higher objective, if the models are right."""
-        return self.problem.scale * float(self._worths(self.prices).max())
+    def duality_gap(self) -> float:
+        """How much higher the objective could be, if the models are right."""
+        ceiling = float(self._worths(self.prices).max())
+        return self.problem.scale * (ceiling - self._programme.solve()[0])
+
+    def constraint_prices(self) -> Floats:
+        """How fast the objective rises as each constraint is loosened.
+
+        The programme's prices tell which constraints bind. Their size swings with the few rows that
+        its nearest rules differ on, so that is taken from the search's own prices where it can be.
+        """
+        system, (_, swinging) = self.problem.system, self._programme.solve()
+        sizes = system.sensitivities(self._programme.weights() @ np.array(self._programme.rates))
+        steady, swinging = (np.bincount(system.owners, p * sizes) for p in (self.prices, swinging))
+        if self.swept:
+            return self.problem.scale * steady
+        return self.problem.scale * np.where(steady > 1e-9, steady, swinging) * (swinging > 1e-9)
 
     def sweep(self, start: Candidate) -> bool:
         """Solve for one broken inequality alone; true if that meets the others too."""
         problem, system = self.problem, self.problem.system
-        if system.on_levels.size or start.coefficients.ndim > 1:
+        if start.coefficients.ndim > 1 or system.rewards.any():
             return False
         excess = system.excess(problem.rates(start))
-        for row in np.argsort(-excess)[: min(np.count_nonzero(excess > 0), 2)]:
-            unit = np.eye(len(excess))[row]
+        broken = np.argsort(-excess)[: min(np.count_nonzero(excess > 0), 2)]
+        for row in [] if system.on_levels[broken].any() else broken:
+            unit = np.eye(1, len(excess), row)[0]
             prices = [unit * each for each in sweep(problem, unit, excess[row])]
             found = [problem.tuning.evaluate(problem.coefficients(each)) for each in prices]
             self._add(*found)
@@ -83,19 +99,25 @@ class Search:
             over, under = system.excess(before)[row], system.excess(after)[row]
             crosses = under <= ROUNDING < over
             if crosses and system.holds(after + (before - after) * under / (under - over)):
-                self.prices = prices[-1]
-                return True
-        return False
+                self.prices, self.swept = prices[-1], True
+                break
+        return self.swept
 
-    def generate_columns(self) -> None:
-        """Add rules until no price finds one that improves the mixture."""
+    def improve(self) -> None:
         self.prices, path = self._steering.run(self.problem.system, self.prices, _NEWTON_STEPS)
         self._add(*path)
-        precision, n_rates = _PRECISION / self.problem.scale, len(self.problem.system.rates)
+        self._generate_columns()
+        self._search_lines()
+
+    def _generate_columns(self) -> None:
+        """Add the best rule for the programme's prices, until none improves the mixture."""
+        precision = _PRECISION * self.problem.objective.precision
+        n_rates, is_estimate = (
+            len(self.problem.system.rates),
+            self.problem.tuning.counts.is_estimate,
+        )
         # Only estimates have an exact optimum; on true groups more steps fit noise.
-        for _ in range(
-            100 + 20 * n_rates if self.problem.tuning.counts.is_estimate else 40 + n_rates
-        ):
+        for _ in range(200 + 20 * n_rates if is_estimate else 40 + n_rates):
             value, prices = self._programme.solve()
             if self._worths(self.prices).max() - value < precision:
                 return
@@ -103,36 +125,39 @@ class Search:
             if self._worths(prices).max() < self._worths(self.prices).max():
                 self.prices = prices
 
-    def fit_small_groups(self) -> None:
+    def _search_lines(self) -> None:
+        """For small groups, and where the models' prices found no mixture within the bounds."""
         problem, tuning = self.problem, self.problem.tuning
         if tuning.counts.is_estimate or problem.unpriced.ndim > 1:
             return
-        smallest = problem.system.effective_rows.min()
-        if smallest >= _SMALL_GROUP:
-            return
-        if smallest < _TINY_GROUP and not np.isin(tuning.probabilities.given[1], (0, 1)).all():
+        self._programme.solve()
+        smallest, is_unmet = problem.system.effective_rows.min(), self._programme.breach() > 0
+        is_blind = not np.isin(tuning.probabilities.given[1], (0, 1)).all()
+        if not is_unmet and (smallest >= _SMALL_GROUP or (smallest < _TINY_GROUP and is_blind)):
             return
         search, n_constants = LineSearch(problem), len(tuning.constants)
-        for _ in range(
-            int(min(_WORK // search.n_rows_sorted, 40 + 10 * len(problem.system.rates)))
-        ):
+        n_steps = min(_WORK // search.n_rows_sorted, 40 + 10 * len(problem.system.rates))
+        for _ in range(int(n_steps)):
             value, prices = self._programme.solve()
             start = self.pool[n_constants + int(self._worths(prices)[n_constants:].argmax())]
             candidate = search.improve(start, prices)
             worth = problem.worth(prices, problem.gain(candidate), problem.rates(candidate))
-            if problem.scale * (worth - value) < DETERMINISM_ALLOWANCE:
+            if worth - value < DETERMINISM_ALLOWANCE * problem.objective.precision:
                 return
             self._add(candidate)
 
-    def find_single_rule(self, tightened: Callable[[float], System], thorough: bool) -> None:
+    def find_single_rule(
+        self, inside: Callable[[float], System], allowance: float, thorough: bool
+    ) -> None:
         """Aim inside the bounds, so that a rule's coarse steps still land within them."""
         prices = self.prices
         for room in (0.95, 0.8, 0.5, 0.0) if thorough else (0.95, 0.8):
-            if self.single()[1] <= DETERMINISM_ALLOWANCE:
-                return
-            prices, path = self._steering.run(tightened(room), prices, _NEWTON_STEPS // 2)
+            target = inside(room)
+            if self.single_loss() <= allowance or target.equals(self.problem.system):
+                break
+            prices, path = self._steering.run(target, prices, _NEWTON_STEPS // 2)
             self._add(*path)
-        if thorough and self.single()[1] > DETERMINISM_ALLOWANCE:
+        if thorough and self.single_loss() > allowance:
             self._scatter()
 
     def _scatter(self) -> None:

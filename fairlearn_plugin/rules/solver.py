@@ -1,86 +1,54 @@
 """From a tuning set and an aim to a `Rule`."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
+from .advice import infeasible
 from .arrays import Floats, as_tuples
-from .lagrangian import Problem
-from .objectives import Objective, read_objective
+from .attempts import Mixture
+from .checks import check
+from .goals import Goal, Profit, WorstGroup, read_goal
+from .limits import Limit
+from .optimiser import Unmet, optimise
+from .panels import Context
 from .policy import Aim, TradeOff
 from .probabilities import conditions_of, decide
 from .rule import Rule, Threshold
-from .search import DETERMINISM_ALLOWANCE, Search
 from .tuning_set import Candidate, TuningSet
 
 
-class NoDeterministicRuleError(ValueError):
-    pass
-
-
-@dataclass(frozen=True)
-class Mixture:
-    """Rules with the chance of each, and how much more of the objective others might reach."""
-
-    members: list[Candidate]
-    weights: Floats
-    determinism_loss: float = 0.0
-    duality_gap: float = 0.0
-
-    @property
-    def table(self) -> Floats:
-        return np.tensordot(self.weights, [member.table for member in self.members], 1)
-
-
 def solve(tuning: TuningSet, aim: Aim) -> Rule:
-    objective = read_objective(aim.objective, tuning.counts.label_shares)
-    plain = tuning.evaluate(tuning.padded(objective.terms))
+    context = Context(tuning.layout, tuning.counts)
+    goal = read_goal(aim.objective, context, tuning.probabilities.stakes)
+    try:
+        plain, chosen = _plain_and_fair(tuning, aim, goal)
+    except Unmet as unmet:
+        raise infeasible(aim, unmet, lambda other: _plain_and_fair(tuning, other, goal)) from None
+    free = plain
+    if any(isinstance(each, Limit) for each in aim.constraints) and goal.name != "precision":
+        free = optimise(tuning, replace(aim, constraints=()), goal)
+    return _as_rule(tuning, aim, goal, chosen, plain, free)
+
+
+def plain_rule(tuning: TuningSet, aim: Aim, goal: Goal) -> Mixture:
+    """The best rule under the limits on everyone alone."""
+    limits = tuple(each for each in aim.constraints if isinstance(each, Limit))
+    if aim.parities == aim.constraints != () and not (goal.curve or goal.panels):
+        return Mixture.only(tuning.evaluate(tuning.unpriced(goal.linear)))
+    return optimise(tuning, replace(aim, constraints=limits), goal)
+
+
+def _plain_and_fair(tuning: TuningSet, aim: Aim, goal: Goal) -> tuple[Mixture, Mixture]:
+    plain = plain_rule(tuning, aim, goal)
     if aim.trade_off is not None:
-        chosen = _fixed_trade_off(tuning, objective, aim.trade_off)
-    else:
-        chosen = _best_mixture(tuning, objective, aim, plain)
-    return _as_rule(tuning, objective, aim, chosen, plain)
+        return plain, _fixed_trade_off(tuning, goal, aim.trade_off)
+    return plain, optimise(tuning, aim, goal, plain)
 
 
-def _best_mixture(tuning: TuningSet, objective: Objective, aim: Aim, plain: Candidate) -> Mixture:
-    system = aim.system(tuning)
-    if system.holds(system.measure(plain.table)):
-        return Mixture([plain], np.ones(1))
-    search = Search(Problem(objective, system), [*tuning.constants, plain])
-    swept = search.sweep(plain)
-    if not swept or (aim.randomized is False and search.single()[1] > DETERMINISM_ALLOWANCE):
-        tuning, found = tuning.in_standard_order, search.pool if swept else search.pool[:3]
-        search = Search(Problem(objective, aim.system(tuning)), found)
-        search.generate_columns()
-        search.fit_small_groups()
-        if aim.randomized is not True:
-            search.find_single_rule(
-                lambda room: aim.tightened(room).system(tuning), thorough=aim.randomized is False
-            )
-    return _choose(search, aim.randomized)
-
-
-def _choose(search: Search, randomized: bool | str) -> Mixture:
-    objective, (single, loss) = search.problem.objective, search.single()
-    allowance = {True: 1e-12, "auto": DETERMINISM_ALLOWANCE, False: np.inf}[randomized]
-    if single is not None and loss <= allowance:
-        return Mixture([single], np.ones(1), loss, search.ceiling() - objective.of(single.table))
-    if randomized is False:
-        raise NoDeterministicRuleError(
-            "No deterministic rule was found that meets the bound; use randomized='auto' or "
-            "loosen the bound."
-        )
-    weights = search.mixture()
-    if weights is None:
-        raise RuntimeError("The linear programme could not be solved.")
-    used = np.flatnonzero(weights)
-    value = float(weights[used] @ [objective.of(search.pool[at].table) for at in used])
-    return Mixture([search.pool[at] for at in used], weights[used], 0.0, search.ceiling() - value)
-
-
-def _fixed_trade_off(tuning: TuningSet, objective: Objective, fixed: TradeOff) -> Mixture:
+def _fixed_trade_off(tuning: TuningSet, goal: Goal, fixed: TradeOff) -> Mixture:
     """The paper's Algorithm 1, for two groups and demographic parity or equal opportunity."""
-    (outcome_weight, cost), price = objective.terms, fixed.trade_off
+    (outcome_weight, cost), price = goal.linear.terms, fixed.trade_off
     in_event = tuning.counts.totals[:2] @ tuning.events[0]
     group_cost = in_event[1] / in_event.sum() if fixed.group_cost is None else fixed.group_cost
     if conditions_of(tuning.events) == (None,):
@@ -90,36 +58,69 @@ def _fixed_trade_off(tuning: TuningSet, objective: Objective, fixed: TradeOff) -
         outcome_weight += price * group_cost
     coefficients = np.array([outcome_weight, cost, 0, price])
     table = tuning.counts.table(decide(tuning.score(coefficients), fixed.tie_probability))
-    return Mixture([Candidate(coefficients, table)], np.ones(1))
+    return Mixture.only(Candidate(coefficients, table))
 
 
 def _as_rule(
-    tuning: TuningSet, objective: Objective, aim: Aim, chosen: Mixture, plain: Candidate
+    tuning: TuningSet, aim: Aim, goal: Goal, chosen: Mixture, plain: Mixture, free: Mixture
 ) -> Rule:
-    layout, table, (parity,) = tuning.layout, chosen.table, aim.constraints
-    by_stratum = table[: layout.n_cells].reshape(-1, len(layout.groups), *table.shape[1:])
+    layout, table, plain_table = tuning.layout, chosen.mean.table, plain.mean.table
+    context = Context(layout, tuning.counts, plain_table)
+    by_stratum = table[:-1].reshape(-1, len(layout.groups), *table.shape[1:])
+    tie_probability = aim.trade_off.tie_probability if aim.trade_off else 0.0
     thresholds = []
     for weight, member in zip(chosen.weights.tolist(), chosen.members, strict=True):
         outcome_weight, cost, *multipliers = as_tuples(member.coefficients)
         thresholds.append(Threshold(weight, outcome_weight, cost, tuple(multipliers)))
-    overall = [np.nan_to_num(rate.of(by_stratum.sum(axis=1))) for rate in aim.rates]
+    rates = aim.rates or tuple(dict.fromkeys(r for each in aim.constraints for r in each.rates))
+    overall = [np.nan_to_num(rate.of(by_stratum.sum(axis=1))) for rate in rates]
     return Rule(
-        criterion=parity.criterion,
-        objective=objective.name,
-        bound=parity.bound,
+        criterion=aim.parities[0].criterion if aim.parities else None,
+        objective=goal.name,
+        bound=aim.bound,
         groups=layout.groups,
         strata=layout.strata,
         thresholds=tuple(thresholds),
-        tie_probability=aim.trade_off.tie_probability if aim.trade_off else 0.0,
-        tuning_rates=as_tuples(np.vstack([rate.of(by_stratum) for rate in aim.rates])),
-        overall_rates=as_tuples(np.concatenate(overall)),
-        objective_value=objective.of(table),
-        unconstrained_value=objective.of(plain.table),
+        tie_probability=tie_probability,
+        tuning_rates=as_tuples([row for rate in rates for row in rate.of(by_stratum)]),
+        overall_rates=as_tuples([value for values in overall for value in values]),
+        objective_value=goal.shown(chosen.mean),
+        unconstrained_value=goal.shown(free.mean),
         estimated=tuning.counts.is_estimate,
         events=tuning.events,
+        measured=rates,
+        checks=tuple(
+            check(each, table, context, chosen.prices.get(each, 0.0), tuning.events)
+            for each in aim.constraints
+        ),
+        goal=aim.objective if isinstance(aim.objective, WorstGroup | Profit) else None,
         table=as_tuples(table),
-        plain_table=as_tuples(plain.table),
-        constant_value=max(objective.of(rule.table) for rule in tuning.constants),
+        plain_table=as_tuples(plain_table),
+        moved=as_tuples(_moved(tuning, chosen, plain, tie_probability)),
+        plain_value=goal.shown(plain.mean),
+        constant_value=goal.shown(max(tuning.constants, key=goal.of)),
+        cutoff=_cutoff(free),
+        unit=goal.unit,
         determinism_loss=max(float(chosen.determinism_loss), 0.0),
         duality_gap=max(float(chosen.duality_gap), 0.0),
     )
+
+
+def _moved(tuning: TuningSet, chosen: Mixture, plain: Mixture, tie_probability: float) -> Floats:
+    """The weight in each cell whose chance of a positive decision rises, and falls."""
+    counts = tuning.counts
+    if chosen is plain:
+        return np.zeros((len(counts.totals), 2))
+    change = np.zeros(len(tuning))
+    for mixture, sign, ties in ((chosen, 1, tie_probability), (plain, -1, 0.0)):
+        for weight, member in zip(mixture.weights, mixture.members, strict=True):
+            change += sign * weight * decide(tuning.score(member.coefficients), ties)
+    gained = counts.sums(counts.weighted(change.clip(0, out=change))).sum(axis=1)
+    net = (chosen.mean.table - plain.mean.table)[:, :, 1].sum(axis=1)
+    return np.c_[gained, (gained - net).clip(0)]
+
+
+def _cutoff(free: Mixture) -> float:
+    """The risk above which the unconstrained rule decides 1; a half if it is no such threshold."""
+    outcome_weight, cost, *multipliers = free.members[int(free.weights.argmax())].coefficients
+    return float(cost / outcome_weight) if outcome_weight > 0 and not any(multipliers) else 0.5

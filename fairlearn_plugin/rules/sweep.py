@@ -1,6 +1,6 @@
 """Exact searches along one direction, in which each row's decision flips at one point."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from .arrays import Floats, Ints
 from .bounds import ROUNDING
 from .lagrangian import Problem
 from .probabilities import decide
-from .tuning_set import Candidate
+from .tuning_set import Candidate, TuningSet
 
 # Flip points this close are one tie: a model's rounding could reorder them in another batch.
 _SAME_FLIP = 1e-9
@@ -62,6 +62,20 @@ def _sorted_prefixes(flips: Floats) -> Iterator[tuple[Ints, float]]:
         yield np.argsort(flips), 2 * flips.max() + 1
 
 
+def best_cost(tuning: TuningSet, curve: Callable[..., Floats]) -> float:
+    """The threshold at which a function of the hits and the share selected is highest."""
+    counts, order = tuning.counts, np.argsort(-tuning.probabilities.outcome)
+    risks = np.r_[tuning.probabilities.outcome[order], -0.01]
+    ends = np.flatnonzero(risks[:-1] - risks[1:] > _SAME_FLIP)
+    labels = np.indices(counts.totals.shape)[1].astype(float)
+    hits, selected = (
+        np.cumsum(counts.weighted(counts.lookup(values, order), order))[ends] / counts.totals.sum()
+        for values in (labels, np.ones_like(labels))
+    )
+    end = ends[curve(hits, selected, counts.label_shares[1]).argmax()]
+    return float(risks[end] + risks[end + 1]) / 2
+
+
 class LineSearch:
     """Improve a rule on the true groups and labels, one rate's multiplier at a time.
 
@@ -88,6 +102,8 @@ class LineSearch:
         gains = problem.objective.worth / (problem.scale * counts.totals.sum())
         added = np.diff(gains - problem.system.charges(problem.multipliers(prices)))[..., 0]
         worth = counts.weighted(counts.lookup(added, slice(None)))
+        if problem.tuning.row_profits is not None:
+            worth += problem.tuning.row_profits / problem.scale
         coefficients, score = start.coefficients.copy(), problem.tuning.score(start.coefficients)
         for direction, rows, effects in self._moves:
             step = _best_step(score[rows] / effects, worth[rows] * np.sign(effects))

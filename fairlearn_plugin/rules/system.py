@@ -31,16 +31,23 @@ class GroupRate:
 
 @dataclass(frozen=True)
 class Level:
+    """`reward` is what raising it by 1 adds to the gain."""
+
     key: Hashable
+    reward: float = 0.0
 
 
 @dataclass(frozen=True)
 class Inequality:
-    """Σ weight * term <= limit. One that is `fixed` defines a level, and is never loosened."""
+    """Σ weight * term <= limit. One that is `fixed` is no part of the bound, and is never loosened.
+
+    Loosening the bound by 1 gives it that much more room, times the rate `scaled_by`, if any.
+    """
 
     terms: Mapping[GroupRate | Level, float]
     limit: float = 0.0
     fixed: bool = False
+    scaled_by: GroupRate | None = None
 
 
 class System:
@@ -53,7 +60,9 @@ class System:
         self.tuning = tuning
         self.rates = [term for term in terms if isinstance(term, GroupRate)]
         self.on_rates = _matrix(rows, self.rates)
-        self.on_levels = _matrix(rows, [term for term in terms if isinstance(term, Level)])
+        levels = [term for term in terms if isinstance(term, Level)]
+        self.on_levels, self.rewards = _matrix(rows, levels), np.array([z.reward for z in levels])
+        self._scaled_by = [row.scaled_by for row in rows]
         self.limits = np.array([row.limit for row in rows], dtype=float)
         self.owners: Ints = np.array([at for at, _ in stacked], dtype=int)
         self.fixed = np.array([row.fixed for row in rows], dtype=bool)
@@ -93,6 +102,16 @@ class System:
     def holds(self, rates: Floats, rounding: float = ROUNDING) -> bool:
         return bool((self.excess(rates) <= rounding).all())
 
+    def equals(self, other: "System") -> bool:
+        return np.array_equal(self.limits, other.limits) and np.array_equal(
+            self.on_rates, other.on_rates
+        )
+
+    def sensitivities(self, rates: Floats) -> Floats:
+        """The room that each inequality gains as its constraint's bound is loosened by 1."""
+        values = dict(zip(self.rates, rates, strict=True))
+        return np.array([1.0 if by is None else values[by] for by in self._scaled_by]) * ~self.fixed
+
     @cached_property
     def effective_rows(self) -> Floats:
         """How many rows each rate rests on."""
@@ -118,7 +137,8 @@ class System:
             return self.tuning.padded(-score_terms(numerator))
         by_event = (self._event_weights @ slopes(numerator)).round(12)
         cells = self._cells[at, : self.tuning.probabilities.n_cells]
-        return np.pad(np.kron(by_event, cells[:, None]), ((2, 0), (0, 0)))
+        for_stakes = int(self.tuning.probabilities.stakes is not None)
+        return np.pad(np.kron(by_event, cells[:, None]), ((2, for_stakes), (0, 0)))
 
     @cached_property
     def _event_weights(self) -> Floats:

@@ -9,17 +9,19 @@ from ..state import stored
 from .arrays import Floats, Ints
 from .cells import Layout
 from .counts import Counts
-from .probabilities import Event, Probabilities, decide, linear_score
+from .objectives import Objective
+from .probabilities import Event, Probabilities, decide, linear_score, profits
 
 _FEW_ROWS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A deterministic rule, with its count table on the tuning rows."""
+    """A deterministic rule, with its count table on the tuning rows, and any profit by row."""
 
     coefficients: Floats
     table: Floats
+    profit: float = 0.0
 
 
 @stored("tuning set")
@@ -74,7 +76,25 @@ class TuningSet:
 
     def evaluate(self, coefficients: Floats, score: Floats | None = None) -> Candidate:
         score = self.score(coefficients) if score is None else score
-        return Candidate(coefficients, self.counts.table(decide(score)))
+        decisions = decide(score)
+        profit = 0.0 if self.row_profits is None else float(self.row_profits @ decisions)
+        return Candidate(coefficients, self.counts.table(decisions), profit)
+
+    @cached_property
+    def row_profits(self) -> Floats | None:
+        """What deciding 1 on each row adds to the mean profit, by the counts' own labels."""
+        if self.probabilities.stakes is None:
+            return None
+        counts = self.counts
+        positive = counts.lookup(np.indices(counts.totals.shape)[1].astype(float), slice(None))
+        return counts.weighted(profits(self.probabilities.stakes, positive)) / counts.totals.sum()
+
+    def unpriced(self, objective: Objective) -> Floats:
+        """The coefficients of the unconstrained rule."""
+        coefficients = self.padded(objective.terms)
+        if self.row_profits is not None:
+            coefficients[-1] = 1 / objective.scale
+        return coefficients
 
     def padded(self, terms: Floats) -> Floats:
         """The coefficients of a rule that has these first two, and no multipliers."""
@@ -87,5 +107,6 @@ class TuningSet:
         for chosen in np.eye(totals.shape[1]):
             cost = chosen[0] - chosen[1] if len(chosen) == 2 else -chosen
             terms = np.array([0 * cost, cost])
-            rules.append(Candidate(self.padded(terms), totals[:, :, None] * chosen))
+            profit = 0.0 if self.row_profits is None else chosen[1] * self.row_profits.sum()
+            rules.append(Candidate(self.padded(terms), totals[:, :, None] * chosen, profit))
         return rules

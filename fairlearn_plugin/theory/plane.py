@@ -11,7 +11,6 @@ from ..estimators.plug_in import BasePlugIn
 from ..metrics.decisions import final_model
 from ..plotting import new_axes, plain_text
 from ..rules.arrays import Floats
-from ..rules.criteria import CRITERIA
 from ..rules.probabilities import conditions_of, events_of
 from ..rules.rule import Rule
 from ..state import PlainState
@@ -122,7 +121,7 @@ class ProbabilityPlaneDisplay(PlainState):
         _check_two_groups(model)
         eta, by_group = model.estimate_probabilities(X, sensitive_features=sensitive_features)
         chance = model.rule_.decision_probability(eta, by_group)
-        conditions = conditions_of(events_of(CRITERIA[model.rule_.criterion].rates))
+        conditions = conditions_of(model.rule_.events)
         display = cls(
             eta,
             (by_group[1] if isinstance(by_group, Mapping) else by_group)[:, 1],

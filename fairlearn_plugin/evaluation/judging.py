@@ -1,0 +1,96 @@
+"""Judge decisions on held-out rows by what a policy asked."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..rules.arrays import Bools, Floats, check_weights
+from ..rules.cells import read_cells
+from ..rules.counts import TrueCounts
+from ..rules.goals import read_goal
+from ..rules.panels import Context, Panel
+from ..rules.parity import gap_of, ratio_of
+from ..rules.policy import Aim
+from ..rules.probabilities import profits
+from ..rules.tuning_set import Candidate
+
+
+@dataclass(frozen=True)
+class Judge:
+    """`panels` holds the groups that the aim's parities compare."""
+
+    aim: Aim
+    context: Context
+    positive: Bools
+    stakes: Floats | None
+    panels: tuple[Panel, ...]
+
+    @classmethod
+    def of(
+        cls,
+        aim: Aim,
+        X: Any,
+        positive: Bools,
+        sensitive_features: Any,
+        control_features: Any = None,
+        sample_weight: Any = None,
+    ) -> "Judge":
+        n_rows, partial = len(positive), aim.splits_columns
+        layout, cells = read_cells(
+            sensitive_features, control_features, n_rows, keep_partial=partial
+        )
+        counts = TrueCounts(cells, layout.n_cells, positive, check_weights(sample_weight, n_rows))
+        context, stakes = (
+            Context(layout, counts),
+            None if aim.row_profit is None else aim.row_profit.stakes_in(X, n_rows),
+        )
+        panels = tuple(panel for each in aim.parities for panel in each.panels(context))
+        return cls(aim, context, positive, stakes, panels)
+
+    def as_fitted_on(self, tuning: Context) -> "Judge":
+        """Leave out the groups that `min_rows` left out of the fit, whatever their size here."""
+        panels = []
+        for parity in self.aim.parities:
+            kept = {group for panel in parity.panels(tuning) for group in panel.groups}
+            for panel in replace(parity, min_rows=0).panels(self.context):
+                pairs = zip(panel.groups, panel.cells, strict=True)
+                found = {
+                    group: cells for group, cells in pairs if group in kept or not parity.min_rows
+                }
+                if len(found) > 1:
+                    panels.append(replace(panel, groups=tuple(found), cells=tuple(found.values())))
+        return replace(self, panels=tuple(panels))
+
+    def figures(self, chance: Floats) -> dict[str, float]:
+        table = self.context.counts.table(chance)
+        confusion, values = table.sum(axis=0), [panel.values(table) for panel in self.panels]
+        with np.errstate(invalid="ignore"):
+            recalls = confusion.diagonal() / confusion.sum(axis=1)
+        return {
+            "accuracy": float(confusion.trace() / confusion.sum()),
+            "balanced_accuracy": float(recalls.mean()),
+            "gap": gap_of(values),
+            "ratio": ratio_of(values),
+            "objective": self._objective([chance]),
+        }
+
+    @property
+    def constant_objective(self) -> float:
+        """The most that one decision for everyone reaches."""
+        return self._objective([np.full(len(self.positive), each) for each in (0.0, 1.0)])
+
+    def _objective(self, chances: list[Floats]) -> float:
+        """Of the best of these."""
+        counts = self.context.counts
+        if not counts.label_shares.all():
+            return np.nan
+        goal = read_goal(self.aim.objective, self.context, self.stakes)
+        earned = 0.0 if self.stakes is None else profits(self.stakes, self.positive.astype(float))
+        rules = [
+            Candidate(
+                np.zeros(0), counts.table(each), np.average(earned * each, weights=counts.weights)
+            )
+            for each in chances
+        ]
+        return goal.shown(max(rules, key=goal.of))

@@ -1,0 +1,205 @@
+"""Constraints that compare groups with each other."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, replace
+from itertools import permutations
+from typing import Any, Self
+
+import numpy as np
+
+from ..state import stored
+from .arrays import Floats, check_number
+from .bounds import Bound, largest_gap, read_bound, smallest_ratio
+from .cells import By
+from .constraints import Constraint, Reach, at_most, rounded_up, someone_selected
+from .criteria import PARITIES, Rate, read_criterion
+from .panels import Context, Panel
+from .system import GroupRate, Inequality, Level
+
+
+@stored("parity")
+@dataclass(frozen=True, repr=False)
+class Parity(Constraint):
+    """The groups' rates agree, within each stratum.
+
+    Parameters
+    ----------
+    criterion : str
+        "demographic_parity", "equal_opportunity", "equalized_odds", "predictive_parity" (equal
+        precision) or any other string that `constraints` takes.
+    by : column or list of columns, optional
+        Columns of `sensitive_features`, by name or position. By default, all of them together.
+    tol, min_ratio : float, optional
+        The largest rate minus the smallest, or the smallest over the largest. With neither, it
+        takes the classifier's bound, which is the one that a frontier varies.
+    min_rows : int
+        A group with fewer rows in the event is reported and not constrained.
+
+    Examples
+    --------
+    >>> Parity("equal_opportunity", by="race", tol=0.03)
+    Parity('equal_opportunity', by='race', tol=0.03)
+    """
+
+    criterion: str
+    _: KW_ONLY
+    by: By = None
+    tol: float | None = None
+    min_ratio: float | None = None
+    min_rows: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.criterion, str) or self.criterion not in PARITIES:
+            raise ValueError(
+                f"Parity's criterion must be one of {', '.join(PARITIES)}; got {self.criterion!r}."
+            )
+        read_bound(self.criterion, self.tol, self.min_ratio)
+
+    @property
+    def bound(self) -> Bound | None:
+        """None until it is given the classifier's, and under a fixed trade-off."""
+        if self.tol is None and self.min_ratio is None:
+            return None
+        return read_bound(self.criterion, self.tol, self.min_ratio)
+
+    def with_bound(self, bound: Bound | None) -> Self:
+        is_ratio = bound is not None and bound.ratio < 1
+        tol, min_ratio = (None, None) if bound is None else (bound.slack, bound.ratio)
+        return replace(
+            self, tol=None if is_ratio else tol, min_ratio=min_ratio if is_ratio else None
+        )
+
+    @property
+    def rates(self) -> tuple[Rate, ...]:
+        return PARITIES[self.criterion].rates
+
+    def panels(self, context: Context) -> list[Panel]:
+        return [panel for panel in super().panels(context) if len(panel.groups) > 1]
+
+    def inequalities(self, context: Context) -> Iterator[Inequality]:
+        if self.bound is None:
+            return
+        bound = self.bound.scaled(context.room)
+        for panel in self.panels(context):
+            if panel.rate.is_linear:
+                yield from _compare(panel.members, bound)
+            elif panel in context.precisions:
+                yield from _gather(panel, context, bound)
+
+    def values(self, table: Floats, context: Context) -> list[Floats]:
+        """The groups' rates in each panel."""
+        return [panel.values(table) for panel in self.panels(context)]
+
+    def reach(self, table: Floats, context: Context) -> Reach:
+        bound, values = self.bound or Bound(slack=1), self.values(table, context)
+        if not values or np.isnan(np.concatenate(values)).any():
+            asked = bound.slack if bound.ratio == 1 else bound.ratio
+            return Reach(self._measure, asked, np.nan, np.inf if values else -np.inf)
+        excess = max(bound.ratio * each.max() - each.min() for each in values) - bound.slack
+        if bound.ratio == 1:
+            return Reach(self._measure, bound.slack, gap_of(values), excess)
+        return Reach(self._measure, bound.ratio, ratio_of(values), excess)
+
+    @property
+    def _measure(self) -> str:
+        return "gap at most" if (self.min_ratio or 1) == 1 else "ratio at least"
+
+    def loosened(self, table: Floats, context: Context, spare: float) -> Self:
+        values = self.values(table, context)
+        if self.bound is None or not values:
+            return self
+        if self.min_ratio is None:
+            tol = rounded_up(max(gap_of(values), self.bound.slack) + spare)
+            return replace(self, tol=min(tol, 1.0))
+        ratio = -rounded_up(spare - min(ratio_of(values), self.min_ratio))
+        return replace(self, min_ratio=ratio) if ratio > 0 else self.with_bound(Bound(slack=1.0))
+
+
+def gap_of(values: list[Floats]) -> float:
+    return max((largest_gap(each[None]) for each in values), default=np.nan)
+
+
+def ratio_of(values: list[Floats]) -> float:
+    return min((smallest_ratio(each[None]) for each in values), default=np.nan)
+
+
+@stored("moment")
+@dataclass(frozen=True, repr=False)
+class MomentParity(Parity):
+    """A fairlearn Moment's settings. It compares each group with the overall rate."""
+
+    ratio: float = 1.0
+    slack: float = 0.0
+
+    @classmethod
+    def of(cls, moment: Any) -> "MomentParity":
+        name = "The Moment's difference_bound or ratio_bound_slack"
+        return cls(
+            read_criterion(moment).name, float(moment.ratio), check_number(moment.eps, name, 0)
+        )
+
+    @property
+    def bound(self) -> Bound:
+        return Bound(self.ratio, self.slack, to_overall=True)
+
+    def with_bound(self, bound: Bound | None) -> Self:
+        return self if bound is None else replace(self, ratio=bound.ratio, slack=bound.slack)
+
+    def reach(self, table: Floats, context: Context) -> Reach:
+        reached = -np.inf
+        for panel in self.panels(context):
+            values, overall = panel.values(table), panel.rate.of(panel.tables(table).sum(axis=0))
+            sides = self.ratio * values.max() - overall, self.ratio * overall - values.min()
+            reached = max(reached, *map(float, sides))
+        return Reach(
+            "distance from the overall rate at most", self.slack, reached, reached - self.slack
+        )
+
+    def loosened(self, table: Floats, context: Context, spare: float) -> Self:
+        reached = self.reach(table, context).reached
+        return replace(self, slack=rounded_up(max(reached, self.slack) + spare))
+
+    def as_written(self) -> Any:
+        """The Moment itself."""
+        return PARITIES[self.criterion].moment(**self._arguments)  # type: ignore[misc]
+
+    @property
+    def _arguments(self) -> dict[str, float]:
+        if self.ratio == 1:
+            return {"difference_bound": self.slack}
+        return {"ratio_bound": self.ratio, "ratio_bound_slack": self.slack}
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{name}={value}" for name, value in self._arguments.items())
+        return f"{type(self.as_written()).__name__}({arguments})"
+
+
+def _compare(groups: list[GroupRate], bound: Bound) -> Iterator[Inequality]:
+    def row(high: GroupRate, low: GroupRate | Level) -> Inequality:
+        by_ratio = bound.ratio < 1 and not bound.to_overall
+        return Inequality(
+            {high: bound.ratio, low: -1}, bound.slack, scaled_by=high if by_ratio else None
+        )
+
+    if bound.to_overall:
+        cells = tuple(cell for group in groups for cell in group.cells or ())
+        overall = GroupRate(groups[0].rate, cells)
+        yield from (row(*pair) for group in groups for pair in permutations((group, overall)))
+    elif len(groups) == 2:
+        yield from (row(*pair) for pair in permutations(groups))
+    else:
+        lowest = Level((tuple(groups), bound))
+        for group in groups:
+            yield Inequality({lowest: 1, group: -1}, fixed=True)
+            yield row(group, lowest)
+
+
+def _gather(panel: Panel, context: Context, bound: Bound) -> Iterator[Inequality]:
+    """Precisions are ratios, so their parity is linear only once their middle is fixed."""
+    middle = context.precisions[panel]
+    half = (bound.slack + (1 - bound.ratio) * middle) / (1 + bound.ratio)
+    for member in panel.members:
+        yield at_most(member, middle + half)
+        yield at_most(member, middle - half, sign=-1)
+    yield from someone_selected(panel, context)

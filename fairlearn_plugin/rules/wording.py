@@ -1,0 +1,80 @@
+"""A rule's checks and its impact on each group, as tables and in plain words."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .checks import Check
+from .criteria import Rate
+from .groups import label_array, label_text
+
+_IMPACT = ("selection_rate", "true_positive_rate", "false_positive_rate", "accuracy", "precision")
+
+
+def checks_table(checks: Sequence[Check]) -> pd.DataFrame:
+    rows = [
+        (
+            repr(c.constraint),
+            c.measure,
+            c.asked,
+            c.reached,
+            bool(c.price),
+            c.price,
+            ", ".join(c.left_out),
+        )
+        for c in checks
+    ]
+    columns = ["constraint", "measure", "asked", "reached", "binds", "price", "left_out"]
+    types = {"asked": float, "reached": float, "binds": bool, "price": float}
+    return pd.DataFrame(rows, columns=columns).astype(types)
+
+
+def by_group(by_cell: Any, n_groups: int) -> np.ndarray:
+    """Sum the strata, and leave out the rows of no group."""
+    known = np.array(by_cell, dtype=float)[:-1]
+    return known.reshape(-1, n_groups, *known.shape[1:]).sum(axis=0)
+
+
+def impact_table(
+    groups: tuple, measured: Sequence[Rate], table: Any, plain_table: Any, moved: Any
+) -> pd.DataFrame:
+    after, before, shifts = (by_group(each, len(groups)) for each in (table, plain_table, moved))
+    sizes = after.sum(axis=(1, 2))
+    columns = {"rows": sizes}
+    for rate in dict.fromkeys([*map(Rate, _IMPACT), *measured]):
+        columns |= {f"plain_{rate.name}": rate.of(before), rate.name: rate.of(after)}
+    shares = shifts.T / np.where(sizes > 0, sizes, np.nan)
+    index = pd.Index(label_array(groups), name="group")
+    return pd.DataFrame({**columns, "gain": shares[0], "lose": shares[1]}, index)
+
+
+def describe_checks(checks: Sequence[Check]) -> Iterator[str]:
+    yield "Asked of the tuning rows:" if checks else "No constraint was asked."
+    for each in checks:
+        found = "no group to measure" if each.reached is None else f"reached {each.reached:.4f}"
+        line = f"  {each.constraint}: {each.measure} {each.asked:g}, {found}. "
+        line += describe_price(each.price or 0)
+        if each.left_out:
+            line += f" Too few rows to constrain: {', '.join(each.left_out)}."
+        yield line
+
+
+def describe_price(price: float) -> str:
+    if not price:
+        return "It does not bind."
+    return f"It binds: loosening it by 0.01 would improve the objective by about {price / 100:.2g}."
+
+
+def describe_impact(impact: pd.DataFrame, plain: str) -> Iterator[str]:
+    moved = impact[impact["gain"] + impact["lose"] > 0]
+    if moved.empty:
+        return
+    yield f"Who gains a positive decision and who loses one, against {plain}:"
+    for group, row in moved.iterrows():
+        yield (
+            f"  {label_text(group)}: {row['gain']:.1%} gain and {row['lose']:.1%} lose, so the "
+            f"share selected goes from {row['plain_selection_rate']:.1%} to "
+            f"{row['selection_rate']:.1%}."
+        )

@@ -9,6 +9,7 @@ from .legacy import serve_retired_modules
 if TYPE_CHECKING:
     from .datasets import Dataset
     from .estimators.classifier import PlugInClassifier
+    from .evaluation.auditing import Audit, audit
     from .evaluation.comparison import Comparison, compare
     from .evaluation.frontier import Frontier, fit_frontier
     from .exceptions import CertificationError, FairnessWarning, InfeasibleError, PrivacyWarning
@@ -27,6 +28,7 @@ __version__ = "0.2.0"
 serve_retired_modules()
 
 __all__ = [
+    "Audit",
     "Certificate",
     "CertificationError",
     "Comparison",
@@ -44,6 +46,7 @@ __all__ = [
     "Profit",
     "Rule",
     "WorstGroup",
+    "audit",
     "compare",
     "fit_frontier",
     "fit_rule",
@@ -56,6 +59,7 @@ __all__ = [
 _NAMES_BY_MODULE = {
     ".datasets": ["Dataset"],
     ".estimators.classifier": ["PlugInClassifier"],
+    ".evaluation.auditing": ["Audit", "audit"],
     ".evaluation.comparison": ["Comparison", "compare"],
     ".evaluation.frontier": ["Frontier", "fit_frontier"],
     ".exceptions": ["CertificationError", "FairnessWarning", "InfeasibleError", "PrivacyWarning"],

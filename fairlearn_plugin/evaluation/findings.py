@@ -15,19 +15,20 @@ from sklearn.utils.parallel import delayed
 from ..estimators.lots import draw_decisions
 from ..exceptions import FairnessWarning
 from ..metrics.frames import summed_frame
-from ..rules.arrays import Ints, check_number, reciprocal
+from ..rules.arrays import Floats, Ints, check_number, reciprocal
 from ..rules.counts import TrueCounts
 from ..rules.groups import label_text
 from ..state import PlainState
 from .displays import EpsilonDisplay, FrontierDisplay, GroupRatesDisplay
 from .figures import mean_figures
 from .frontier import fit_frontier
+from .measurements import Measurement, mean_checks, measure
 from .methods import METHODS, Method, plug_in
+from .sections import LEAST_GAIN
+from .tally import Tally
 from .task import Task
 from .trials import Trial, run_all, run_trial
 
-# A gain in accuracy below this is not worth a model, however many rows confirm it.
-_LEAST_GAIN = 0.005
 # The frontier is stored once it is known, since it takes more fits.
 _TABLES = ("table", "splits", "frontier")
 
@@ -115,7 +116,31 @@ class Findings(PlainState):
             ]
         )
         noise = 2 * gains.std() / np.sqrt(len(gains) / self.n_splits)
-        return bool(gains.mean() > max(_LEAST_GAIN, noise))
+        return bool(gains.mean() > max(LEAST_GAIN, noise))
+
+    @property
+    def ran(self) -> list[str]:
+        """The methods that have figures."""
+        return list(self._trials)
+
+    def _tallies(self, trials: list[Trial], plain: list[Trial] | None = None) -> list[Tally]:
+        return [
+            self.task.tally(test, trial.chance, plain[split].chance if plain else None)
+            for split, (test, trial) in enumerate(zip(self._tests, trials, strict=True))
+        ]
+
+    def tally(self, method: str) -> Tally:
+        """Its mean held-out counts, beside the unmitigated model's."""
+        plain = None if method == "unmitigated" else self._trials.get("unmitigated")
+        return Tally.mean(self._tallies(self._trials[method], plain))
+
+    @property
+    def constant_table(self) -> Floats:
+        return Tally.mean(self._tallies(self._constant_trials)).table
+
+    def measured(self, method: str) -> tuple[Measurement, ...]:
+        tallies = self._tallies(self._trials[method])
+        return mean_checks([measure(self.task.asked(tally), tally) for tally in tallies])
 
     @cached_property
     def _tests(self) -> list[Ints]:

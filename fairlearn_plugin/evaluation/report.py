@@ -1,23 +1,26 @@
-"""The self-contained HTML report."""
+"""A comparison as a web page."""
 
 import base64
 import io
 from collections.abc import Callable, Iterator
 from functools import partial
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
 
-from ..atomic import check_holds_no_data, write_text
+from ..atomic import check_holds_no_data
 from ..plotting import new_figure, require_matplotlib
 from ..rules.groups import label_text
-from . import text
+from . import sections, text
 from .findings import Findings
+from .glossary import glossary
+from .measurements import UNDECIDED, verdict_of
 from .methods import plug_in
+from .page import Page, Part, code, folded, items, paragraph, table, write_page
 from .source_code import reproduce
+from .tally import Tally
+from .wording import capital, headline, percent, reached, subject, words
 
 
 def write_report(
@@ -25,56 +28,121 @@ def write_report(
 ) -> None:
     require_matplotlib()
     check_holds_no_data(path, "path")
-    ran, chosen = list(result.metric_frames), text.headline_method(result)
+    chosen = text.headline_method(result)
     if chosen is None:
         raise ValueError(
             f"No method ran, so there is nothing to report. {text.failures(result)[0]}"
         )
-    template = resources.files(__package__).joinpath("report.html.jinja").read_text("utf-8")
-    page = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
-        source=source,
-        aim=text.describe_aim(result),
-        figure="ratio" if result.task.min_ratio else "gap",
-        asked=result.task.min_ratio or result.task.tol,
-        is_within=not result.task.shortfall(result.table.loc[chosen]),
-        chosen=chosen,
-        caution=text.constant_caution(result),
-        constant=result.constant["accuracy"],
-        reached=result.table.loc[chosen].to_dict(),
-        before=result.table.loc["unmitigated"].to_dict() if "unmitigated" in ran else None,
-        splits=text.describe_splits(result),
-        table=text.readable_table(result),
-        privacy_note=text.PRIVACY_NOTE if text.has_private_methods(result) else "",
-        plots=list(_plots(result, chosen, ran)),
-        by_group={name: _by_group(result, name) for name in ran},
-        warnings=[*text.failures(result), *result.warnings, *notes],
-        code=reproduce(plug_in(result.task, aware=chosen == "plug-in-aware"), loading_code),
+    checks, tally = result.measured(chosen), result.tally(chosen)
+    notes = [*text.failures(result), *result.warnings, *notes]
+    who = f"the {chosen} model" if chosen.isascii() and " " not in chosen else f"“{chosen}”"
+    model = plug_in(result.task, aware=chosen == "plug-in-aware")
+    page = Page(
+        "Comparison of methods",
+        " · ".join(filter(None, [source, f"{len(result.task.rows):,} rows"])),
+        verdict_of(checks),
+        headline(who, checks, tally.names, result.beats_constant(chosen)),
+        [*sections.evidence(checks, tally, len(notes)), _basis(result, chosen, tally)],
+        {
+            sections.GAINS: _gains(result, chosen, tally),
+            sections.COST: _cost(result, chosen, who, tally),
+            sections.UNKNOWNS: [items(_unknowns(result, chosen, tally))],
+            sections.NOTES: [items(notes)] if notes else [],
+            "All the methods": _methods(result),
+            "Plots": list(_plots(result, chosen)),
+            "Every group's figures": _details(result),
+            "Code": [
+                paragraph("This fits the plug-in model with the same settings on all rows."),
+                code(reproduce(model, loading_code)),
+            ],
+        },
+        glossary(result.task.classes[1]),
     )
-    write_text(path, page)
+    write_page(path, page)
 
 
-def _plots(result: Findings, chosen: str, ran: list[str]) -> Iterator[tuple[str, str]]:
+def _basis(result: Findings, chosen: str, tally: Tally) -> Part:
+    splits = "one split" if result.n_splits == 1 else f"each of {result.n_splits} splits, averaged"
+    before = ""
+    if chosen != "unmitigated" and "unmitigated" in result.ran:
+        found = [
+            f"the {c.figure} for the {subject(c, tally.names)} is {reached(c)}"
+            for c in result.measured("unmitigated")
+            if c.figure in ("gap", "ratio")
+        ]
+        before = f"For the unmitigated model, {', and '.join(found)}." if found else ""
+    rows = f"{tally.table.sum():,.0f} held-out rows"
+    return paragraph(before, f"The figures are from the {rows} of {splits}.")
+
+
+def _gains(result: Findings, chosen: str, tally: Tally) -> list[Part]:
+    parts = sections.gains(result.measured(chosen), tally)
+    if tally.plain is None:
+        return [paragraph("There is no unmitigated model to set this one against."), *parts]
+    return parts
+
+
+def _cost(result: Findings, chosen: str, who: str, tally: Tally) -> list[Part]:
+    sight = "must" if result.table.loc[chosen, "needs_group"] else "need not"
+    return [
+        *sections.cost(who, tally, result.constant_table),
+        paragraph(f"It {sight} be told a person's group in order to decide."),
+    ]
+
+
+def _unknowns(result: Findings, chosen: str, tally: Tally) -> list[str]:
+    checks = result.measured(chosen)
+    return [
+        *sections.doubts(checks, tally),
+        sections.AT_THE_BOUND if verdict_of(checks) == UNDECIDED else "",
+        "Which of two methods is the better, where their figures are close."
+        * (len(result.ran) > 1),
+        *sections.standing_doubts(result.task.classes[1]),
+    ]
+
+
+def _methods(result: Findings) -> list[Part]:
+    rows = [*(result.table.loc[name] for name in result.ran), result.constant]
+    shown = text.readable_table(result)
+    for figure in result.task.figure_names:
+        shown[words(figure)] = [text.in_percent(row, figure) for row in rows]
+    verdicts = [verdict_of(result.measured(name)) for name in result.ran]
+    shown.insert(1, "verdict", [*verdicts, "–"])
+    settings = shown[["method", "fit time", "setting"]].rename(columns=capital)
+    return [
+        table(shown.drop(columns=["fit time", "setting"]).rename(columns=capital)),
+        paragraph(text.PRIVACY_NOTE if text.has_private_methods(result) else ""),
+        folded("How each method was set, and how long it took", [table(settings)]),
+    ]
+
+
+def _plots(result: Findings, chosen: str) -> Iterator[Part]:
     figure, side = ("ratio", "right") if result.task.min_ratio else ("gap", "left")
-    yield f"Accuracy against the {figure}. Up and to the {side} is better.", _draw(result.plot, 4.2)
+    caption = f"Accuracy against the {figure}, with the plug-in's frontier."
+    yield _draw(f"{caption} Up and to the {side} is better.", result.plot, 4.2)
     height = 1.4 + 0.4 * len(result.task.groups.labels)
     for rate in result.task.criterion.rates:
-        caption = f"Each group's {rate.name.replace('_', ' ')}."
-        yield caption, _draw(partial(result.plot_rates, method=chosen, metric=rate.name), height)
-    if "private-plug-in" in ran:
-        yield "What privacy costs the plug-in.", _draw(result.plot_epsilon, 4.2)
+        plot = partial(result.plot_rates, method=chosen, metric=rate.name)
+        yield _draw(f"Each group's {words(rate.name)}, enlarged.", plot, height)
+    if "private-plug-in" in result.ran:
+        yield _draw("What privacy costs the plug-in at each epsilon.", result.plot_epsilon, 4.2)
 
 
-def _draw(plot: Callable[[Any], Any], height: float) -> str:
+def _draw(caption: str, plot: Callable[[Any], Any], height: float) -> Part:
     figure, image = new_figure(6, height), io.BytesIO()
     plot(figure.subplots())
     figure.savefig(image, format="png", dpi=160, metadata={"Software": None})
-    return base64.b64encode(image.getvalue()).decode()
+    return Part("image", caption, data=base64.b64encode(image.getvalue()).decode())
+
+
+def _details(result: Findings) -> list[Part]:
+    return [folded(name, [table(_by_group(result, name))]) for name in result.ran]
 
 
 def _by_group(result: Findings, method: str) -> pd.DataFrame:
     stacked = pd.concat(frame.by_group for frame in result.metric_frames[method])
     means = stacked.groupby(level=list(range(stacked.index.nlevels))).mean()
-    table = means.map(lambda value: "–" if pd.isna(value) else f"{value:.3f}")
-    table["count"] = means["count"].map("{:,.0f}".format)
-    table.insert(0, "group", [label_text(label) for label in means.index])
-    return table.rename(columns=lambda name: name.replace("_", " ").replace("count", "test rows"))
+    shown = means.drop(columns="count").map(percent)
+    shown.insert(0, "people", sections.people(means["count"]))
+    shown.insert(0, "group", [label_text(label) for label in means.index])
+    return shown.rename(columns=lambda name: capital(words(name)))

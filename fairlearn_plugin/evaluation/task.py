@@ -1,6 +1,6 @@
 """What a comparison holds fixed for every method: the rows, the splits, the model and the aim."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,11 @@ from ..rules.diagnostics import require_every_group, warn
 from ..rules.groups import MISSING, Groups, read_groups
 from ..rules.labels import read_labels
 from ..rules.parity import Parity
+from .asking import asked_by
 from .figures import TEST_SHARE, held_out_figures
+from .measurements import Measurement
 from .recoding import recode_labels
+from .tally import Tally
 
 _LEAST_ROWS = 10
 
@@ -110,6 +113,13 @@ class Task:
     @property
     def figure_names(self) -> list[str]:
         return ["accuracy", "balanced_accuracy", "gap", *(["ratio"] if self.min_ratio else [])]
+
+    def asked(self, tally: Tally) -> list[Measurement]:
+        return asked_by([Parity(self.criterion.name, **self.bound)], tally)
+
+    def tally(self, rows: Ints, chance: Any, plain: Floats | None = None) -> Tally:
+        groups = replace(self.groups, codes=self.rows.cells[rows])
+        return Tally.count(groups, self.rows.positive[rows], chance, plain)
 
     def figures(self, rows: Ints, chance: Floats) -> dict[str, float]:
         positive, groups = self.rows.positive[rows], self.sensitive(self.rows.cells[rows])

@@ -5,6 +5,7 @@ import pandas as pd
 
 from .findings import Findings
 from .methods import NOT_PRIVATE
+from .wording import aligned, percent, points
 
 PRIVACY_NOTE = (
     f"The private methods' fits are private, but {NOT_PRIVATE}: it reads the true groups."
@@ -57,6 +58,11 @@ def _with_margin(row: pd.Series, figure: str) -> str:
     return f"{row[figure]:.3f}" + ("" if np.isnan(margin) else f" ±{margin:.3f}")
 
 
+def in_percent(row: pd.Series, figure: str) -> str:
+    """In the units that the reports use."""
+    return {"gap": points, "ratio": "{:.3f}".format}.get(figure, percent)(row[figure])
+
+
 def readable_table(result: Findings) -> pd.DataFrame:
     """The methods that ran and the best constant rule, with every cell as text."""
     ran, figures = result.table[result.table["error"] == ""], result.task.figure_names
@@ -79,10 +85,7 @@ def failures(result: Findings) -> list[str]:
 
 
 def comparison_text(result: Findings) -> str:
-    table = readable_table(result)
-    cells = [list(table.columns), *table.to_numpy().tolist()]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    lines = aligned(readable_table(result))
     footer = [describe_splits(result), "'needs group' is at prediction.", *failures(result)]
     footer += [PRIVACY_NOTE] if has_private_methods(result) else []
     headline = filter(None, [describe_aim(result), constant_caution(result)])

@@ -1,6 +1,7 @@
 """The target column as 0 and 1."""
 
 from itertools import chain, product
+from typing import Any
 
 from .formats import ColumnFormat
 from .labels import (
@@ -98,3 +99,12 @@ def _positive_key(
         f"The target {quoted(name)} has the values {first} and {second}, and either could be the "
         "positive one. Name it with --positive."
     )
+
+
+def conventional_pair(labels: list[Any]) -> tuple[Any, Any] | None:
+    """One or two labels as (positive, negative), if custom says which is which."""
+    by_key = {label_key(str(label)): label for label in labels}
+    for positive, negative in _CONVENTIONS:
+        if len(by_key) == len(labels) and by_key.keys() <= {positive, negative}:
+            return by_key.get(positive, positive), by_key.get(negative, negative)
+    return None

@@ -114,17 +114,19 @@ def summed_frame(
     return frame_from_counts(cell_counts(positive, chance, cells, n_cells, weights), groups, strata)
 
 
-def frame_from_counts(counts: Floats, groups: Groups, strata: Groups | None = None) -> MetricFrame:
-    """The default metrics from one weighted row for each (cell, label, decision)."""
+def frame_from_counts(
+    counts: Floats, groups: Groups, strata: Groups | None = None, metrics: Any = DEFAULT_METRICS
+) -> MetricFrame:
+    """The metrics from one weighted row for each (cell, label, decision)."""
     cell, label, decision = np.indices(counts.shape).reshape(3, -1)
     stratum, group = np.divmod(cell, len(groups.labels))
     return MetricFrame(
-        metrics=DEFAULT_METRICS,
+        metrics=metrics,
         y_true=label,
         y_pred=decision,
         sensitive_features=group_columns(groups, group, "sensitive"),
         control_features=strata and group_columns(strata, stratum, "control"),
-        sample_params=_weight_params(DEFAULT_METRICS, counts.ravel()),
+        sample_params=_weight_params(metrics, counts.ravel()),
     )
 
 

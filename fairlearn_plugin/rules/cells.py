@@ -31,7 +31,7 @@ class Layout:
 
     def partition(self, by: By) -> list[tuple[Hashable, dict[Hashable, tuple[int, ...]]]]:
         """For each stratum, the cells of each group of those columns. None is no group."""
-        positions, groups = self._positions(by), dict[Hashable, list[int]]()
+        positions, groups = self.positions(by), dict[Hashable, list[int]]()
         for at, label in enumerate(self.groups):
             parts = label if isinstance(label, tuple) else (label,)
             chosen = parts if positions is None else tuple(parts[each] for each in positions)
@@ -44,7 +44,8 @@ class Layout:
             for stratum, start in zip(self.strata or [None], starts, strict=True)
         ]
 
-    def _positions(self, by: By) -> list[int] | None:
+    def positions(self, by: By) -> list[int] | None:
+        """The places of those columns, or None for all of them."""
         if by is None:
             return None
         widths = [len(label) for label in self.groups if isinstance(label, tuple)]

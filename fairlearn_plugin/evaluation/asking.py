@@ -1,0 +1,38 @@
+"""What must be measured to judge a policy."""
+
+from collections.abc import Iterable, Iterator
+
+from ..rules.cells import Layout
+from ..rules.constraints import Constraint
+from ..rules.limits import GroupLimit, Limit, NoHarm
+from ..rules.parity import Parity
+from .measurements import Measurement
+from .tally import Tally
+
+
+def asked_by(constraints: Iterable[Constraint], tally: Tally) -> list[Measurement]:
+    """One for each rate of each constraint, and for each end of a range."""
+    layout = Layout(tally.cells, names=tally.names)
+    found = []
+    for constraint in constraints:
+        named = layout.positions(constraint.by) or tally.all_columns
+        by = () if isinstance(constraint, Limit) else tuple(at % len(tally.names) for at in named)
+        found += [
+            Measurement(figure, rate.name, asked, by, constraint.min_rows, scale)
+            for rate in constraint.rates
+            for figure, asked, scale in _bounds(constraint)
+        ]
+    return list(dict.fromkeys(found))
+
+
+def _bounds(constraint: Constraint) -> Iterator[tuple[str, float, float]]:
+    if isinstance(constraint, Limit | GroupLimit):
+        ends = {"lowest": constraint.at_least, "highest": constraint.at_most}
+        yield from ((figure, end, 1.0) for figure, end in ends.items() if end is not None)
+    elif isinstance(constraint, NoHarm):
+        yield "fall", constraint.margin, 1.0
+    elif isinstance(constraint, Parity) and (bound := constraint.bound):
+        if bound.to_overall:
+            yield "excess", bound.slack, bound.ratio
+        else:
+            yield ("gap", bound.slack, 1.0) if bound.ratio == 1 else ("ratio", bound.ratio, 1.0)

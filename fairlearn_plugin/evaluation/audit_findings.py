@@ -1,0 +1,98 @@
+"""The figures and tables of an audit."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from fairlearn.metrics import MetricFrame
+
+from ..metrics.frames import frame_from_counts
+from ..metrics.rates import DEFAULT_METRICS
+from ..rules.criteria import Rate
+from ..rules.groups import Groups
+from ..state import PlainState
+from .measurements import Measurement, checks_frame, verdict_of
+from .tally import Columns, Tally
+
+
+class AuditFindings(PlainState):
+    """All of an `Audit` but its text and its report, which are written from this."""
+
+    def __init__(
+        self,
+        tally: Tally,
+        measured: tuple[Measurement, ...],
+        confidence: float,
+        pos_label: Any,
+        has_labels: bool,
+    ) -> None:
+        self.tally, self.measured, self.confidence = tally, measured, confidence
+        self.pos_label, self.has_labels = pos_label, has_labels
+
+    @property
+    def verdict(self) -> str:
+        return verdict_of(self.measured)
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        return checks_frame(self.measured, self.tally.names)
+
+    @property
+    def groupings(self) -> list[Columns]:
+        """Each column, the combinations that a bound names, and all of them together."""
+        columns = self.tally.all_columns
+        named = [check.by for check in self.measured if check.by]
+        return list(dict.fromkeys([*((at,) for at in columns), *named, columns]))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        rates = [Rate(name) for name in dict.fromkeys(check.rate for check in self.measured)]
+        parts = [
+            group_rates(self.tally.by(by), rate, self.confidence)
+            for by in self.groupings
+            for rate in rates
+        ]
+        return pd.concat(parts, ignore_index=True).astype({"rows": int, "count": int})
+
+    @property
+    def metric_frame(self) -> MetricFrame:
+        tally = self.tally.by(self.tally.all_columns)
+        labels = tuple(cell if len(cell) > 1 else cell[0] for cell in tally.cells)
+        groups = Groups(np.arange(len(labels)), labels, self.tally.names)
+        names = list(DEFAULT_METRICS) if self.has_labels else ["selection_rate", "count"]
+        metrics = {name: DEFAULT_METRICS[name] for name in names}
+        return frame_from_counts(tally.table[:-1], groups, metrics=metrics)
+
+    @property
+    def warnings(self) -> list[str]:
+        found = []
+        if n_missing := int(self.tally.by(self.tally.all_columns).table[-1].sum()):
+            found.append(
+                f"{n_missing:,} rows have a missing group, and are left out wherever that column "
+                "is used. Give them a label to make them a group."
+            )
+        if np.count_nonzero(by_decision := self.tally.table.sum(axis=(0, 1))) == 1:
+            found.append(
+                f"{'Everyone' if by_decision[1] else 'Nobody'} was given the decision "
+                f"{self.pos_label!r}, so equal rates say little."
+            )
+        return found
+
+
+def group_rates(tally: Tally, rate: Rate, confidence: float) -> pd.DataFrame:
+    shares, values, miss = tally.shares(rate), rate.of(tally.table[:-1]), (1 - confidence) / 2
+    highest, is_known = np.fmax.reduce(values), shares.rows > 0
+    return pd.DataFrame(
+        {
+            "by": tally.title,
+            "group": tally.groups,
+            "metric": rate.name,
+            "rows": shares.rows,
+            "count": shares.hits,
+            "rate": values,
+            "low": np.where(is_known, shares.low(miss), np.nan),
+            "high": np.where(is_known, shares.high(miss), np.nan),
+            # Rates that are all zero are equal.
+            "ratio": values / highest if highest > 0 else values + 1,
+        }
+    )

@@ -1,0 +1,142 @@
+"""Audit anyone's decisions against a bound."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..rules.arrays import check_number
+from ..rules.constraints import Constraint
+from ..rules.criteria import Rate
+from ..rules.diagnostics import warn
+from ..rules.limits import NoHarm
+from ..rules.parity import Parity
+from ..rules.policy import read_aim, read_constraints
+from .asking import asked_by
+from .audit_findings import AuditFindings
+from .audit_report import audit_page, audit_text, notebook_html
+from .decided import read_decided
+from .measurements import Measurement, measure
+from .page import write_page
+from .tally import Tally, read_combinations
+
+FOUR_FIFTHS = 0.8
+
+
+def audit(
+    y_pred: Any,
+    *,
+    sensitive_features: Any,
+    y_true: Any = None,
+    constraints: Any = "demographic_parity",
+    tol: float | None = None,
+    min_ratio: float | None = None,
+    pos_label: Any = None,
+    confidence: float = 0.95,
+) -> "Audit":
+    """Say whether decisions are within a fairness bound, outside it, or too few to tell.
+
+    The verdict is about the population that the rows were drawn from. The rows must be independent,
+    and not those that the model was fitted on. The true groups are read, so this is not private.
+
+    Parameters
+    ----------
+    y_pred : array of shape (n,)
+        The decisions, as two labels of any type.
+    sensitive_features : column or table of n rows
+        The verdict is on the combinations of the columns, unless `constraints` says otherwise.
+    y_true : array of shape (n,), optional
+        The outcomes, in the same labels. Demographic parity does not need them.
+    constraints : str, Parity or list
+        As for `PlugInClassifier`, but without `NoHarm`.
+    tol, min_ratio : float, optional
+        The largest gap between groups, or the least ratio of the lowest rate to the highest.
+        With neither, `min_ratio` is 0.8, the four-fifths rule.
+    pos_label : label, optional
+        The decision that is the benefit. It is required unless the labels are a conventional
+        pair, such as 1 and 0 or "yes" and "no".
+    confidence : float
+        The chance of a wrong "within", or of a wrong "outside", is at most 1 − `confidence`.
+
+    Returns
+    -------
+    Audit
+
+    Examples
+    --------
+    >>> sex = ["f"] * 400 + ["m"] * 400
+    >>> hired = [1] * 100 + [0] * 300 + [1] * 200 + [0] * 200
+    >>> result = audit(hired, sensitive_features=sex)
+    >>> result.verdict, result.table["ratio"].tolist()
+    ('outside', [0.5, 1.0])
+    """
+    confidence = check_number(confidence, "confidence", 0.5, 1, ends="()")
+    decided = read_decided(y_pred, y_true, pos_label)
+    groups = read_combinations(sensitive_features, len(decided.selected))
+    labels = np.zeros_like(decided.selected) if decided.positive is None else decided.positive
+    tally = Tally.count(groups, labels, decided.selected.astype(float))
+    checks = asked_by(_read_policy(constraints, tol, min_ratio), tally)
+    if decided.positive is None:
+        _require_no_labels(checks)
+    measured = measure(checks, tally, confidence)
+    result = Audit(tally, measured, confidence, decided.pos_label, decided.positive is not None)
+    warn(result.warnings)
+    return result
+
+
+def _read_policy(constraints: Any, tol: Any, min_ratio: Any) -> tuple[Constraint, ...]:
+    listed = read_constraints(constraints)
+    if not listed:
+        raise ValueError("constraints is empty, so there is nothing to audit; name a criterion.")
+    if any(isinstance(each, NoHarm) for each in listed):
+        raise ValueError(
+            "constraints holds a NoHarm, which compares with a plain rule that an audit does not "
+            "have; state each group's least rate with GroupLimit."
+        )
+    lacks_bound = any(isinstance(each, Parity) and not each.bound for each in listed)
+    if lacks_bound and tol is None and min_ratio is None:
+        min_ratio = FOUR_FIFTHS
+    return read_aim(constraints, None, tol, min_ratio, "auto", None).constraints
+
+
+def _require_no_labels(checks: Iterable[Measurement]) -> None:
+    for check in checks:
+        if any((term != term[0]).any() for term in Rate(check.rate).terms):
+            raise ValueError(
+                f"constraints asks about the {check.rate.replace('_', ' ')}, which needs each "
+                "row's true outcome; pass y_true, or audit demographic parity."
+            )
+
+
+class Audit(AuditFindings):
+    """What `audit` found. It keeps counts, and no rows.
+
+    Attributes
+    ----------
+    verdict : {"within", "outside", "undecided"}
+    checks : DataFrame
+        A row for each bound: the `figure` (such as "gap" or "ratio") of a `metric` between the
+        groups of `by`, what was `asked` and `reached`, its limits `low` and `high`, and a
+        `verdict`.
+    table : DataFrame
+        A row for each `metric` and `group`, `by` each sensitive column and by their combinations.
+        The `rate` is `count` of `rows`, with the interval `low` to `high`, and `ratio` is its
+        share of the highest rate.
+    metric_frame : fairlearn MetricFrame
+    warnings : list of str
+    confidence, pos_label
+    """
+
+    def to_html(self, path: str | Path, *, source: str = "", notes: Iterable[str] = ()) -> None:
+        """Write a self-contained report. If that fails, a file already at `path` is kept.
+
+        `source` names the data, and `notes` are listed with the warnings.
+        """
+        write_page(path, audit_page(self, source, list(notes)))
+
+    def __repr__(self) -> str:
+        return audit_text(self)
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self)

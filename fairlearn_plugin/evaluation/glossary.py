@@ -1,0 +1,51 @@
+"""The terms that the reports use, each in words that need no statistics."""
+
+import re
+from typing import Any
+
+# A definition leans on no other term, but for "selected".
+_TERMS = {
+    "bound": "The limit that was set on how people may be treated.",
+    "selected": "Given the decision {decision}.",
+    "selection rate": "The share of people who are given the decision {decision}.",
+    "true positive rate": "Of those whose true outcome is {decision}, the share decided so.",
+    "false negative rate": "Of those whose true outcome is {decision}, the share not decided so.",
+    "false positive rate": "Of those whose true outcome is not {decision}, the share decided so.",
+    "true negative rate": "Of those whose true outcome is not {decision}, the share not given it.",
+    "precision": "Of those given the decision {decision}, the share whose true outcome it is.",
+    "error rate": "The share of decisions that differ from the true outcome.",
+    "balanced accuracy": "The share of right decisions, as if both outcomes were equally common.",
+    "accuracy": "The share of decisions that match the true outcome.",
+    "points": "Percentage points: from 30% to 32% is 2 points.",
+    "likely range": (
+        "The data is only a sample, so the figure for everyone of this kind may differ. We are at "
+        "least {confidence} sure that it is not above this range, and as sure that it is not below."
+    ),
+    "gap": "The highest group's rate less the lowest group's. At 0, all are treated alike.",
+    "ratio": "The lowest group's rate divided by the highest group's. At 1, all are treated alike.",
+    "excess": "How far a group's rate lies from the rate for everyone, beyond any allowed share.",
+    "fall": "How much worse the hardest-hit group does than with no fairness requirement.",
+    "plug-in": "This library's method. It adjusts a model's scores just enough to meet the limit.",
+    "unmitigated": "Deciding with no fairness requirement at all.",
+    "constant rule": "Giving everyone the same decision. It needs no model, and favours no group.",
+    "held-out": "Set aside while the model learned, so that they test it as new people would.",
+    "tuning rows": "The rows on which the model was adjusted. They flatter it.",
+    "split": "One random division of the rows: 70% to learn from, and 30% to test on.",
+    "objective": "What the model is asked to make as large as it can.",
+    "binds": "The model would decide differently, and do better, without this requirement.",
+    "frontier": "The best that the method reaches at each limit, from strict to loose.",
+    "needs group": "The method must be told each person's group in order to decide.",
+    "epsilon": "The privacy budget, ε. The smaller it is, the less anyone's data can show through.",
+}
+
+
+def glossary(pos_label: Any, confidence: float = 0.95) -> dict[str, str]:
+    facts = {"decision": f"“{pos_label}”", "confidence": f"{100 * confidence:g}%"}
+    return {term: meaning.format(**facts) for term, meaning in _TERMS.items()}
+
+
+def first_uses(text: str, unexplained: dict[str, str]) -> list[tuple[str, str]]:
+    """Take the terms that `text` uses out of `unexplained`, in the order that it uses them."""
+    found = {term: re.search(rf"\b{re.escape(term)}s?\b", text, re.I) for term in unexplained}
+    starts = {term: match.start() for term, match in found.items() if match}
+    return [(term, unexplained.pop(term)) for term in sorted(starts, key=starts.__getitem__)]

@@ -1,0 +1,179 @@
+"""Judge decisions against a policy, on rows that the rule never saw."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ..rules.arrays import Floats, Ints
+from ..rules.bounds import largest_gap, smallest_ratio
+from ..rules.criteria import Rate
+from ..state import stored
+from .intervals import Shares, gap_limits, least_change, least_difference, least_sum, ratio_limits
+from .tally import Columns, Tally, columns_title
+
+WITHIN, OUTSIDE, UNDECIDED = "within", "outside", "undecided"
+
+# The figure, with its lower and upper limit.
+Measured = tuple[float, float, float]
+
+
+@stored("measurement")
+@dataclass(frozen=True)
+class Measurement:
+    """One bound on one figure of a rate, and once it is measured, what was found.
+
+    The `figure` is the "gap" or "ratio" between the groups of `by`; their "lowest" or "highest"
+    rate; the largest "fall" from the plain rule; or a Moment's "excess", the most that `scale`
+    times a group's or the overall rate lies above the other. `empty` names the groups that have
+    no rate, and `exempt` those under `min_rows`.
+    """
+
+    figure: str
+    rate: str
+    asked: float
+    by: Columns
+    min_rows: int = 0
+    scale: float = 1.0
+    reached: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    empty: tuple[str, ...] = ()
+    exempt: tuple[str, ...] = ()
+
+    @property
+    def is_floor(self) -> bool:
+        """Whether the figure must be at least what was asked, and not at most."""
+        return self.figure in ("ratio", "lowest")
+
+    def shortfall(self, value: float) -> float:
+        return self.asked - value if self.is_floor else value - self.asked
+
+    @property
+    def verdict(self) -> str:
+        shortfalls = np.array([self.shortfall(self.low), self.shortfall(self.high)])
+        if (shortfalls > 0).all():
+            return OUTSIDE
+        return WITHIN if (shortfalls <= 0).all() and not self.empty else UNDECIDED
+
+
+def verdict_of(checks: Iterable[Measurement]) -> str:
+    verdicts = {check.verdict for check in checks}
+    return OUTSIDE if OUTSIDE in verdicts else WITHIN if verdicts == {WITHIN} else UNDECIDED
+
+
+def measure(
+    checks: Sequence[Measurement], tally: Tally, confidence: float = 0.95
+) -> tuple[Measurement, ...]:
+    """Any one check can make the verdict "outside", so they share the chance of that mistake."""
+    miss = 1 - confidence
+    return tuple(_measure(each, tally.by(each.by), miss / len(checks), miss) for each in checks)
+
+
+def _measure(check: Measurement, tally: Tally, miss_any: float, miss_all: float) -> Measurement:
+    rate, names = Rate(check.rate), np.array(tally.groups, dtype=object)
+    is_exempt = tally.table[:-1].sum(axis=2) @ rate.event < check.min_rows - 1e-9
+    is_empty = ~is_exempt & (tally.shares(rate).rows <= 0)
+    check = replace(check, empty=tuple(names[is_empty]), exempt=tuple(names[is_exempt]))
+    kept = np.flatnonzero(~is_exempt & ~is_empty)
+    if len(kept) < (2 if check.figure in ("gap", "ratio", "excess") else 1):
+        return check
+    reached, low, high = _FIGURES[check.figure](check, tally, kept, miss_any, miss_all)
+    if check.empty:  # Their rates could be anything.
+        low, high = (0.0, high) if check.is_floor else (low, 1.0)
+    return replace(check, reached=float(reached), low=float(low), high=float(high))
+
+
+def _gap(check: Measurement, tally: Tally, kept: Ints, *misses: float) -> Measured:
+    shares = tally.shares(Rate(check.rate)).take(kept)
+    low, high = gap_limits(shares, *misses)
+    return largest_gap(shares.rate[None]), float(low), float(high)
+
+
+def _ratio(check: Measurement, tally: Tally, kept: Ints, *misses: float) -> Measured:
+    shares = tally.shares(Rate(check.rate)).take(kept)
+    low, high = ratio_limits(shares, *misses)
+    return smallest_ratio(shares.rate[None]), float(low), float(high)
+
+
+def _highest(
+    check: Measurement, tally: Tally, kept: Ints, miss_any: float, miss_all: float
+) -> Measured:
+    shares = tally.shares(Rate(check.rate)).take(kept)
+    return shares.rate.max(), shares.low(miss_any / len(kept)).max(), shares.high(miss_all).max()
+
+
+def _lowest(
+    check: Measurement, tally: Tally, kept: Ints, miss_any: float, miss_all: float
+) -> Measured:
+    shares = tally.shares(Rate(check.rate)).take(kept)
+    return shares.rate.min(), shares.low(miss_all).min(), shares.high(miss_any / len(kept)).min()
+
+
+def _excess(
+    check: Measurement, tally: Tally, kept: Ints, miss_any: float, miss_all: float
+) -> Measured:
+    """The overall rate is split into the group's and the others', which are independent."""
+    own = tally.shares(Rate(check.rate)).take(kept)
+    others = Shares(own.hits.sum() - own.hits, own.rows.sum() - own.rows)
+    share, scale = own.rows / own.rows.sum(), check.scale
+    of_own = np.array([scale - share, scale * share - 1])
+    of_others = np.array([share - 1, scale * (1 - share)])
+    low = least_sum([(of_own, own), (of_others, others)], miss_any / of_own.size)
+    high = -least_sum([(-of_own, own), (-of_others, others)], miss_all)
+    return (of_own * own.rate + of_others * others.rate).max(), low.max(), high.max()
+
+
+def _fall(
+    check: Measurement, tally: Tally, kept: Ints, miss_any: float, miss_all: float
+) -> Measured:
+    rate = Rate(check.rate)
+    if tally.plain is None:
+        return np.nan, np.nan, np.nan
+    kept = kept[tally.shares(rate, tally.plain).rows[kept] > 0]
+    if not len(kept):
+        return np.nan, np.nan, np.nan
+    new, old = (tally.shares(rate, table).take(kept) for table in (tally.table, tally.plain))
+    least: Callable[[Shares, Shares, float], Floats] = least_difference
+    # The same people are in both rates, unless the rate is among those given some decision.
+    if tally.moved is not None and (rate.terms[1] == rate.event[:, None]).all():
+        entering = tally.shares(rate, tally.moved).hits[kept]
+        leaving = (old.hits + entering - new.hits).clip(0)
+        new, old, least = Shares(entering, new.rows), Shares(leaving, new.rows), least_change
+    worse, better = (old, new) if rate.sign > 0 else (new, old)
+    low, high = least(worse, better, miss_any / len(kept)), -least(better, worse, miss_all)
+    return (worse.rate - better.rate).max(), low.max(), high.max()
+
+
+_FIGURES: dict[str, Callable[..., Measured]] = {
+    "gap": _gap,
+    "ratio": _ratio,
+    "highest": _highest,
+    "lowest": _lowest,
+    "excess": _excess,
+    "fall": _fall,
+}
+
+
+def mean_checks(runs: Sequence[Sequence[Measurement]]) -> tuple[Measurement, ...]:
+    """Over splits. Their rows overlap, so the mean is given the precision of a single split."""
+    return tuple(
+        replace(
+            same[0],
+            reached=float(np.mean([each.reached for each in same])),
+            low=float(np.mean([each.low for each in same])),
+            high=float(np.mean([each.high for each in same])),
+            empty=tuple(dict.fromkeys(name for each in same for name in each.empty)),
+        )
+        for same in zip(*runs, strict=True)
+    )
+
+
+def checks_frame(checks: Iterable[Measurement], names: Sequence[object]) -> pd.DataFrame:
+    columns = ["by", "metric", "figure", "asked", "reached", "low", "high", "verdict"]
+    rows = [
+        [columns_title(names, c.by), c.rate, c.figure, c.asked, c.reached, c.low, c.high, c.verdict]
+        for c in checks
+    ]
+    return pd.DataFrame(rows, columns=columns)

@@ -1,0 +1,204 @@
+"""The sections that the reports share, each written from a tally and its checks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..rules.arrays import Floats
+from ..rules.criteria import ERROR, SELECTION, Rate
+from .intervals import Shares
+from .measurements import UNDECIDED, Measurement, measure
+from .page import Bar, Part, paragraph, table
+from .tally import Columns, Tally
+from .wording import capital, listed, percent, points, readable_checks, subject, words
+
+GAINS, COST, UNKNOWNS = "Who gains and who loses", "Cost", "What the data cannot tell"
+NOTES = "Warnings and notes"
+AT_THE_BOUND = (
+    "A model is fitted to go right up to its bound, so “undecided” is the usual verdict. To "
+    "show that it is within a bound, fit it to a stricter one."
+)
+# A gain in accuracy below this is not worth a model, however many rows confirm it.
+LEAST_GAIN = 0.005
+# A smaller change than this prints as 0.0 points.
+_VISIBLE = 0.0005
+_FEW_ROWS = 100
+
+
+def evidence(checks: Sequence[Measurement], tally: Tally, n_notes: int) -> list[Part]:
+    parts = [table(readable_checks(checks, tally.names))] if checks else []
+    if n_notes:
+        parts.append(Part("link", f"Read the warnings and notes ({n_notes}) too.", data=NOTES))
+    return parts
+
+
+def shown_rates(checks: Sequence[Measurement], tally: Tally) -> dict[Columns, list[Rate]]:
+    """The rates that the checks are about, for each set of columns that they name."""
+    shown: dict[Columns, list[Rate]] = {}
+    for by, name in dict.fromkeys((c.by, c.rate) for c in checks if c.by):
+        shown.setdefault(by, []).append(Rate(name))
+    return shown or {tally.all_columns: [SELECTION]}
+
+
+def rate_bars(tally: Tally, rate: Rate, confidence: float | None = 0.95) -> Part:
+    """Beside the plain rule's, if that is known. Estimated counts get no `confidence`."""
+    tables = [tally.table] if tally.plain is None else [tally.plain, tally.table]
+    series = [_bars(tally.shares(rate, each), confidence) for each in tables]
+    caption = capital(f"{words(rate.name)} by {tally.title}.")
+    caption += " Each thin line is a likely range." if confidence else ""
+    key = [] if tally.plain is None else ["unmitigated", "this model"]
+    by_group = list(zip(tally.groups, zip(*series, strict=True), strict=True))
+    return Part("bars", caption, key, bars=by_group)
+
+
+def _bars(shares: Shares, confidence: float | None) -> Iterator[Bar]:
+    for at in range(len(shares.rows)):
+        one = shares.take(at)
+        if one.rows <= 0:
+            yield Bar(0, "no rows")
+        elif confidence is None:
+            yield Bar(float(one.rate), percent(float(one.rate)))
+        else:
+            low, high = one.low((1 - confidence) / 2), one.high((1 - confidence) / 2)
+            yield Bar(float(one.rate), percent(float(one.rate)), float(low), float(high))
+
+
+def gains(
+    checks: Sequence[Measurement], tally: Tally, confidence: float | None = 0.95
+) -> list[Part]:
+    """Against the plain rule, for each set of columns."""
+    parts = []
+    for by, rates in shown_rates(checks, tally).items():
+        grouped = tally.by(by)
+        if grouped.plain is not None:
+            change = SELECTION.of(grouped.table[:-1]) - SELECTION.of(grouped.plain[:-1])
+            against = f"By {grouped.title}, against the unmitigated model,"
+            parts += [paragraph(winners(against, grouped.groups, change))]
+            parts += [table(_changes(grouped, change))]
+        parts += [rate_bars(grouped, rate, confidence) for rate in rates]
+    return parts
+
+
+def winners(against: str, groups: list[str], change: Floats) -> str:
+    """`change` is that in each group's selection rate."""
+    change = np.nan_to_num(change)
+    clauses = []
+    for sign, verb, direction in ((1, "gain", "more"), (-1, "lose", "less")):
+        order = [at for at in np.argsort(-sign * change) if sign * change[at] > _VISIBLE]
+        if not order:
+            clauses.append(f"no group {verb}s")
+            continue
+        size = points(abs(change[order[0]]))
+        who = listed([groups[at] for at in order])
+        how = f"selected {direction} often by {'up to ' if len(order) > 1 else ''}{size}"
+        clauses.append(f"{who} {verb if len(order) > 1 else verb + 's'} ({how})")
+    return f"{against} {clauses[0]}, and {clauses[1]}."
+
+
+def _changes(tally: Tally, change: Floats) -> pd.DataFrame:
+    columns = {capital(tally.title) + " ": tally.groups, "People": people(tally.rows)}
+    if tally.moved is not None:
+        losing, gaining = tally.moved[:-1].sum(axis=1).T / np.maximum(tally.rows, 1e-300)
+        columns["Newly selected"] = list(map(percent, gaining))
+        columns["No longer selected"] = list(map(percent, losing))
+    return pd.DataFrame(columns | {"Net change": [points(each, "+") for each in change]})
+
+
+def people(counts: Floats) -> list[str]:
+    return [f"{count:z,.0f}" for count in counts]
+
+
+def accuracy(table: Floats) -> float:
+    return 1 - float(ERROR.of(table.sum(axis=0)))
+
+
+def constant_table(table: Floats, decision: int | None = None) -> Floats:
+    """The same people, all given one decision: by default their commoner label."""
+    decision = int(table.sum(axis=(0, 2)).argmax()) if decision is None else decision
+    return table.sum(axis=2, keepdims=True) * np.eye(table.shape[2])[decision]
+
+
+def beats_constant(tally: Tally, constant: Floats) -> bool:
+    """Whether it is more accurate by `LEAST_GAIN`, and by more than sampling explains."""
+    moved = (tally.table - constant).clip(0)
+    loss = _accuracy_loss(replace(tally, plain=constant, moved=moved))
+    return loss.reached < -LEAST_GAIN and loss.high < 0
+
+
+def _accuracy_loss(tally: Tally) -> Measurement:
+    return measure([Measurement("fall", ERROR.name, 0.0, ())], tally)[0]
+
+
+def cost(who: str, tally: Tally, constant: Floats) -> list[Part]:
+    ours, floor = accuracy(tally.table), accuracy(constant)
+    sentences = [capital(f"{who} has an accuracy of {percent(ours)}.")]
+    if tally.plain is not None:
+        loss, spread = _accuracy_loss(tally), ""
+        if tally.moved is not None:
+            low, high = (-loss.high, -loss.low) if loss.reached < 0 else (loss.low, loss.high)
+            spread = f" (likely range {points(low).removesuffix(' points')} to {points(high)})"
+        side = "above" if loss.reached < 0 else "below"
+        sentences.append(
+            f"That is {points(abs(loss.reached))} {side} the unmitigated model{spread}."
+        )
+    side = "above" if ours >= floor else "below"
+    sentences.append(f"It is {points(abs(ours - floor))} {side} the best constant rule.")
+    rules = {"unmitigated": tally.plain, who: tally.table, "best constant": constant}
+    rows = [
+        {
+            "Rule": name,
+            "Accuracy": percent(accuracy(each)),
+            "Selected": percent(float(SELECTION.of(each.sum(axis=0)))),
+        }
+        for name, each in rules.items()
+        if each is not None
+    ]
+    return [paragraph(*sentences), table(pd.DataFrame(rows))]
+
+
+def doubts(checks: Sequence[Measurement], tally: Tally) -> list[str]:
+    """What the rows leave open about each check."""
+    found = []
+    for check in checks:
+        what = subject(check, tally.names)
+        if check.empty:
+            found.append(f"The {what} is unknown for {listed(check.empty)}, with no rows to count.")
+        if check.exempt:
+            found.append(
+                f"The bound on the {what} leaves out {listed(check.exempt)}, with fewer than "
+                f"{check.min_rows:,} rows to count."
+            )
+        found += _small_groups(check, tally.by(check.by))
+    if any(check.verdict == UNDECIDED and np.isfinite(check.low) for check in checks):
+        found.append(
+            "“Undecided” is neither a pass nor a failure: the likely range has values on both "
+            "sides of the bound. Four times the rows would about halve that range."
+        )
+    return list(dict.fromkeys(found))
+
+
+def _small_groups(check: Measurement, tally: Tally) -> list[str]:
+    rows = tally.shares(Rate(check.rate)).rows
+    small = [at for at in np.argsort(rows) if 0 < rows[at] < _FEW_ROWS]
+    if not small:
+        return []
+    return [
+        f"The {words(check.rate)} of {listed([tally.groups[at] for at in small])} rests on fewer "
+        f"than {_FEW_ROWS} people ({rows[small[0]]:,.0f} at the least), so it is rough."
+    ]
+
+
+def standing_doubts(pos_label: object, has_labels: bool = True) -> list[str]:
+    """What no number of rows could settle."""
+    return [
+        f"Whether “{pos_label}” is a benefit. Gaining and losing assume that it is; if it is a "
+        "harm, they swap.",
+        "Whether the recorded outcomes are themselves fair. They are taken as the truth."
+        * has_labels,
+        "Why the groups differ, whether any one person was treated fairly, or what the law "
+        "requires.",
+        "How other people will fare. The figures hold for people like these, drawn independently, "
+        "and say nothing of groups that were not named.",
+    ]

@@ -1,0 +1,114 @@
+"""The count table of some decisions, with the names that let it be summed by any columns."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ..rules.arrays import Floats
+from ..rules.counts import TrueCounts
+from ..rules.criteria import Rate
+from ..rules.groups import Groups, encode_groups, label_text, read_groups, sort_key, split_columns
+from ..state import stored
+from .intervals import Shares
+
+# Positions among the sensitive columns. None of them means everyone together.
+Columns = tuple[int, ...]
+
+
+@stored("tally")
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """`table` is N[cell, label, decision], and `cells` gives each cell's value in each column.
+
+    A missing value is None, and the last row of each table is for rows of no cell. `plain` is the
+    table of the rule that these decisions replace. `moved` counts those who get a decision that
+    it would not have given them.
+    """
+
+    cells: tuple[tuple[Hashable, ...], ...]
+    names: tuple[Any, ...]
+    table: Floats
+    plain: Floats | None = None
+    moved: Floats | None = None
+
+    @classmethod
+    def count(
+        cls, groups: Groups, labels: np.ndarray, chance: Floats, plain: Floats | None = None
+    ) -> Self:
+        """`chance` and `plain` hold each row's chance of the positive decision."""
+        counts = TrueCounts(groups.codes, len(groups.labels), labels)
+        tally = cls(as_cells(groups.labels, len(groups.names)), groups.names, counts.table(chance))
+        if plain is None:
+            return tally
+        moved = counts.table(np.c_[plain - chance, chance - plain].clip(0))
+        return replace(tally, plain=counts.table(plain), moved=moved)
+
+    @classmethod
+    def mean(cls, tallies: Sequence[Self]) -> Self:
+        parts = [name for name in _TABLES if getattr(tallies[0], name) is not None]
+        means: Any = {name: np.mean([getattr(t, name) for t in tallies], axis=0) for name in parts}
+        return replace(tallies[0], **means)
+
+    @property
+    def all_columns(self) -> Columns:
+        return tuple(range(len(self.names)))
+
+    @property
+    def groups(self) -> list[str]:
+        return [label_text(cell) or "everyone" for cell in self.cells]
+
+    @property
+    def rows(self) -> Floats:
+        return self.table[:-1].sum(axis=(1, 2))
+
+    @property
+    def title(self) -> str:
+        return columns_title(self.names, self.all_columns)
+
+    def by(self, columns: Columns) -> Self:
+        """Summed into the groups of these columns. A row with a gap in one is in no group."""
+        keys = [tuple(cell[at] for at in columns) for cell in self.cells]
+        keys.append((None,) * len(columns))
+        cells = sorted({key for key in keys if None not in key}, key=sort_key)
+        places = {cell: place for place, cell in enumerate(cells)}
+        member = np.eye(len(cells) + 1)[[places.get(key, -1) for key in keys]].T
+        parts = [name for name in _TABLES if getattr(self, name) is not None]
+        sums: Any = {name: np.tensordot(member, getattr(self, name), 1) for name in parts}
+        names = tuple(column_name(self.names, at) for at in columns)
+        return replace(self, cells=tuple(cells), names=names, **sums)
+
+    def with_table(self, table: Floats) -> Self:
+        """The same people under other decisions."""
+        return replace(self, table=table, moved=None)
+
+    def shares(self, rate: Rate, table: Floats | None = None) -> Shares:
+        """The rate's counts in each cell, by default under these decisions."""
+        table = (self.table if table is None else table)[:-1]
+        return Shares((table * rate.terms[0]).sum(axis=(1, 2)), rate.size(table))
+
+
+_TABLES = ("table", "plain", "moved")
+
+
+def as_cells(labels: Sequence[Any], n_columns: int) -> tuple[tuple[Hashable, ...], ...]:
+    return tuple(label if n_columns > 1 else (label,) for label in labels)
+
+
+def column_name(names: Sequence[Any], at: int) -> str:
+    if names[at] is not None:
+        return str(names[at])
+    return f"column {at}" if len(names) > 1 else "group"
+
+
+def columns_title(names: Sequence[Any], columns: Columns) -> str:
+    return " and ".join(column_name(names, at) for at in columns)
+
+
+def read_combinations(sensitive_features: Any, n_rows: int) -> Groups:
+    """Each combination of values, gaps included: a row still counts for the columns it has."""
+    for _, column in split_columns(sensitive_features, "sensitive_features", n_rows):
+        read_groups(column, "sensitive_features", n_rows, least=1)
+    read_groups(sensitive_features, "sensitive_features", n_rows)
+    return encode_groups(sensitive_features, "sensitive_features", n_rows, keep_missing=True)

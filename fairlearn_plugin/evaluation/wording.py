@@ -1,0 +1,134 @@
+"""Figures and verdicts in plain words."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .measurements import OUTSIDE, UNDECIDED, WITHIN, Measurement, verdict_of
+from .tally import columns_title
+
+_NAMES_SHOWN = 4
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def percent(value: float) -> str:
+    return "–" if np.isnan(value) else f"{value:.1%}"
+
+
+def points(value: float, sign: str = "") -> str:
+    if np.isnan(value):
+        return "–"
+    return f"{100 * value:{sign}z.1f} points".replace("-", "−")
+
+
+def listed(names: Sequence[str]) -> str:
+    shown = [f"“{name}”" for name in names[:_NAMES_SHOWN]]
+    shown += [f"{len(names) - _NAMES_SHOWN} more"] if len(names) > _NAMES_SHOWN else []
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def _number(check: Measurement, value: float) -> str:
+    """With enough digits that it does not seem to equal a bound that it misses or clears."""
+    scale, least = (1, 3) if check.figure == "ratio" else (100, 1)
+    value, asked = scale * value, scale * check.asked
+    apart = (n for n in range(least, least + 3) if round(value, n) != round(asked, n))
+    return f"{value:z.{next(apart, least)}f}".replace("-", "−")
+
+
+def _unit(check: Measurement) -> str:
+    return {"ratio": "", "lowest": "%", "highest": "%"}.get(check.figure, " points")
+
+
+def reached(check: Measurement) -> str:
+    return "–" if np.isnan(check.reached) else _number(check, check.reached) + _unit(check)
+
+
+def _asked(check: Measurement) -> str:
+    return f"{check.asked * (1 if check.figure == 'ratio' else 100):g}{_unit(check)}"
+
+
+def likely_range(check: Measurement) -> str:
+    if np.isnan(check.low):
+        return "not known"
+    return f"{_number(check, check.low)} to {_number(check, check.high)}{_unit(check)}"
+
+
+def _figure(check: Measurement) -> str:
+    return check.figure if check.by else "rate"
+
+
+def subject(check: Measurement, names: Sequence[Any]) -> str:
+    return words(check.rate) + (f" by {columns_title(names, check.by)}" if check.by else "")
+
+
+def _finding(check: Measurement, names: Sequence[Any]) -> str:
+    what, value = subject(check, names), reached(check)
+    if check.empty:
+        return f"there are no rows to measure the {words(check.rate)} of {listed(check.empty)}"
+    if np.isnan(check.reached):
+        return f"the {what} could not be measured"
+    found = {
+        "gap": f"the {what} differs by {value}",
+        "ratio": f"the lowest {what} is {value} times the highest",
+        "excess": f"the {what} has an excess of {value}",
+        "fall": f"the largest fall in {what} is {value}",
+    }.get(check.figure, f"the {check.figure + ' ' if check.by else ''}{what} is {value}")
+    side = "at least" if check.is_floor else "at most"
+    return f"{found} (likely range {likely_range(check)}), where {side} {_asked(check)} is asked"
+
+
+def deciding_check(checks: Sequence[Measurement]) -> Measurement:
+    """Of those that have the verdict, the one that is furthest out or nearest to its bound."""
+    verdict = verdict_of(checks)
+    agreeing = [check for check in checks if check.verdict == verdict]
+    return max(agreeing, key=lambda c: np.nan_to_num(c.shortfall(c.reached), nan=-np.inf))
+
+
+def headline(
+    who: str, checks: Sequence[Measurement], names: Sequence[Any], is_useful: bool = True
+) -> str:
+    """The verdict in one sentence. `who` is singular."""
+    useless = f"{who} is no better than a constant rule"
+    if not checks:
+        judged = "so there is no verdict on its fairness"
+        if is_useful:
+            return capital(f"{who} was given no bound, {judged}.")
+        return capital(f"{useless}, and was given no bound, {judged}.")
+    verdict, named = verdict_of(checks), who if is_useful else "it"
+    every, one = ("the bound",) * 2 if len(checks) == 1 else ("every bound", "a bound")
+    claim = {
+        WITHIN: f"{named} is within {every}",
+        OUTSIDE: f"{named} is outside {one}",
+        UNDECIDED: f"the data cannot tell whether {named} is within {every}",
+    }[verdict]
+    opening = claim if is_useful else f"{useless}, and {claim}"
+    return capital(f"{opening}: {_finding(deciding_check(checks), names)}.")
+
+
+def readable_checks(checks: Sequence[Measurement], names: Sequence[Any]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Measure": capital(subject(check, names)),
+            "Asked": f"{_figure(check)} {'≥' if check.is_floor else '≤'} {_asked(check)}",
+            "Reached": f"{_figure(check)} {reached(check)}",
+            "Likely range": likely_range(check),
+            "Verdict": check.verdict,
+        }
+        for check in checks
+    )
+
+
+def aligned(table: pd.DataFrame) -> list[str]:
+    """A table of text as lines for a terminal."""
+    cells = [list(table.columns), *table.to_numpy().tolist()]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]

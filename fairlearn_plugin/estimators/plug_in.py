@@ -1,5 +1,6 @@
 """What every plug-in classifier shares: the fit's three steps, its result, and prediction."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -164,6 +165,12 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         check_is_fitted(self)
         return self.rule_.impact
 
+    @property
+    def sensitive_names_(self) -> tuple[Any, ...]:
+        """The names of the columns of `sensitive_features`, with None where there was none."""
+        check_is_fitted(self)
+        return self._scorer.layout.names
+
     def _forget_fit(self) -> None:
         public = [name for name in vars(self) if name.endswith("_") and name[0] != "_"]
         for name in {*public, *_FITTED_PRIVATE} & set(vars(self)):
@@ -207,6 +214,14 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         """The chance of each decision, in the order of `classes_`. It is not a risk."""
         chance = self._positive_chance(X, sensitive_features)
         return np.c_[1 - chance, chance] if self._positive_index else np.c_[chance, 1 - chance]
+
+    def plain_chance(self, X: Any, *, sensitive_features: Any = None) -> Floats:
+        """Each row's chance of the positive label under the plain rule, as in `impact_`."""
+        views = self._views(X, sensitive_features)
+        if not self.rule_.plain_thresholds:
+            raise ValueError("Version 0.1 did not record the plain rule; fit the model again.")
+        plain = replace(self.rule_, thresholds=self.rule_.plain_thresholds, tie_probability=0.0)
+        return mean_chance(plain, views)
 
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """The score s(x), positive for `classes_[1]`. For a mixture it only ranks."""

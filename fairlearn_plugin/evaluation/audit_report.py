@@ -109,7 +109,7 @@ def _cost(result: AuditFindings) -> list[Part]:
         return [paragraph(f"{blind}, or whether they beat a constant rule.", unseen)]
     constant = sections.constant_table(result.tally.table)
     is_useful = sections.beats_constant(result.tally, constant)
-    caution = "" if is_useful else "Columns that measure it is no better than a constant rule."
+    caution = "" if is_useful else "By that measure it is no better than a constant rule."
     return [*sections.cost(_WHO, result.tally, constant), paragraph(caution, unseen)]
 
 

@@ -90,9 +90,7 @@ def _held_out_tally(model: Any, second: Any, X: Any, y: Any, sensitive_features:
             "held_out=None, and audit each stratum."
         )
     positive, chance, _ = expected_decisions(second, X, y, sensitive_features)
-    given = {"sensitive_features": sensitive_features} if second.aware_ else {}
-    risk, _ = second.estimate_probabilities(X, **given)
-    plain = (risk > second.rule_.cutoff).astype(float)
+    plain = second.plain_chance(X, sensitive_features=sensitive_features)
     return Tally.count(read_combinations(sensitive_features, len(chance)), positive, chance, plain)
 
 
@@ -103,7 +101,12 @@ def _tuning_tally(model: Any) -> Tally:
         raise ValueError("model was saved by version 0.1, and holds no counts; fit it again.")
     n_columns = len(rule.groups[0]) if isinstance(rule.groups[0], tuple) else 1
     cells = as_cells(rule.groups, n_columns) * max(len(rule.strata), 1)
-    return Tally(cells, (None,) * n_columns, np.array(rule.table), np.array(rule.plain_table))
+    return Tally(
+        cells,
+        model.sensitive_names_ or (None,) * n_columns,
+        np.array(rule.table),
+        np.array(rule.plain_table),
+    )
 
 
 def _tuning_checks(model: Any, tally: Tally) -> tuple[Measurement, ...]:

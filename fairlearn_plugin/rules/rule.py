@@ -60,8 +60,8 @@ class Rule:
         What was maximised.
     groups, strata : tuple
         The columns of `group_proba` run through the groups, once for each stratum.
-    thresholds : tuple of Threshold
-        One for a deterministic rule, several for a mixture.
+    thresholds, plain_thresholds : tuple of Threshold
+        One for a deterministic rule, several for a mixture; of this rule and of the plain one.
     objective_value, plain_value, unconstrained_value, constant_value : float
         The objective on the tuning rows: of this rule, of the plain rule, which keeps only the
         `Limit`s, with no constraint, and with the best decision that is the same for everyone.
@@ -91,6 +91,7 @@ class Rule:
     checks: tuple[Check, ...] = ()
     goal: WorstGroup | Profit | None = None
     table: tuple = ()
+    plain_thresholds: tuple[Threshold, ...] = ()
     plain_table: tuple = ()
     moved: tuple = ()
     plain_value: float | None = None

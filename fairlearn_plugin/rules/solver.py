@@ -68,10 +68,6 @@ def _as_rule(
     context = Context(layout, tuning.counts, plain_table)
     by_stratum = table[:-1].reshape(-1, len(layout.groups), *table.shape[1:])
     tie_probability = aim.trade_off.tie_probability if aim.trade_off else 0.0
-    thresholds = []
-    for weight, member in zip(chosen.weights.tolist(), chosen.members, strict=True):
-        outcome_weight, cost, *multipliers = as_tuples(member.coefficients)
-        thresholds.append(Threshold(weight, outcome_weight, cost, tuple(multipliers)))
     rates = aim.rates or tuple(dict.fromkeys(r for each in aim.constraints for r in each.rates))
     overall = [np.nan_to_num(rate.of(by_stratum.sum(axis=1))) for rate in rates]
     return Rule(
@@ -80,7 +76,7 @@ def _as_rule(
         bound=aim.bound,
         groups=layout.groups,
         strata=layout.strata,
-        thresholds=tuple(thresholds),
+        thresholds=_thresholds(chosen),
         tie_probability=tie_probability,
         tuning_rates=as_tuples([row for rate in rates for row in rate.of(by_stratum)]),
         overall_rates=as_tuples([value for values in overall for value in values]),
@@ -95,6 +91,7 @@ def _as_rule(
         ),
         goal=aim.objective if isinstance(aim.objective, WorstGroup | Profit) else None,
         table=as_tuples(table),
+        plain_thresholds=_thresholds(plain),
         plain_table=as_tuples(plain_table),
         moved=as_tuples(_moved(tuning, chosen, plain, tie_probability)),
         plain_value=goal.shown(plain.mean),
@@ -104,6 +101,14 @@ def _as_rule(
         determinism_loss=max(float(chosen.determinism_loss), 0.0),
         duality_gap=max(float(chosen.duality_gap), 0.0),
     )
+
+
+def _thresholds(mixture: Mixture) -> tuple[Threshold, ...]:
+    thresholds = []
+    for weight, member in zip(mixture.weights.tolist(), mixture.members, strict=True):
+        outcome_weight, cost, *multipliers = as_tuples(member.coefficients)
+        thresholds.append(Threshold(weight, outcome_weight, cost, tuple(multipliers)))
+    return tuple(thresholds)
 
 
 def _moved(tuning: TuningSet, chosen: Mixture, plain: Mixture, tie_probability: float) -> Floats:

@@ -27,16 +27,23 @@ def solve(tuning: TuningSet, aim: Aim) -> Rule:
         raise infeasible(aim, unmet, lambda other: _plain_and_fair(tuning, other, goal)) from None
     free = plain
     if any(isinstance(each, Limit) for each in aim.constraints) and goal.name != "precision":
-        free = optimise(tuning, replace(aim, constraints=()), goal)
+        free = plain_rule(tuning, replace(aim, constraints=()), goal)
     return _as_rule(tuning, aim, goal, chosen, plain, free)
 
 
 def plain_rule(tuning: TuningSet, aim: Aim, goal: Goal) -> Mixture:
-    """The best rule under the limits on everyone alone."""
-    limits = tuple(each for each in aim.constraints if isinstance(each, Limit))
+    """The best rule under the limits on everyone alone, just as a fit with only those finds it."""
     if aim.parities == aim.constraints != () and not (goal.curve or goal.panels):
         return Mixture.only(tuning.evaluate(tuning.unpriced(goal.linear)))
-    return optimise(tuning, replace(aim, constraints=limits), goal)
+    limits = tuple(each for each in aim.constraints if isinstance(each, Limit))
+    aim = replace(aim, constraints=limits, reported=())
+    if aim.events == tuning.events:
+        return optimise(tuning, aim, goal)
+    found = optimise(replace(tuning, events=aim.events), aim, goal)
+    members = (
+        replace(m, coefficients=tuning.lifted(m.coefficients, aim.events)) for m in found.members
+    )
+    return replace(found, members=tuple(members))
 
 
 def _plain_and_fair(tuning: TuningSet, aim: Aim, goal: Goal) -> tuple[Mixture, Mixture]:

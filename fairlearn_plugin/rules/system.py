@@ -135,15 +135,10 @@ class System:
         numerator = self._terms[self.rates[at].rate][0]
         if self.rates[at].cells is None:
             return self.tuning.padded(-score_terms(numerator))
-        by_event = (self._event_weights @ slopes(numerator)).round(12)
+        by_event = (self.tuning.event_weights @ slopes(numerator)).round(12)
         cells = self._cells[at, : self.tuning.probabilities.n_cells]
         for_stakes = int(self.tuning.probabilities.stakes is not None)
         return np.pad(np.kron(by_event, cells[:, None]), ((2, for_stakes), (0, 0)))
-
-    @cached_property
-    def _event_weights(self) -> Floats:
-        """Writes a weight for each label as a sum of the tuning set's events."""
-        return np.linalg.pinv(np.array(self.tuning.events).T)
 
 
 def _matrix(rows: list[Inequality], terms: list) -> Floats:

@@ -96,6 +96,21 @@ class TuningSet:
             coefficients[-1] = 1 / objective.scale
         return coefficients
 
+    @cached_property
+    def event_weights(self) -> Floats:
+        """Writes a weight for each label as a sum of `events`."""
+        return np.linalg.pinv(np.array(self.events).T)
+
+    def lifted(self, coefficients: Floats, events: tuple[Event, ...]) -> Floats:
+        """The same rule in this set's terms, from coefficients on fewer events."""
+        n_cells = self.probabilities.n_cells
+        weights = (
+            self.event_weights @ np.reshape(events, (-1, self.event_weights.shape[1])).T
+        ).round(12)
+        end = 2 + len(events) * n_cells
+        multipliers = np.kron(weights, np.eye(n_cells)) @ coefficients[2:end]
+        return np.concatenate([coefficients[:2], multipliers, coefficients[end:]])
+
     def padded(self, terms: Floats) -> Floats:
         """The coefficients of a rule that has these first two, and no multipliers."""
         return np.concatenate([terms, np.zeros((self.effects.shape[1], *terms.shape[1:]))])

@@ -3,11 +3,13 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import linprog
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .estimators.aware import read_known_groups
+from .estimators.deciding import explanation
 from .estimators.default_model import default_model
 from .estimators.lots import draw_decisions
 from .estimators.outcome_model import OutcomeLearner, OutcomeModel, choose_method
@@ -141,6 +143,14 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
         """Decide each row. Lots are drawn as in `PlugInClassifier.predict`."""
         chance = self.predict_proba(X, sensitive_features=sensitive_features)[:, 1]
         return self.classes_[draw_decisions(chance, random_state, keys).astype(int)]
+
+    def explain(self, X: Any, *, sensitive_features: Any = None) -> pd.DataFrame:
+        """As `PlugInClassifier.explain`. The base decision is flipped by lot and no score is
+        adjusted, so `adjustment` is NaN."""
+        chance = self.predict_proba(X, sensitive_features=sensitive_features)[:, 1]
+        weight, cost = self._objective.terms
+        cutoff = cost / weight if weight else float(cost >= 0)
+        return explanation(X, self._model.predict(X), np.nan, cutoff, chance)
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None

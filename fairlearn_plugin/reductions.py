@@ -79,8 +79,11 @@ class Predictor(PlainState, NamesCounterparts, ClassifierMixin, BaseEstimator):
         )
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        return self.model.predict(X)
+    def predict(self, X: Any, *, keys: Any = None) -> np.ndarray:
+        return self.model.predict(X, keys=keys)
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        return self.model.explain(X)
 
     def predict_proba(self, X: Any) -> Floats:
         """The score on a scale that crosses 0.5 at the threshold. Calibrate it to get a risk."""

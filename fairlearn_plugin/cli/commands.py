@@ -1,16 +1,12 @@
-"""What each command does."""
+"""The commands that compare methods."""
 
 import argparse
-import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from ..atomic import check_holds_no_data
 from ..datasets import CREDITS, load_adult
-from ..estimators.default_model import boosting_model, forest_model, logistic_model
+from ..estimators.default_model import logistic_model
 from ..evaluation.comparison import compare
 from ..evaluation.methods import METHODS, read_methods
 from ..evaluation.text import failures
@@ -18,13 +14,10 @@ from ..io import read_dataset
 from ..plotting import require_matplotlib
 from ..rules.arrays import check_count, check_number
 from .interrupts import start_quiet_workers
+from .options import MODELS, check_bound, source_name
+from .paths import check_report
 from .printing import render, tell
 
-MODELS: dict[str, Callable[[Any], Any]] = {
-    "logistic": logistic_model,
-    "boosting": lambda X: boosting_model(),
-    "forest": lambda X: forest_model(),
-}
 _LOAD_ADULT = "from fairlearn_plugin.datasets import load_adult\n\ndata = load_adult()"
 _UNPACK = "X, y, sensitive_features = data.X, data.y, data.sensitive_features"
 
@@ -51,7 +44,16 @@ def demo(arguments: argparse.Namespace) -> None:
 
 def compare_file(arguments: argparse.Namespace) -> None:
     methods = _check_options(arguments)
-    names = ("target", "sensitive", "positive", "drop", "decimal", "encoding", "keep_groups")
+    names = (
+        "target",
+        "sensitive",
+        "positive",
+        "drop",
+        "decimal",
+        "encoding",
+        "sheet",
+        "keep_groups",
+    )
     options = {name: value for name in names if (value := getattr(arguments, name))}
     notes: list[str] = []
     data = read_dataset(arguments.file, **{"target": "", **options}, note=notes.append)
@@ -83,7 +85,7 @@ def compare_file(arguments: argparse.Namespace) -> None:
             "from fairlearn_plugin.io import read_dataset\n\n"
             f"data = read_dataset(\n    {arguments.file!r},\n{keywords})\n{_UNPACK}"
         )
-        source = Path(arguments.file).name
+        source = source_name(arguments.file)
         result.to_html(arguments.report, source=source, loading_code=code, notes=notes)
         tell(f"Wrote {arguments.report}")
 
@@ -99,9 +101,7 @@ def benchmark(arguments: argparse.Namespace) -> None:
 
 def _check_options(arguments: argparse.Namespace) -> list[str] | None:
     """Refuse bad options before the file is read. Returns the methods named."""
-    check_number(arguments.tol, "--tol", 0, 1)
-    if arguments.min_ratio is not None:
-        check_number(arguments.min_ratio, "--min-ratio", 0, 1, ends="(]")
+    check_bound(arguments)
     check_number(arguments.epsilon, "--epsilon", 0, ends="()")
     for name, least in (("seed", 0), ("splits", 1), ("jobs", 1)):
         check_count(getattr(arguments, name), f"--{name}", least)
@@ -117,9 +117,4 @@ def _check_report(report: str | None, source: str | None = None) -> None:
     if not report:
         return
     require_matplotlib()
-    path = Path(report).resolve()
-    if path.is_dir() or not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        raise ValueError(f"--report cannot write {report}; name a file in a folder that exists.")
-    if source and path.exists() and Path(source).exists() and path.samefile(source):
-        raise ValueError("--report would overwrite the data file; name another file.")
-    check_holds_no_data(report, "--report")
+    check_report(report, {"the data file": source})

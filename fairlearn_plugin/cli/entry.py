@@ -4,7 +4,6 @@ This module imports no other library at the top, so that Ctrl-C is caught from t
 """
 
 import io
-import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -26,15 +25,12 @@ def _run(argv: Sequence[str] | None) -> int:
     # A caller that passes its own arguments is a program that must go on running.
     with exiting_at_once() if argv is None else nullcontext():
         from .arguments import build_parser
-        from .printing import tell
+        from .printing import closed_pipe_ignored, tell
     try:
         arguments = build_parser().parse_args(argv)
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), closed_pipe_ignored():
             warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
-            arguments.run(arguments)
-        sys.stdout.flush()
-    except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return arguments.run(arguments) or 0
     except (ValueError, OSError, ModuleNotFoundError) as error:
         tell(f"error: {error}")
         return 2

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..rules.arrays import Bools, Floats, check_count
 from ..rules.diagnostics import MANY_LOTS, share_by_lot, warn
@@ -11,6 +12,7 @@ from ..rules.rule import Rule
 from .lots import draw_decisions, keyed_lots, read_keys, read_seed
 from .scorer import Views, mean_chance
 
+EXPLANATION = ("risk", "adjustment", "cutoff", "chance")
 # Equal rows can get scores that differ beyond this digit, by their place in a matrix product.
 _TIED_DIGITS = 12
 # A share is near the fitted one within this part of it, plus two standard errors of the batch.
@@ -64,3 +66,18 @@ def _ranking_concerns(rule: Rule, chance: Floats, asked: float) -> Iterator[str]
             f"The rule meets its bound by drawing lots for {share:.1%} of these rows. Ranking "
             "draws none, so it may not keep the bound. Fit with randomized=False, or use predict."
         )
+
+
+def explain_rule(rule: Rule, views: Views, X: Any) -> pd.DataFrame:
+    risk = np.sum([weight * view.outcome for weight, view in views], axis=0)
+    cutoff, score = rule.cutoffs(views[0][1]), mean_score(rule, views)
+    adjustment = score - risk + cutoff
+    # A tie is decided 0, so rounding must not lift it over the cutoff.
+    is_lifted = (score <= 0) & (risk + adjustment > cutoff)
+    adjustment[is_lifted] -= 4 * np.spacing(1 + np.abs(cutoff[is_lifted]))
+    return explanation(X, risk, adjustment, cutoff, mean_chance(rule, views))
+
+
+def explanation(X: Any, *columns: Any) -> pd.DataFrame:
+    index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+    return pd.DataFrame(dict(zip(EXPLANATION, columns, strict=True)), index)

@@ -17,7 +17,7 @@ from ..rules.groups import label_array
 from ..rules.labels import match_labels
 from ..state import PlainState
 from .certifying import certify
-from .deciding import decide, mean_score, select_top
+from .deciding import decide, explain_rule, mean_score, select_top
 from .evidence import Evidence
 from .learners import tags_of
 from .routing import metadata_router
@@ -209,6 +209,16 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         """
         views = self._views(X, sensitive_features)
         return self._labels(select_top(self.rule_, views, k, keys))
+
+    def explain(self, X: Any, *, sensitive_features: Any = None) -> pd.DataFrame:
+        """Why each row is decided as it is, in a frame on X's index.
+
+        `risk` is the probability of the positive label, `cutoff` the threshold with no constraint,
+        and `adjustment` what the constraints add. A deterministic rule gives the positive label
+        where `risk + adjustment > cutoff`. `chance` is the probability of that decision.
+        """
+        views = self._views(X, sensitive_features)
+        return explain_rule(self.rule_, views, X)
 
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """The chance of each decision, in the order of `classes_`. It is not a risk."""

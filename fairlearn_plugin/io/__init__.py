@@ -1,7 +1,8 @@
-"""Read a CSV, TSV or Parquet file, as people save them, into a `Dataset`."""
+"""Read tables as people save them, and save fitted models in files that run no code."""
 
 from ..datasets import Dataset
 from .dataset import read_dataset
 from .messages import InputError
+from .model_file import load, save
 
-__all__ = ["Dataset", "InputError", "read_dataset"]
+__all__ = ["Dataset", "InputError", "load", "read_dataset", "save"]

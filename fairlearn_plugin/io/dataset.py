@@ -7,19 +7,16 @@ from pathlib import Path
 import pandas as pd
 
 from ..datasets import Dataset
-from .decoding import decode
-from .delimited import read_delimited
 from .features import describe_features
 from .footers import without_totals
-from .formats import read_column
+from .formats import ColumnFormat, read_column
 from .groups import describe_groups
 from .messages import InputError, Note, counted, printable, quoted
 from .names import Roles
-from .numerals import DECIMAL_MARKS
-from .parquet import is_parquet, read_parquet
-from .source import read_bytes
+from .schema import Schema
 from .table import Table
-from .target import describe_target
+from .table_file import TableFile
+from .target import describe_target, outcome_names
 
 
 def read_dataset(
@@ -31,15 +28,16 @@ def read_dataset(
     drop: Sequence[str] = (),
     decimal: str | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
     keep_groups: bool = False,
     note: Callable[[str], None] | None = None,
 ) -> Dataset:
-    """Read a CSV, TSV, compressed CSV or Parquet file.
+    """Read a CSV, TSV, compressed CSV, Excel or Parquet file.
 
     Parameters
     ----------
     path : str or Path
-        The file. Its content decides the format, not its extension.
+        The file, or "-" for standard input. Its content decides the format, not its extension.
     target : str
         The column with the two outcomes. Names match whatever their case and spacing.
     sensitive : sequence of str
@@ -52,6 +50,8 @@ def read_dataset(
         The decimal mark for columns whose numbers, like 1.234, fit both.
     encoding : str, optional
         The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+    sheet : str, optional
+        The sheet of a workbook. Needed only if several have the columns named.
     keep_groups : bool
         Take groups that look like two spellings of one, such as `M` and `male`, as different.
         By default they are refused.
@@ -79,63 +79,67 @@ def read_dataset(
     >>> data.X["Pay"].tolist(), data.y.tolist()
     ([12.5, 14.0], [1, 0])
     """
-    if decimal is not None and decimal not in DECIMAL_MARKS:
-        raise InputError(f"--decimal {quoted(decimal)} is not a decimal mark. Use '.' or ','.")
-    # Notes wait until the end, so that a refusal is the only line that the user sees.
-    notes: list[str] = []
     roles = Roles(
         target, *([each] if isinstance(each, str) else each for each in (sensitive, drop))
     )
-    table = _read_table(Path(path), roles, encoding, notes.append)
-    roles = roles.among(list(table.columns))
-    dataset = _to_dataset(table, roles, positive, decimal, keep_groups, notes.append)
+    # Notes wait until the end, so that a refusal is the only line that the user sees.
+    notes: list[str] = []
+    file = TableFile(path, decimal, encoding, sheet)
+    dataset, _ = read_training(file, roles, notes.append, positive, keep_groups)
     if note is not None:
         for line in notes:
             note(printable(line))
     return dataset
 
 
-def _read_table(path: Path, roles: Roles, encoding: str | None, note: Note) -> Table:
-    content = read_bytes(path)
-    if is_parquet(content):
-        return read_parquet(content, roles)
-    return read_delimited(decode(content, encoding, note), roles, note)
-
-
-def _to_dataset(
-    table: Table,
+def read_training(
+    file: TableFile,
     roles: Roles,
-    positive: str | None,
-    decimal: str | None,
-    keep_groups: bool,
     note: Note,
-) -> Dataset:
-    table = without_totals(table, roles.target, note)
-    outcomes = _read_outcomes(table, roles.target, positive, note)
+    positive: str | None = None,
+    keep_groups: bool = False,
+    declared: Sequence[ColumnFormat] = (),
+) -> tuple[Dataset, Schema]:
+    """The rows, with each label as its place in the schema's `labels`, and how they were read.
+
+    With a `declared` format for each sensitive column, nothing is decided from those columns.
+    """
+    table = file.read(roles, note)
+    roles = roles.among(list(table.columns))
+    if declared and len(declared) != len(roles.sensitive):
+        raise InputError("--sensitive names a column twice. Name each once.")
+    table = without_totals(table, roles.target, note, unseen=roles.sensitive if declared else ())
+    outcomes, labels = _read_outcomes(table, roles.target, positive, note)
     # Rows go before columns are typed, since a row of totals or units has no target either.
     labelled = outcomes.notna().to_numpy()
     columns = table.select(labelled).columns
-    groups = {name: describe_groups(columns[name], keep_groups, note) for name in roles.sensitive}
+    described = (describe_groups(columns[name], keep_groups, note) for name in roles.sensitive)
+    groups = dict(zip(roles.sensitive, declared or described, strict=True))
     for name in roles.drop:
         note(f"Dropped column {quoted(name)}, as --drop asks.")
     others = {name: column for name, column in columns.items() if name not in roles.names}
-    features = describe_features(replace(table, columns=others), len(outcomes), decimal, note)
+    features = describe_features(replace(table, columns=others), len(outcomes), file.decimal, note)
     X, sensitive_features = (
         pd.DataFrame({name: read_column(columns[name], each) for name, each in formats.items()})
         for formats in (features, groups)
     )
-    return Dataset(X, outcomes[labelled].astype(int).reset_index(drop=True), sensitive_features)
+    y = outcomes[labelled].astype(int).reset_index(drop=True)
+    schema = Schema(features, groups, labels, table.separator, file.encoding)
+    return Dataset(X, y, sensitive_features), schema
 
 
-def _read_outcomes(table: Table, target: str, positive: str | None, note: Note) -> pd.Series:
+def _read_outcomes(
+    table: Table, target: str, positive: str | None, note: Note
+) -> tuple[pd.Series, list[str]]:
     column = table.columns[target]
     if not column.spellings:
         raise InputError("The file has column names but no rows. Export the table again.")
-    outcomes = read_column(column, describe_target(column, positive, note))
+    its_format = describe_target(column, positive, note)
+    outcomes = read_column(column, its_format)
     unlabelled = column.positions[outcomes.isna().to_numpy()]
     if len(unlabelled):
         note(
             f"Dropped {counted(len(unlabelled), 'row')} with no value for {quoted(target)}, first "
             f"on {column.position_unit} {unlabelled[0]}."
         )
-    return outcomes
+    return outcomes, outcome_names(column, its_format)

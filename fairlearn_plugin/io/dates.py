@@ -1,6 +1,7 @@
 """Dates as days since 1970, where their text allows only one reading."""
 
 import re
+from itertools import compress
 
 import pandas as pd
 
@@ -35,6 +36,13 @@ def find_date_format(spellings: list[str]) -> str | None:
     formats = [each for each in _FORMATS if days_since_1970(spellings[:_TRIAL_SIZE], each)]
     readings = {days: each for each in formats[::-1] if (days := days_since_1970(spellings, each))}
     return next(iter(readings.values())) if len(readings) == 1 else None
+
+
+def fitting(spellings: list[str], date_format: str) -> list[str]:
+    """Those that are dates in that format."""
+    dates = [each for each in spellings if _DATE.fullmatch(tidy(each))]
+    moments = pd.to_datetime([*map(tidy, dates)], format=date_format, utc=True, errors="coerce")
+    return list(compress(dates, moments.notna()))
 
 
 def days_since_1970(spellings: list[str], date_format: str) -> tuple[float, ...] | None:

@@ -32,7 +32,9 @@ def mark_shown(numerals: Sequence[Numerals], usual: str | None) -> str | None:
 def decimal_mark(column: Column, numerals: Numerals, evidence: Evidence) -> str:
     ambiguous = numerals.first_ambiguous()
     if ambiguous is None:
-        return numerals.likeliest_mark
+        # Whole numbers fit either mark. Later files are likeliest to have this one's.
+        usual = column.decimal or evidence.chosen or evidence.shown or evidence.usual
+        return (usual or "") if len(numerals.fitting_marks) == 2 else numerals.likeliest_mark
     mark = column.decimal or evidence.chosen or _inferred_mark(numerals, evidence)
     if mark is None:
         raise InputError(

@@ -22,9 +22,14 @@ _BINARY_CHARACTER = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f]")
 _OTHER_SCRIPT = re.compile(rb"[\xa1-\xff]{4}|(?:[\x81-\x9f][\x40-\xfc]){3}")
 
 
-def decode(content: bytes, encoding: str | None, note: Note) -> str:
-    """The text of the file, without byte-order marks and NUL characters."""
+def decode(content: bytes, encoding: str | None, note: Note, usual: str | None = None) -> str:
+    """The text of the file, without byte-order marks and NUL characters.
+
+    `usual` is the encoding to take if the file is not Unicode.
+    """
     encoding = encoding or _evident_encoding(content)
+    if encoding is None and usual and not _is_utf8(content):
+        encoding = usual
     if encoding is None:
         _refuse_binary(content[:_SAMPLE_BYTES].decode("latin-1"))
     text = _decode_as(content, encoding) if encoding else _decode_unmarked(content, note)
@@ -86,6 +91,10 @@ def _decode_unmarked(content: bytes, note: Note) -> str:
     text = _decode_as(content, "windows-1252")
     note("Read the file as Windows-1252, since it is not UTF-8; --encoding names another.")
     return text
+
+
+def _is_utf8(content: bytes) -> bool:
+    return content.decode(errors="ignore").encode() == content
 
 
 def _is_mostly_utf8(sample: bytes) -> bool:

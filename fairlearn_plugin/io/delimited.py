@@ -6,48 +6,42 @@
 import csv
 import io
 import re
-import sys
-from collections.abc import Iterator
 from itertools import islice
 
-import numpy as np
-import pandas as pd
-
 from . import limits
-from .footers import is_footer
 from .header import Header, find_header
 from .messages import InputError, Note, counted, quoted
-from .names import Roles, column_names
-from .table import Column, Table
+from .names import Wanted
+from .rows import Rows, are_blank, data_rows, to_columns
+from .table import Table
 
-_Rows = Iterator[tuple[int, list[str]]]
 
-
-def read_delimited(text: str, roles: Roles, note: Note) -> Table:
+def read_delimited(text: str, wanted: Wanted, note: Note) -> Table:
     lines = _split_lines(text)
-    header = find_header(lines, roles.names)
+    header = find_header(lines, wanted.names)
     limits.check_shape(rows=len(lines) - header.end, columns=len(header.cells))
-    names = column_names(header.cells)
     # A wrong name may mean a wrong header, so it goes before any complaint about the rows.
-    roles.among(names)
+    names, _ = wanted.read_header(header.cells)
     if title := "".join(lines[: header.start]).strip(header.separator + " \r\n"):
         note(f"Dropped {counted(header.start, 'line')} above the header: {quoted(title)}.")
     # Leading spaces are otherwise kept, so that merging them is reported.
     padded_quotes = re.search(f'{re.escape(header.separator)} +"', text) is not None
-    rows = _data_rows(_parsed_rows(lines, header, padded_quotes), header, note)
-    columns = _to_columns(_aligned_rows(rows, header, note), names)
-    return Table(columns, usual_decimal="." if header.separator == "," else None)
+    rows = data_rows(_parsed_rows(lines, header, padded_quotes), header, note)
+    columns = to_columns(_aligned_rows(rows, header, wanted, note), names, "line")
+    return Table(columns, "." if header.separator == "," else None, header.separator)
 
 
 def _split_lines(text: str) -> list[str]:
     if not text or text.isspace():
         raise InputError("The file is empty. Export the table again, with a header row.")
     limits.check_shape(rows=max(text.count("\n"), text.count("\r")) - 1)
-    # Unlike str.splitlines, this breaks at line ends alone, and turns each kind into \n.
-    return io.StringIO(text, newline=None).readlines()
+    # Unlike str.splitlines, this breaks at line ends alone, and turns each kind into \n. A StringIO
+    # would do the same, with four bytes for each character.
+    encoded = io.BytesIO(text.encode(errors="surrogatepass"))
+    return io.TextIOWrapper(encoded, "utf-8", "surrogatepass").readlines()
 
 
-def _parsed_rows(lines: list[str], header: Header, padded_quotes: bool) -> _Rows:
+def _parsed_rows(lines: list[str], header: Header, padded_quotes: bool) -> Rows:
     body = islice(lines, header.end, None)
     reader = csv.reader(body, delimiter=header.separator, skipinitialspace=padded_quotes)
     start = header.end
@@ -66,22 +60,7 @@ def _parsed_rows(lines: list[str], header: Header, padded_quotes: bool) -> _Rows
         ) from None
 
 
-def _data_rows(rows: _Rows, header: Header, note: Note) -> _Rows:
-    empty = repeated = 0
-    for line, cells in rows:
-        if _are_blank(cells):
-            empty += 1
-        elif cells == header.cells:
-            repeated += 1
-        else:
-            yield line, cells
-    if empty:
-        note(f"Dropped {counted(empty, 'empty row')}.")
-    if repeated:
-        note(f"Dropped {counted(repeated, 'repeat')} of the header.")
-
-
-def _aligned_rows(rows: _Rows, header: Header, note: Note) -> _Rows:
+def _aligned_rows(rows: Rows, header: Header, wanted: Wanted, note: Note) -> Rows:
     """Rows as wide as the header. A trailing separator on either side is no difference."""
     width = len(header.cells)
     usual_width = None
@@ -90,8 +69,8 @@ def _aligned_rows(rows: _Rows, header: Header, note: Note) -> _Rows:
         usual_width = usual_width or len(cells)
         surplus = cells[width:] + header.cells[len(cells) :]
         # In one row alone, an empty surplus cell is more likely a shift by a stray separator.
-        if surplus and (len(cells) != usual_width or not _are_blank(surplus)):
-            if not (footers or is_footer(cells)):
+        if surplus and (len(cells) != usual_width or not are_blank(surplus)):
+            if not wanted.is_footer(cells, bool(footers)):
                 raise _ragged(line, len(cells), header)
             footers.append((line, cells))
         elif footers:  # With rows below it, it was a damaged row and no footer.
@@ -113,23 +92,3 @@ def _ragged(line: int, width: int, header: Header) -> InputError:
         f"Line {line} has {counted(width, 'field')} but the header has {len(header.cells)}. "
         + remedy
     )
-
-
-def _are_blank(cells: list[str]) -> bool:
-    return not any(map(str.strip, cells))
-
-
-def _to_columns(rows: _Rows, names: list[str]) -> dict[str, Column]:
-    lines: list[int] = []
-    cells: list[str] = []
-    for line, row in rows:
-        lines.append(line)
-        # Interning keeps one copy of each repeated value in memory.
-        cells.extend(map(sys.intern, row))
-    grid = np.array(cells, dtype=object).reshape(len(lines), len(names))
-    positions = np.array(lines)
-    columns = {}
-    for name, texts in zip(names, grid.T, strict=True):
-        codes, spellings = pd.factorize(texts)
-        columns[name] = Column(name, spellings.tolist(), codes, positions, "line")
-    return columns

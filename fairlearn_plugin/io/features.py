@@ -57,8 +57,8 @@ def _describe(
     if numerals.present and not numerals.strays:
         mark = decimal_mark(column, numerals, evidence)
         if not numerals.unit:
-            _drop_numeric_identifier(column, numerals.values[mark], rows_in_file)
-        _report_notation(column, numerals, mark, note)
+            _drop_numeric_identifier(column, numerals.values[mark or "."], rows_in_file)
+        _report_notation(column, numerals, mark or ".", note)
         report_missing(column, numerals.present, note)
         return ColumnFormat("number", decimal=mark, unit=numerals.unit)
     if look_like_dates(numerals.present):
@@ -151,4 +151,4 @@ def _describe_categories(column: Column, numerals: Numerals, note: Note) -> Colu
     report_labels(column, labels, note)
     # The key stands for the category, so that no choice of spelling can reorder the encoding.
     merged = {each: key for each, key in key_of_each(labels).items() if each != key}
-    return ColumnFormat("label", meanings={**merged})
+    return ColumnFormat("label", meanings=merged, categories=list(labels))

@@ -4,7 +4,7 @@ A cell's value depends on that cell and the format alone, and never on the other
 """
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -19,15 +19,17 @@ from .table import Column
 class ColumnFormat:
     """`dataclasses.asdict` gives a form that JSON holds.
 
-    Numbers have a `decimal` mark and a `unit`, and dates a `date_format`. A label is its key
-    (see `label_key`) unless `meanings` gives the key another value, or None for missing.
+    Numbers have a `unit` and a `decimal` mark, which is "" if the file did not show one. Dates have
+    a `date_format`. A label is its key (see `label_key`) unless `meanings` gives the key another
+    value, or None for missing. `categories` are the values that a feature's labels took.
     """
 
     kind: Literal["number", "date", "label"]
     decimal: str = "."
     unit: str = ""
     date_format: str = ""
-    meanings: dict[str, str | int | None] = field(default_factory=dict)
+    meanings: dict[str, Any] = field(default_factory=dict)
+    categories: list[Any] = field(default_factory=list)
 
 
 def read_column(column: Column, its_format: ColumnFormat) -> pd.Series:
@@ -45,7 +47,7 @@ def read_column(column: Column, its_format: ColumnFormat) -> pd.Series:
 
 def _numbers(column: Column, its_format: ColumnFormat) -> dict[str, float]:
     numerals = read_numerals(column.spellings, its_format.unit)
-    values = numerals.values[column.decimal or its_format.decimal]
+    values = numerals.values[column.decimal or its_format.decimal or "."]
     for spelling in numerals.present:
         if spelling not in values:
             raise _misfit(column, spelling, numerals.fault(spelling))

@@ -1,12 +1,17 @@
 """A sensitive column as group labels."""
 
-from ..rules.groups import MAX_GROUPS
+import csv
+from collections.abc import Collection, Iterable
+
+import pandas as pd
+
+from ..rules.groups import MAX_GROUPS, plain_label
 from .formats import ColumnFormat
 from .labels import Labels, find_labels, report_labels, usual_spelling
 from .lookalikes import Pair, likely_duplicates, possible_duplicates
 from .messages import InputError, Note, abridged, listed, quoted
 from .numerals import read_numerals
-from .spelling import label_key
+from .spelling import ALWAYS_MISSING, label_key, tidy
 from .table import Column
 
 MAX_NUMERIC_GROUPS = 30
@@ -31,6 +36,43 @@ def describe_groups(column: Column, keep_groups: bool, note: Note) -> ColumnForm
         )
     gaps = dict.fromkeys(map(label_key, column.spellings))
     return ColumnFormat("label", meanings={**gaps, **dict(zip(labels, names, strict=True))})
+
+
+def read_declared(values: Iterable[str], n_columns: int) -> list[tuple[str | None, ...]]:
+    """The groups of --group, each with a value for each sensitive column. None is an empty cell."""
+    groups = []
+    for value in values:
+        parts = next(csv.reader([tidy(value)], skipinitialspace=True)) if n_columns > 1 else [value]
+        if len(parts) != n_columns:
+            raise InputError(
+                f"--group {quoted(value)} needs a value for each of the {n_columns} --sensitive "
+                "columns. Separate them with commas, as in female,white."
+            )
+        groups.append(tuple(None if label_key(p) in ALWAYS_MISSING else tidy(p) for p in parts))
+    return groups
+
+
+def require_declared(found: pd.DataFrame, groups: list[tuple[str | None, ...]]) -> None:
+    """The one check that lies outside the privacy promise, so it names no row and no value."""
+    distinct = found.drop_duplicates().itertuples(index=False, name=None)
+    if not set(map(plain_label, distinct)) <= set(groups):
+        raise InputError(
+            "A sensitive column holds a value that --group does not list. List every possible "
+            "group, with '' for an empty cell. Nothing was released."
+        )
+
+
+def declared_groups(names: Collection[str | None]) -> ColumnFormat:
+    """A format made of the user's own spellings, which owes nothing to the column."""
+    meanings: dict[str, str] = {}
+    for name in sorted(filter(None, names)):
+        if meanings.setdefault(label_key(name), name) != name:
+            raise InputError(
+                f"--group has {quoted(meanings[label_key(name)])} and {quoted(name)}, which are "
+                "read as one. Give each group one spelling."
+            )
+    gaps = [None] if None in names else []
+    return ColumnFormat("label", meanings=meanings, categories=[*meanings.values(), *gaps])
 
 
 def _check_for_duplicates(column: Column, labels: Labels, note: Note) -> None:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -12,7 +12,7 @@ from .messages import InputError
 from .spelling import fold
 
 _SEPARATORS = ",;\t|"
-_LINES_SEARCHED = 100
+LINES_SEARCHED = 100
 _CHARACTERS_SEARCHED = 500_000
 _LETTER = re.compile(r"[^\W\d_]")
 
@@ -32,24 +32,30 @@ def find_header(lines: Sequence[str], wanted: Sequence[str]) -> Header:
 
     Titles and decimal commas mislead `csv.Sniffer`; the names that the user typed do not.
     """
-    keys = {fold(name) for name in wanted}
-    candidates = [row for separator in _SEPARATORS for row in _first_rows(lines, separator)]
+    rows = (row for separator in _SEPARATORS for row in _first_rows(lines, separator))
+    alone = set(map(fold, wanted))  # A model may need a single column.
+    candidates = [row for row in rows if len(row.cells) > 1 or {*map(fold, row.cells)} == alone]
     if not candidates:
         raise InputError(
-            f"Found no row of column names in the first {_LINES_SEARCHED} lines. Separate the "
+            f"Found no row of column names in the first {LINES_SEARCHED} lines. Separate the "
             "columns with commas, semicolons or tabs, and close every quotation mark."
         )
+    return likeliest_header(candidates, wanted)
+
+
+def likeliest_header(candidates: Iterable[Header], wanted: Sequence[str]) -> Header:
+    keys = set(map(fold, wanted))
     return max(candidates, key=lambda row: _resemblance(row, keys))
 
 
 def _first_rows(lines: Sequence[str], separator: str) -> Iterator[Header]:
-    head = (line[:_CHARACTERS_SEARCHED] for line in islice(lines, _LINES_SEARCHED))
+    head = (line[:_CHARACTERS_SEARCHED] for line in islice(lines, LINES_SEARCHED))
     reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
     start = 0
     # Under a wrong separator a quote may never close. Under the right one the body reports it.
     with suppress(csv.Error):
         for cells in reader:
-            if len(cells) > 1:
+            if cells:
                 yield Header(cells, separator, start, reader.line_num)
             if len(cells) > limits.MAX_COLUMNS:
                 return

@@ -3,9 +3,13 @@
 from .messages import InputError
 
 MAX_BYTES = 250_000_000
+# These two are after decompression. A workbook's XML takes about half a second for each MB.
+MAX_WORKBOOK_BYTES = 100_000_000
+MAX_MODEL_BYTES = 500_000_000
 MAX_COLUMNS = 2_000
 MAX_ROWS = 5_000_000
 MAX_CELLS = 50_000_000
+MAX_SHEET_CELLS = 10_000_000
 
 _USE_LESS = "Use a sample of the rows, or call the library from Python."
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from . import limits
 from .messages import InputError, quoted
-from .names import Roles, column_names
+from .names import Wanted
 from .table import Column, Table
 
 
@@ -16,7 +16,7 @@ def is_parquet(content: bytes) -> bool:
     return content.startswith(b"PAR1") and (content.endswith(b"PAR1") or content[4:5] == b"\x15")
 
 
-def read_parquet(content: bytes, roles: Roles) -> Table:
+def read_parquet(content: bytes, wanted: Wanted) -> Table:
     try:
         import pyarrow
         import pyarrow.parquet
@@ -31,7 +31,7 @@ def read_parquet(content: bytes, roles: Roles) -> Table:
         # As dictionaries, long repeated strings take no more memory than the checked size.
         paths = [metadata.schema.column(index).path for index in range(metadata.num_columns)]
         file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content), read_dictionary=paths)
-        return Table(_to_columns(file, roles), usual_decimal=".")
+        return Table(_to_columns(file, wanted), usual_decimal=".")
     except (pyarrow.ArrowException, OSError, UnicodeError):
         raise _damaged() from None
 
@@ -46,9 +46,8 @@ def _check_limits(metadata: Any) -> None:
         raise InputError("The file has no columns. Export the table again.")
 
 
-def _to_columns(file: Any, roles: Roles) -> dict[str, Column]:
-    names = column_names(file.schema_arrow.names)
-    dropped = roles.among(names).drop
+def _to_columns(file: Any, wanted: Wanted) -> dict[str, Column]:
+    names, dropped = wanted.read_header(file.schema_arrow.names)
     positions = np.arange(1, file.metadata.num_rows + 1)
     columns = {}
     for name, field in zip(names, file.schema_arrow, strict=True):

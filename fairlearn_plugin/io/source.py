@@ -5,19 +5,21 @@ import gzip
 import io
 import lzma
 import re
+import sys
 import zipfile
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
 from . import limits
+from .archives import DAMAGED
 from .messages import InputError, counted
 
-_SPREADSHEET = "an Excel workbook or another office document"
-_SPREADSHEET_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
+STANDARD_INPUT = "-"
+_WORKBOOK_PART = "xl/workbook.xml"
+_OFFICE_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
 _FOREIGN_FORMATS = {
-    rb"\xd0\xcf\x11\xe0": _SPREADSHEET,
+    rb"\xd0\xcf\x11\xe0": "an Excel workbook of the old kind (.xls), or one with a password",
     rb"%PDF-": "a PDF document",
     rb"SQLite format 3\x00": "an SQLite database",
     rb"ARROW1\x00": "an Arrow or Feather file",
@@ -27,31 +29,36 @@ _FOREIGN_FORMATS = {
     rb'\s*(\[\s*)?\{\s*"': "JSON",
     rb"(?i)\s*<(!doctype|html|\?xml)": "HTML or XML",
 }
-# zipfile raises RuntimeError for a password and ValueError for a broken index.
-_DAMAGED = (
-    OSError,
-    EOFError,
-    RuntimeError,
-    ValueError,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-)
 
 
-def read_bytes(path: Path) -> bytes:
-    """The file's content after decompression, within the size limit."""
-    content = _decompressed(_stored_bytes(path))
+def read_bytes(path: str | Path) -> bytes:
+    """The file's content after decompression, within the size limit. A workbook stays packed."""
+    content = _piped_bytes() if path == STANDARD_INPUT else _stored_bytes(Path(path))
+    content = content if is_workbook(content) else _decompressed(content)
     for signature, kind in _FOREIGN_FORMATS.items():
         if re.match(signature, content[:512]):
             raise _foreign(kind)
     return content
 
 
+def is_workbook(content: bytes) -> bool:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            return content.startswith(b"PK") and _WORKBOOK_PART in archive.namelist()
+    except DAMAGED:
+        return False
+
+
+def _piped_bytes() -> bytes:
+    if sys.stdin is None or sys.stdin.isatty():
+        raise InputError("'-' means standard input, but nothing is piped in. Name a file.")
+    return _read_within_limit(sys.stdin.buffer, "Standard input")
+
+
 def _stored_bytes(path: Path) -> bytes:
     try:
         if path.is_dir():
-            raise InputError(f"'{path}' is a directory. Name a CSV, TSV or Parquet file.")
+            raise InputError(f"'{path}' is a directory. Name a CSV, TSV, Excel or Parquet file.")
         limits.check_size(path.stat().st_size, "The file")
         with path.open("rb") as stream:
             return _read_within_limit(stream, "The file")
@@ -80,7 +87,7 @@ def _decompressed(content: bytes) -> bytes:
             return _read_within_limit(stream, "The file, once decompressed,")
     except InputError:
         raise
-    except _DAMAGED:
+    except (*DAMAGED, lzma.LZMAError):
         raise InputError(
             "The compressed file is damaged, cut short or locked with a password. Unpack it "
             "yourself, or get a new copy."
@@ -89,8 +96,8 @@ def _decompressed(content: bytes) -> bytes:
 
 def _open_only_member(stream: IO[bytes]) -> IO[bytes]:
     archive = zipfile.ZipFile(stream)
-    if _SPREADSHEET_PARTS.intersection(archive.namelist()):
-        raise _foreign(_SPREADSHEET)
+    if _OFFICE_PARTS.intersection(archive.namelist()):
+        raise _foreign("an office document other than an Excel workbook (.xlsx)")
     members = [name for name in archive.namelist() if not _is_folder_or_hidden(name)]
     if len(members) != 1:
         raise InputError(

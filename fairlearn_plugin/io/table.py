@@ -54,10 +54,11 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """The columns by name, and the decimal mark that the format implies, if any."""
+    """The columns by name, the decimal mark that the format implies, and a CSV's separator."""
 
     columns: dict[str, Column]
     usual_decimal: str | None
+    separator: str = ""
 
     def select(self, rows: np.ndarray) -> "Table":
         return replace(self, columns={name: c.select(rows) for name, c in self.columns.items()})

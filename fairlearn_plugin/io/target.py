@@ -1,5 +1,6 @@
 """The target column as 0 and 1."""
 
+from collections import defaultdict
 from itertools import chain, product
 from typing import Any
 
@@ -32,12 +33,14 @@ _CONVENTIONS = [
 _MISSING_OUTCOMES = MISSING_WORDS | {".", "-"}
 
 
-def describe_target(column: Column, positive: str | None, note: Note) -> ColumnFormat:
-    """A format that reads the positive label as 1 and the other as 0."""
-    labels = _two_labels(column)
+def describe_target(
+    column: Column, positive: str | None, note: Note, role: str = "target"
+) -> ColumnFormat:
+    """A format that reads the positive label as 1 and the other as 0. `role` names its option."""
+    labels = _two_labels(column, role)
     shown = {key: usual_spelling(column, spellings) for key, spellings in labels.items()}
     keys = key_of_each(labels)
-    positive_key = _positive_key(column.name, shown, keys, positive)
+    positive_key = _positive_key(column.name, shown, keys, positive, role)
     (negative_key,) = labels.keys() - {positive_key}
     report_merges(column, labels, note)
     report_missing(column, spellings_of(labels), note)
@@ -49,14 +52,23 @@ def describe_target(column: Column, positive: str | None, note: Note) -> ColumnF
     return ColumnFormat("label", meanings={**dict.fromkeys(sorted(_MISSING_OUTCOMES)), **outcomes})
 
 
-def _two_labels(column: Column) -> Labels:
+def outcome_names(column: Column, its_format: ColumnFormat) -> list[str]:
+    """The file's usual spelling of each outcome, in the order of their codes."""
+    spellings = defaultdict(list)
+    for each in column.spellings:
+        if (code := its_format.meanings.get(label_key(each))) is not None:
+            spellings[code].append(each)
+    return [usual_spelling(column, spellings[code]) for code in sorted(spellings)]
+
+
+def _two_labels(column: Column, role: str) -> Labels:
     labels = merge_yes_and_no(find_labels(column.spellings))
     # Beside one other label, "None" is the second outcome. Beside two, it is a gap.
     if len(labels) > 2:
         labels = {key: each for key, each in labels.items() if key not in _MISSING_OUTCOMES}
         labels = _merge_initials(merge_yes_and_no(labels))
     if len(labels) != 2:
-        raise _not_binary(column, labels)
+        raise _not_binary(column, labels, role)
     return labels
 
 
@@ -67,22 +79,22 @@ def _merge_initials(labels: Labels) -> Labels:
     return merge(labels, pairs) if is_paired else labels
 
 
-def _not_binary(column: Column, labels: Labels) -> InputError:
-    problem = f"The target {quoted(column.name)} needs exactly two values"
+def _not_binary(column: Column, labels: Labels, role: str) -> InputError:
+    problem = f"The {role} {quoted(column.name)} needs exactly two values"
     if not labels:
-        return InputError(f"{problem} but is empty. Choose another --target.")
+        return InputError(f"{problem} but is empty. Choose another --{role}.")
     by_count = sorted(labels.values(), key=column.count, reverse=True)
     rarest = by_count[-1][0]
     place = f" ({quoted(rarest)} is on {column.where(rarest)})" if len(labels) > 2 else ""
     return InputError(
         f"{problem} but has {counted(len(labels), 'value')}: "
         f"{listed([spellings[0] for spellings in by_count])}{place}. Recode it, or choose "
-        "another --target."
+        f"another --{role}."
     )
 
 
 def _positive_key(
-    name: str, shown: dict[str, str], keys: dict[str, str], positive: str | None
+    name: str, shown: dict[str, str], keys: dict[str, str], positive: str | None, role: str
 ) -> str:
     first, second = map(quoted, shown.values())
     if positive is not None:
@@ -96,7 +108,7 @@ def _positive_key(
         if shown.keys() == set(pair):
             return pair[0]
     raise InputError(
-        f"The target {quoted(name)} has the values {first} and {second}, and either could be the "
+        f"The {role} {quoted(name)} has the values {first} and {second}, and either could be the "
         "positive one. Name it with --positive."
     )
 

@@ -1,0 +1,165 @@
+"""The command `fit`."""
+
+import argparse
+import re
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from ..datasets import Dataset
+from ..estimators.classifier import PlugInClassifier
+from ..evaluation.model_card import write_model_card
+from ..evaluation.task import seeded
+from ..io.dataset import read_training
+from ..io.groups import declared_groups, read_declared, require_declared
+from ..io.model_file import is_model_file, write_model
+from ..io.names import Roles
+from ..io.policy_file import Policy, read_policy
+from ..io.schema import Schema
+from ..rules.arrays import check_count, check_number
+from ..rules.goals import check_objective
+from ..rules.parity import Parity
+from .options import DEFAULT_TOL, MODELS, check_bound, source_name, table_file
+from .paths import check_output, check_report
+from .printing import tell
+
+_HELD_OUT_SHARE = 0.3
+
+
+def fit(arguments: argparse.Namespace) -> None:
+    _check_options(arguments)
+    policy, notes = _read_policy(arguments), list[str]()
+    groups = read_declared(arguments.group or (), len(arguments.sensitive))
+    data, schema = _read_rows(arguments, groups, notes)
+    model = _classifier(arguments, policy, data, schema, groups)
+    with warnings.catch_warnings(record=True) as caught:
+        model.fit(data.X, data.y, sensitive_features=data.sensitive_features)
+    held_out = (
+        _held_out(model, data, arguments.seed, notes) if arguments.report and not groups else None
+    )
+    write_model(arguments.out, model, schema if arguments.aware else replace(schema, groups={}))
+    # Nothing is said until now, so that a refusal is the only line that the user sees.
+    for line in [*(f"note: {n}" for n in notes), *(f"warning: {w.message}" for w in caught)]:
+        tell(line)
+    tell(f"Wrote {arguments.out}")
+    if arguments.report:
+        title = f"{arguments.target} in {source_name(arguments.file)}"
+        write_model_card(arguments.report, model, title=title, held_out=held_out, notes=notes)
+        tell(f"Wrote {arguments.report}")
+    print(model.summary())
+
+
+def _check_options(arguments: argparse.Namespace) -> None:
+    check_bound(arguments)
+    check_count(arguments.seed, "--seed", 0)
+    if arguments.epsilon is not None:
+        check_number(arguments.epsilon, "--epsilon", 0, ends="()")
+    if (arguments.epsilon is None) != (arguments.group is None):
+        raise ValueError(
+            "--epsilon and --group go together: a private fit must be told every possible group, "
+            "as in --group female male, since reading them from the file would leak which occur."
+        )
+    others = {"the data file": arguments.file, "the policy": arguments.policy}
+    check_output(arguments.out, "--out", others)
+    check_report(arguments.report, {**others, "the model": arguments.out})
+    out = Path(arguments.out)
+    if out.exists() and out.stat().st_size and not is_model_file(out):
+        raise ValueError(
+            f"--out would overwrite {out}, which is not a model file; name another, or delete it."
+        )
+
+
+def _read_policy(arguments: argparse.Namespace) -> Policy:
+    if arguments.objective is not None:
+        check_objective(arguments.objective)
+    if arguments.policy is None:
+        return Policy((), arguments.objective)
+    policy = read_policy(arguments.policy)
+    if arguments.constraint is not None:
+        raise ValueError("--constraint cannot go with --policy; add it there as a [[parity]].")
+    if arguments.objective and policy.objective:
+        raise ValueError("Both --objective and the policy name an objective; keep one.")
+    if (arguments.tol, arguments.min_ratio) != (None, None) and not _lacks_a_bound(policy):
+        raise ValueError(
+            "--tol and --min-ratio are for a [[parity]] with no bound of its own, and the policy "
+            "has none; leave the option out."
+        )
+    return replace(policy, objective=policy.objective or arguments.objective)
+
+
+def _lacks_a_bound(policy: Policy) -> bool:
+    return any(isinstance(each, Parity) and each.bound is None for each in policy.constraints)
+
+
+def _read_rows(
+    arguments: argparse.Namespace, groups: list[tuple[str | None, ...]], notes: list[str]
+) -> tuple[Dataset, Schema]:
+    """The rows, with y in the target's own labels."""
+    roles = Roles(arguments.target, arguments.sensitive, arguments.drop)
+    declared = [declared_groups(names) for names in zip(*groups, strict=True)]
+    data, schema = read_training(
+        table_file(arguments),
+        roles,
+        notes.append,
+        arguments.positive,
+        arguments.keep_groups,
+        declared,
+    )
+    if groups:
+        require_declared(data.sensitive_features, groups)
+    return replace(data, y=pd.Series(_typed(schema.labels)[data.y])), schema
+
+
+def _typed(labels: list[str]) -> np.ndarray:
+    """Whole numbers are numbers, as they would be in a data frame."""
+    are_whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in labels)
+    return np.array(list(map(int, labels))) if are_whole else np.array(labels, object)
+
+
+def _classifier(
+    arguments: argparse.Namespace, policy: Policy, data: Dataset, schema: Schema, groups: list[Any]
+) -> Any:
+    labels, has_policy = _typed(schema.labels).tolist(), arguments.policy is not None
+    constraints = policy.among(list(schema.groups)) if has_policy else arguments.constraint
+    is_open = (arguments.tol, arguments.min_ratio) == (None, None)
+    needs_default = is_open and (not has_policy or _lacks_a_bound(policy))
+    settings = {
+        "estimator": seeded(MODELS[arguments.model](data.X), arguments.seed),
+        "constraints": "demographic_parity" if constraints is None else constraints,
+        "objective": policy.objective or "accuracy_score",
+        "tol": DEFAULT_TOL if needs_default else arguments.tol,
+        "min_ratio": arguments.min_ratio,
+        "aware": arguments.aware,
+        # Left open, it lets the fit ask whether the positive label is the benefit.
+        "pos_label": labels[-1] if arguments.positive or labels[-1] != max(labels) else None,
+        "random_state": arguments.seed % 2**32,
+    }
+    if not groups:
+        return PlugInClassifier(**settings)
+    from ..privacy import PrivatePlugInClassifier
+
+    return PrivatePlugInClassifier(**settings, epsilon=arguments.epsilon, groups=groups)
+
+
+def _held_out(model: Any, data: Dataset, seed: int, notes: list[str]) -> Any:
+    """A second fit, and the rows that it did not see: a like share of each label and group."""
+    columns = [data.y, *(column for _, column in data.sensitive_features.items())]
+    lots = pd.Series(np.random.default_rng(seed).random(len(data.y)))
+    is_test = lots.groupby(columns, dropna=False).rank(pct=True) <= _HELD_OUT_SHARE
+    (X, y, groups), test = (
+        [part[rows] for part in (data.X, data.y, data.sensitive_features)]
+        for rows in (~is_test, is_test)
+    )
+    try:
+        if not is_test.any():
+            raise ValueError("There are too few rows.")
+        with warnings.catch_warnings(action="ignore"):  # They would be about a model nobody uses.
+            return clone(model).fit(X, y, sensitive_features=groups), *test
+    except ValueError as error:
+        notes.append(f"The report has no held-out rows, since a fit without them failed: {error}")
+        return None

@@ -1,0 +1,34 @@
+"""Refuse a path for output before any work is done, and before anything is lost."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from ..atomic import check_holds_no_data
+from ..io.source import STANDARD_INPUT
+
+
+def check_output(path: str, option: str, others: dict[str, str | None]) -> None:
+    """`others` are the command's other files, each by what it is."""
+    target = Path(path).resolve()
+    is_special = path == STANDARD_INPUT or (target.exists() and not target.is_file())
+    if is_special or not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
+        raise ValueError(f"{option} cannot write {path}; name a file in a folder that exists.")
+    for what, other in others.items():
+        if other and _is_same(target, other):
+            raise ValueError(f"{option} would overwrite {what}; name another file.")
+
+
+def check_report(path: str | None, others: dict[str, str | None]) -> None:
+    if path:
+        check_output(path, "--report", others)
+        check_holds_no_data(path, "--report")
+
+
+def _is_same(target: Path, other: str) -> bool:
+    with suppress(OSError, ValueError, AttributeError):
+        is_piped = other == STANDARD_INPUT
+        status = os.fstat(sys.stdin.fileno()) if is_piped else Path(other).stat()
+        return os.path.samestat(target.stat(), status)
+    return target == Path(other).resolve()

@@ -1,0 +1,79 @@
+"""The command `predict`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..estimators.deciding import EXPLANATION
+from ..estimators.plug_in import BasePlugIn
+from ..exceptions import FairnessWarning, warn_user
+from ..io.model_file import is_model_file, read_model
+from ..io.new_rows import NewRows, read_new_rows
+from ..io.output import check_table_name, write_csv, write_table
+from ..io.schema import schema_of
+from ..io.source import STANDARD_INPUT
+from ..rules.arrays import check_count
+from .options import table_file
+from .paths import check_output
+from .printing import tell, utf8_output
+
+_DECISION = "decision"
+
+
+def predict(arguments: argparse.Namespace) -> None:
+    out = None if arguments.out == STANDARD_INPUT else arguments.out
+    _check_options(arguments, out)
+    model, schema = read_model(arguments.model)
+    if not isinstance(model, BasePlugIn):
+        raise ValueError(
+            f"The file holds a {type(model).__name__}, and this command takes a plug-in "
+            "classifier; use it from Python with fairlearn_plugin.io.load."
+        )
+    notes: list[str] = []
+    file = table_file(arguments)
+    rows = read_new_rows(file, schema or schema_of(model), arguments.key, notes.append)
+    if (arguments.top or 0) > len(rows.X):
+        raise ValueError(f"--top is {arguments.top}, but the file has only {len(rows.X):,} rows.")
+    table = _decide(model, rows, arguments.top, arguments.explain)
+    if rows.written_keys is not None:
+        table.insert(0, arguments.key, rows.written_keys)
+    for note in notes:
+        tell(f"note: {note}")
+    if out is None:
+        write_csv(table, utf8_output())
+    else:
+        write_table(table, out)
+        tell(f"Wrote {out}")
+
+
+def _check_options(arguments: argparse.Namespace, out: str | None) -> None:
+    if arguments.top is not None:
+        check_count(arguments.top, "--top", 0)
+    if arguments.key in (_DECISION, *(EXPLANATION if arguments.explain else ())):
+        raise ValueError(f"--key {arguments.key} is also a column of the output; rename it.")
+    if out is None:
+        return
+    check_output(out, "--out", {"the data file": arguments.file, "the model": arguments.model})
+    check_table_name(out)
+    if is_model_file(Path(out)):
+        raise ValueError(f"--out would overwrite the model file {out}; name another file.")
+
+
+def _decide(model: Any, rows: NewRows, top: int | None, explain: bool) -> pd.DataFrame:
+    if rows.X.empty:  # scikit-learn refuses a batch with nobody in it.
+        return pd.DataFrame(columns=[_DECISION, *(EXPLANATION if explain else ())])
+    given = {"sensitive_features": rows.sensitive_features}
+    if top is not None:
+        decisions = model.predict_top(rows.X, top, keys=rows.keys, **given)
+    else:
+        decisions = model.predict(rows.X, keys=rows.keys, **given)
+        if model.randomized_ and rows.keys is None:
+            warn_user(
+                "The model draws lots, so some decisions can change from run to run. Pass --key "
+                "with a column that identifies each person, to give them one answer.",
+                FairnessWarning,
+            )
+    table = pd.DataFrame({_DECISION: decisions})
+    return table.join(model.explain(rows.X, **given)) if explain else table

@@ -1,0 +1,86 @@
+"""Read the rows that a saved model is to decide: all of them, in order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .conforming import read_categories, read_dates, read_numbers
+from .footers import without_closing_rows
+from .formats import ColumnFormat, read_column
+from .messages import InputError, Note, listed, quoted
+from .names import Needed, find_column
+from .schema import Schema
+from .spelling import ALWAYS_MISSING, MISSING_WORDS, fold, plain_integer, tidy
+from .table import Column, Table
+from .table_file import TableFile
+
+# "Nat" is somebody's name.
+_MISSING_KEYS = ALWAYS_MISSING | MISSING_WORDS - {"nat"}
+
+
+@dataclass(frozen=True)
+class NewRows:
+    """`written_keys` are as in the file, and `keys` as they are hashed."""
+
+    X: pd.DataFrame
+    sensitive_features: pd.DataFrame | None
+    keys: pd.Series | None
+    written_keys: pd.Series | None
+
+
+def read_new_rows(file: TableFile, schema: Schema, key: str | None, note: Note) -> NewRows:
+    options = {} if key is None else {key: "--key"}
+    options |= dict.fromkeys([*schema.features, *schema.groups], "")
+    table = file.read(Needed(options), note, schema.encoding)
+    names = {name: find_column(name, list(table.columns), "") for name in options}
+    categories = [each for saved in schema.features.values() for each in saved.categories]
+    table = without_closing_rows(table, {fold(str(each)) for each in categories}, note)
+    columns = {name: table.columns[found] for name, found in names.items()}
+    X = _read_features(columns, table, schema, file.decimal, note)
+    groups = {name: _read_groups(columns[name], saved) for name, saved in schema.groups.items()}
+    keys = (None, None) if key is None else _read_keys(columns[key])
+    return NewRows(X, pd.DataFrame(groups) if groups else None, *keys)
+
+
+def _read_features(
+    columns: dict[str, Column], table: Table, schema: Schema, decimal: str | None, note: Note
+) -> pd.DataFrame:
+    pairs = {name: (columns[name], saved) for name, saved in schema.features.items()}
+    numeric = [pair for pair in pairs.values() if pair[1].kind == "number"]
+    numbers = read_numbers(numeric, decimal, table.separator, schema.separator)
+    features = {}
+    for name, (column, saved) in pairs.items():
+        if saved.kind == "number":
+            features[name] = numbers[column.name]
+        elif saved.kind == "date":
+            features[name] = read_dates(column, saved)
+        else:
+            features[name] = read_categories(column, saved, note)
+    return pd.DataFrame(features, copy=False)
+
+
+def _read_groups(column: Column, saved: ColumnFormat) -> pd.Series:
+    groups = read_column(column, saved)
+    known = [each for each in dict.fromkeys(saved.meanings.values()) if each is not None]
+    is_known = groups.isin(known) | (groups.isna() & (None in saved.categories))
+    for row in np.flatnonzero(~is_known)[:1]:
+        spelling = column.spellings[column.codes[row]]
+        raise InputError(
+            f"Column {quoted(column.name)}: {quoted(spelling)} on {column.where(spelling)} is not "
+            f"one of the model's groups, {listed(list(map(str, known)))}. Correct the cell, or fit "
+            "without --aware."
+        )
+    return groups
+
+
+def _read_keys(column: Column) -> tuple[pd.Series, pd.Series]:
+    for spelling in column.spellings:
+        if fold(spelling) in _MISSING_KEYS:
+            raise InputError(
+                f"Column {quoted(column.name)}: the key on {column.where(spelling)} is missing. "
+                "Give every row a key."
+            )
+    hashed = {each: plain_integer(tidy(each)) for each in column.spellings}
+    written = {each: each.strip() for each in column.spellings}
+    return column.translate(hashed, object), column.translate(written, object)

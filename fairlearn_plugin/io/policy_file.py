@@ -1,0 +1,99 @@
+"""A policy written in TOML."""
+
+import difflib
+import inspect
+import tomllib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..rules.goals import check_objective
+from ..rules.limits import GroupLimit, Limit, NoHarm
+from ..rules.parity import Parity
+from .decoding import decode
+from .messages import InputError, listed, quoted
+from .spelling import fold
+
+_KINDS = {"parity": Parity, "limit": Limit, "group_limit": GroupLimit, "no_harm": NoHarm}
+_MAX_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Policy:
+    constraints: tuple[Any, ...]
+    objective: str | None = None
+
+    def among(self, sensitive: Sequence[str]) -> list[Any]:
+        """The constraints, with each `by` spelled as the data file spells it."""
+        names = {fold(name): name for name in sensitive}
+
+        def spelled(by: Any) -> Any:
+            if isinstance(by, tuple):
+                return tuple(map(spelled, by))
+            if isinstance(by, str) and fold(by) not in names:
+                raise InputError(
+                    f"The policy has by = {quoted(by)}, which is not among the --sensitive "
+                    f"columns, {listed(sensitive)}. Correct it, or add the column."
+                )
+            return names[fold(by)] if isinstance(by, str) else by
+
+        return [c if c.by is None else replace(c, by=spelled(c.by)) for c in self.constraints]
+
+
+def read_policy(path: str | Path) -> Policy:
+    document = _read_toml(Path(path))
+    if not document:
+        raise InputError(f"The policy '{path}' is empty. Add a table such as [[parity]].")
+    _check_keys(document, ["objective", *_KINDS], "The policy")
+    if (objective := document.pop("objective", None)) is not None:
+        if not isinstance(objective, str):
+            raise InputError(
+                'The policy\'s objective must be a name, as in objective = "f1_score".'
+            )
+        check_objective(objective)
+    constraints = [
+        _constraint(kind, number, table)
+        for kind, tables in document.items()
+        for number, table in enumerate(tables if isinstance(tables, list) else [tables], 1)
+    ]
+    return Policy(tuple(constraints), objective)
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(_MAX_BYTES + 1)
+        if len(content) > _MAX_BYTES:
+            raise InputError("It is over the limit of 1 MB")
+        text = decode(content, None, lambda line: None)
+        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except OSError as error:
+        raise InputError(f"Cannot read '{path}': {error.strerror}. Check the path.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"The policy '{path}' is not valid TOML: {error}. Correct it.") from None
+
+
+def _constraint(kind: str, number: int, table: Any) -> Any:
+    place = f"The policy's [[{kind}]] number {number}"
+    if not isinstance(table, dict):
+        raise InputError(f"{place} is not a table. Write [[{kind}]], with its keys below it.")
+    parameters = inspect.signature(_KINDS[kind]).parameters
+    if "objective" in table:
+        raise InputError(f"{place} has the key 'objective'. Move it above the first table.")
+    _check_keys(table, parameters, place)
+    for name, parameter in parameters.items():
+        if parameter.default is parameter.empty and name not in table:
+            raise InputError(f"{place} lacks the key '{name}'. Add it.")
+    try:
+        return _KINDS[kind](**table)
+    except ValueError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def _check_keys(table: dict[str, Any], known: Collection[str], place: str) -> None:
+    for key in table:
+        if key not in known:
+            close = difflib.get_close_matches(key.lower(), known, n=1)
+            advice = f"Did you mean '{close[0]}'?" if close else f"Use {listed(known, at_most=9)}."
+            raise InputError(f"{place} has the unknown key {quoted(key)}. {advice}")

@@ -7,11 +7,21 @@ from typing import Any
 import numpy as np
 
 from ..exceptions import CertificationError, InfeasibleError
-from ..rules.arrays import Floats
-from ..rules.bounds import largest_gap
-from ..rules.certification import Certificate, certifies, growth_needed
-from ..rules.counts import TrueCounts
+from ..rules.arrays import Floats, as_tuples
+from ..rules.certification import (
+    Certificate,
+    Measured,
+    easing_claims,
+    growth_needed,
+    loosest_certified,
+    room_needed,
+    worth_testing,
+)
+from ..rules.constraints import Constraint
+from ..rules.counts import Counts, TrueCounts
+from ..rules.panels import Context
 from ..rules.policy import Aim
+from ..rules.scope import LIMITS, Scope, left_out, tightened
 from .copies import find_copies
 from .evidence import Evidence, score
 from .learning import learn
@@ -21,7 +31,10 @@ from .scorer import mean_chance
 from .settings import Settings
 from .solving import Solution, find_rule, with_concerns
 
-_N_RULES = 21
+# The share of each bound that the rules may use, from exact parity to all of it.
+_ROOMS = tuple(step / 20 for step in range(21))
+# Limits start further in, since a refit model selects a little more or less than the folds did.
+_DEEPER_ROOMS = (-1.0, -0.5)
 # Not an error, since independent draws from a small population repeat in the same way.
 _COPIES = (
     "X has copied rows. The certificate counts each as an independent person, so it does not hold "
@@ -36,11 +49,17 @@ def evidence_from_half(rows: Rows, inputs: Inputs, settings: Settings) -> Eviden
     fitting_counts, counts = (
         TrueCounts(half.cells, inputs.layout.n_cells, half.positive) for half in (fitting, held_out)
     )
-    sizes, fitting_sizes = (
-        each.sizes(settings.aim.parities[0].rates) for each in (counts, fitting_counts)
+    context, everyone = (
+        Context(inputs.layout, each)
+        for each in (fitting_counts, TrueCounts(rows.cells, inputs.layout.n_cells, rows.positive))
     )
-    if not (sizes.all() and fitting_sizes.all() and fitting_counts.label_shares.all()):
-        raise _refusal(len(rows), np.full(sizes.shape, 0.5), sizes, settings)
+    constraints = settings.aim.constraints
+    parts = [(c, p) for c in constraints for p in c.panels(context if c.min_rows else everyone)]
+    sizes = [
+        p.rate.size(p.tables(_coin(half))) for _, p in parts for half in (fitting_counts, counts)
+    ]
+    if not (all(map(np.all, sizes)) and fitting_counts.label_shares.all()):
+        raise _refusal(len(rows), everyone, _coin(counts), None, settings)
     evidence = score(learn(fitting, inputs, settings), fitting, inputs, settings)
     concerns = () if find_copies(rows) is None else (_COPIES,)
     return replace(evidence, held_out=held_out, concerns=concerns)
@@ -60,33 +79,60 @@ def _check_certifiable(rows: Rows, has_strata: bool, cv: Any) -> None:
 
 
 def certify(evidence: Evidence, settings: Settings) -> Solution:
-    """Test rules from the tightest to the loosest, and keep the last before the first failure."""
-    aim, held_out, confidence = settings.aim, evidence.held_out, settings.confidence
-    bound = aim.bound
-    assert held_out is not None and bound is not None and confidence is not None
-    counts = TrueCounts(held_out.cells, evidence.inputs.layout.n_cells, held_out.positive)
-    groups, sizes = held_out.cells if settings.aware else None, counts.sizes(aim.parities[0].rates)
-    scorer, certified, rates = None, None, np.full(sizes.shape, 0.5)
-    for solution in _tightest_first(evidence, aim):
-        if solution.scorer is not scorer:
-            scorer, views = solution.scorer, solution.scorer.views_given(held_out.X, groups)
-        table = counts.table(mean_chance(solution.rule, views))
-        rates = np.array([rate.of(table[:-1]) for rate in aim.parities[0].rates])
-        if not certifies(rates, sizes, bound, confidence):
-            break
-        value, kind = (bound.slack, "tol") if bound.ratio == 1 else (bound.ratio, "min_ratio")
-        certificate = Certificate(value, kind, confidence, len(held_out), largest_gap(rates))
-        certified = replace(solution, certificate=certificate)
-    if certified is None:
-        raise _refusal(evidence.inputs.n_rows, rates, sizes, settings)
-    return with_concerns(certified, evidence, aim)
+    """The loosest rule that passes. All that is tested, and its order, is fixed beforehand."""
+    aim, context = settings.aim, Context(evidence.tuning.layout, evidence.tuning.counts)
+    level, n_rows = _level(settings), evidence.inputs.n_rows
+    scope = _scope(n_rows, context, settings)
+    solutions = list(_tightest_first(evidence, aim, context, level))
+    tuned = [_measured(scope, np.array(each.rule.table), each) for each in solutions]
+    kept = worth_testing(scope.claims, tuned, level)
+    if not kept:
+        raise _refusal(n_rows, context, _coin(context.counts), None, settings)
+    solutions = [solutions[at] for at in kept]
+    easing = easing_claims(scope.claims, tuned[kept[0]], tuned[kept[-1]])
+
+    tables = list(_held_out_tables(solutions, evidence, scope, settings))
+    measured = [_measured(scope, *each) for each in zip(tables, solutions, strict=True)]
+    at = loosest_certified(scope.claims, easing, measured, level)
+    if at is None:
+        raise _refusal(n_rows, context, tables[0], np.array(solutions[0].rule.table), settings)
+    certificate = _certificate(scope, context, tables[at], settings)
+    chosen = replace(solutions[at], certificate=certificate, held_out_table=as_tuples(tables[at]))
+    return with_concerns(chosen, evidence, aim)
 
 
-def _tightest_first(evidence: Evidence, aim: Aim) -> Iterator[Solution]:
-    """The order, and which rules are left out, depend on the fitting half alone."""
-    for room in np.linspace(0, 1, _N_RULES):
+def _level(settings: Settings) -> float:
+    assert settings.confidence is not None
+    return 1 - settings.confidence
+
+
+def _scope(n_rows: int, context: Context, settings: Settings) -> Scope:
+    for each in settings.aim.constraints:
+        if not each.panels(context):
+            needed = _rows_needed(n_rows, context, _coin(context.counts), None, settings)
+            raise CertificationError(
+                f"{each} leaves nothing to certify: with confidence, min_rows counts the tuning "
+                "rows, which are half of all, and too few groups have that many. Lower min_rows, "
+                f"or add rows; about {needed} rows would do.",
+                needed,
+            )
+    return Scope.of(settings.aim.constraints, context)
+
+
+def _tightest_first(
+    evidence: Evidence, aim: Aim, context: Context, level: float
+) -> Iterator[Solution]:
+    depths, rooms = [0.0] * len(aim.constraints), _ROOMS
+    if any(isinstance(each, LIMITS) for each in aim.constraints):
+        # More rows cannot mend a policy that no rule meets, so its InfeasibleError goes through.
+        table = np.array(find_rule(evidence, aim).rule.table)
+        depths = [_depth(each, context, table, level) for each in aim.constraints]
+        rooms = (*_DEEPER_ROOMS, *_ROOMS)
+    for room in rooms:
+        pairs = zip(aim.constraints, depths, strict=True)
+        constraints = tuple(tightened(each, room, depth) for each, depth in pairs)
         try:
-            solution = find_rule(evidence, aim.tightened(float(room)))
+            solution = find_rule(evidence, replace(aim, constraints=constraints, advise=False))
         except InfeasibleError:
             continue
         # A rule that treats everyone alike is fair on any population, and of no use.
@@ -94,16 +140,81 @@ def _tightest_first(evidence: Evidence, aim: Aim) -> Iterator[Solution]:
             yield solution
 
 
-def _refusal(n_rows: int, rates: Floats, sizes: Floats, settings: Settings) -> CertificationError:
-    bound, confidence = settings.aim.bound, settings.confidence
-    assert bound is not None and confidence is not None
-    # A rate near 0 or 1 on a handful of rows is chance, and would promise too little noise.
-    rates = (rates * sizes + 2) / (sizes + 4)
-    growth = growth_needed(rates, sizes, bound, confidence)
-    needed = int(float(f"{n_rows * growth:.2g}"))
+def _depth(constraint: Constraint, context: Context, table: Floats, level: float) -> float:
+    """A limit has no tightest form, as a parity has, so it moves in as far as the test needs."""
+    scope = Scope.of([constraint], context)
+    seen = Measured(*scope.measure(table), is_binomial=False).smoothed
+    return float(room_needed(scope.claims, seen.rates, seen.sizes, level).max(initial=0))
+
+
+def _held_out_tables(
+    solutions: list[Solution], evidence: Evidence, scope: Scope, settings: Settings
+) -> Iterator[Floats]:
+    rows, views = evidence.held_out, {}
+    assert rows is not None
+    counts = TrueCounts(rows.cells, evidence.inputs.layout.n_cells, rows.positive)
+    lots = np.random.default_rng(settings.rng.integers(2**63)).random(len(rows))
+    for solution in solutions:
+        if id(solution.scorer) not in views:
+            groups = rows.cells if settings.aware else None
+            views[id(solution.scorer)] = solution.scorer.views_given(rows.X, groups)
+        chance = mean_chance(solution.rule, views[id(solution.scorer)])
+        yield counts.table(lots < chance if scope.needs_decisions else chance)
+
+
+def _measured(scope: Scope, table: Floats, solution: Solution) -> Measured:
+    return Measured(*scope.measure(table), scope.needs_decisions or not solution.randomized)
+
+
+def _coin(counts: Counts) -> Floats:
+    return counts.table(np.full(len(counts), 0.5))
+
+
+def _certificate(scope: Scope, context: Context, table: Floats, settings: Settings) -> Certificate:
+    aim, value, kind = settings.aim, None, None
+    assert settings.confidence is not None
+    if aim.parities and (bound := aim.parities[0].bound):
+        value, kind = (bound.slack, "tol") if bound.ratio == 1 else (bound.ratio, "min_ratio")
+    figures = settings.confidence, round(table.sum()), scope.gap(table)
+    return Certificate(value, kind, *figures, aim.constraints, left_out(aim.constraints, context))
+
+
+def _refusal(
+    n_rows: int, context: Context, seen: Floats, tuned: Floats | None, settings: Settings
+) -> CertificationError:
+    aim, needed = settings.aim, _rows_needed(n_rows, context, seen, tuned, settings)
+    asked = aim.bound if aim.is_one_parity else ", ".join(map(str, aim.constraints))
     return CertificationError(
-        f"{n_rows} rows cannot certify a useful rule with {bound} at confidence={confidence:g}; "
-        f"about {needed} rows would, if the model is informative. Add rows, loosen the bound, "
-        "lower confidence or merge small groups.",
+        f"{n_rows} rows cannot certify a useful rule with {asked} at "
+        f"confidence={settings.confidence:g}; about {needed} rows would, if the model is "
+        "informative. Add rows, loosen the bound, lower confidence or merge small groups.",
         needed,
     )
+
+
+def _rows_needed(
+    n_rows: int, context: Context, seen: Floats, tuned: Floats | None, settings: Settings
+) -> int:
+    """`seen` and `tuned` are the first rule's tables, on the held-out and the tuning rows."""
+    growth, before = 1.0, 0.0
+    # With more rows, smaller groups pass min_rows, and those may need more rows again.
+    while before < growth < 1e15:
+        grown = [_with_growth(each, growth) for each in settings.aim.constraints]
+        before = growth
+        if all(each.panels(context) for each in grown):
+            growth = max(growth, _growth(Scope.of(grown, context), seen, tuned, _level(settings)))
+        else:
+            growth *= 2
+    return int(float(f"{n_rows * growth:.2g}"))
+
+
+def _with_growth(constraint: Any, growth: float) -> Constraint:
+    min_rows = int(constraint.min_rows / growth)
+    return replace(constraint, min_rows=min_rows) if constraint.min_rows else constraint
+
+
+def _growth(scope: Scope, seen: Floats, tuned: Floats | None, level: float) -> float:
+    found = Measured(*scope.measure(seen), is_binomial=False).smoothed
+    reached = np.full(len(found.rates), np.nan) if tuned is None else scope.measure(tuned)[0]
+    rates = scope.safest_rates(found.rates, reached, found.sizes)
+    return growth_needed(scope.claims, rates, found.sizes, level)

@@ -35,7 +35,7 @@ class PlugInClassifier(BasePlugIn):
     min_ratio : float, optional
         Smallest rate over largest.
     confidence : float, optional
-        Certify `tol` or `min_ratio` for the population, on half of the rows.
+        Certify every bound and limit for the population, on half of the rows.
     trade_off, group_cost, tie_probability : float, optional
         The paper's Algorithm 1 in place of a bound, for two groups.
     aware : bool
@@ -69,6 +69,8 @@ class PlugInClassifier(BasePlugIn):
     tol_, gap_ : float
         The tolerance (None for any other kind of bound), and the largest gap of any parity on
         the tuning rows, which is NaN if there is no parity.
+    gap_interval_ : (float, float)
+        An approximate 95% interval for that gap on new people. `confidence` is the guarantee.
     checks_ : DataFrame
         A row for each constraint: what was `asked` and `reached`, whether it `binds`, and its
         `price`, which is how fast the objective improves as it is loosened.

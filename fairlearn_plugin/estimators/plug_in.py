@@ -24,6 +24,7 @@ from .routing import metadata_router
 from .scorer import Views, mean_chance
 from .settings import Settings, read_settings
 from .solving import Solution, solve
+from .uncertainty import describe_interval, interval_of
 
 _GROUPS = {"sensitive_features": True}
 _FITTED_PRIVATE = ("_scorer", "_positive_index", "_concerns", "_n_model_fits")
@@ -116,6 +117,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     def adopt(self, evidence: Evidence, solution: Solution) -> Self:
         """The end of `fit`: give the warnings, and only then replace the fitted state."""
         concerns, inputs = (*evidence.concerns, *solution.concerns), evidence.inputs
+        interval = interval_of(evidence, solution, self.read_settings().aim)
         warn(concerns)
         self._forget_fit()
         self.classes_, self._positive_index = inputs.classes, inputs.positive_index
@@ -128,7 +130,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         self.rule_, self.randomized_ = solution.rule, solution.randomized
         bound = self.read_settings().aim.bound
         self.tol_ = None if bound is None else bound.tol
-        self.gap_ = solution.rule.gap
+        self.gap_, self.gap_interval_ = solution.rule.gap, interval
         if solution.certificate is not None:
             self.certificate_ = solution.certificate
         self._concerns, self._n_model_fits = concerns, evidence.n_model_fits
@@ -272,6 +274,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             f"{sight} at prediction. The positive label is {self.pos_label_!r}.",
             *self.rule_.describe(),
             *([RECALIBRATED] if calibration and calibration.corrects else []),
+            *describe_interval(self.gap_, getattr(self, "gap_interval_", None)),
             *self._guarantees(),
             *(f"Warning: {concern}" for concern in self._concerns),
         ]

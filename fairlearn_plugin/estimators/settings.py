@@ -12,6 +12,7 @@ from ..rules.cells import Layout
 from ..rules.criteria import SELECTION, TRUE_POSITIVE
 from ..rules.goals import CURVES, Profit, WorstGroup
 from ..rules.policy import Aim, TradeOff, read_aim
+from ..rules.scope import check_covered
 from .routing import estimator_keywords
 
 
@@ -121,18 +122,7 @@ def _fixed_aim(model: Any, aim: Aim) -> Aim:
 
 
 def _read_confidence(confidence: Any, aim: Aim) -> float:
-    if not aim.is_one_parity or not aim.rates[0].is_linear:
-        raise ValueError(f"confidence cannot certify {list(aim.constraints)}; drop one of the two.")
-    bound = aim.bound
-    if bound is None or bound.to_overall:
-        raise ValueError(
-            "confidence certifies tol or min_ratio, not trade_off or a Moment's bound; pass "
-            "constraints as a string with tol or min_ratio."
-        )
-    if bound.is_exact:
-        raise ValueError(
-            "No finite sample can certify exact parity: confidence needs tol > 0 or min_ratio < 1."
-        )
+    check_covered(aim.constraints)
     return check_number(confidence, "confidence", 0, 1, ends="()")
 
 

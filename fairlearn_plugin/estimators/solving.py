@@ -19,10 +19,14 @@ from .scorer import Scorer, mean_chance
 @stored("solution")
 @dataclass(frozen=True)
 class Solution:
+    """A certificate brings the rule's `held_out_table`, and a private fit its 95% `gap_margin`."""
+
     rule: Rule
     scorer: Scorer
     concerns: tuple[str, ...] = ()
     certificate: Certificate | None = None
+    held_out_table: tuple = ()
+    gap_margin: float | None = None
 
     @property
     def randomized(self) -> bool:

@@ -195,7 +195,7 @@ class PrivatePlugInClassifier(StoresSettings, BasePlugIn):
         table = evidence.tuning.counts.table(rule.chance(evidence.tuning.probabilities))
         noisy = [(each, n) for each, (_, n) in margins.items() if n > _room(each, table, context)]
         concerns = (*_noise_concerns(noisy), *solution.concerns)
-        super().adopt(evidence, replace(solution, concerns=concerns))
+        super().adopt(evidence, replace(solution, concerns=concerns, gap_margin=margin))
         self.privacy_, self.gap_uncertainty_, self._noise_margin = releases.record, margin, noise
         return self
 

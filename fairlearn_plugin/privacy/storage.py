@@ -32,6 +32,7 @@ _FITTED = {
     "estimator_",
     "feature_names_in_",
     "gap_",
+    "gap_interval_",
     "gap_uncertainty_",
     "groups_",
     "n_features_in_",

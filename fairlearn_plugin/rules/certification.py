@@ -3,101 +3,156 @@
 The argument is in docs/guarantees.md. It needs i.i.d. rows that the rule never saw.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
-from scipy.special import rel_entr
+from scipy.special import log_ndtr, logsumexp
 from scipy.stats import norm
 
 from ..state import stored
-from .arrays import Floats
+from .arrays import Bools, Floats
 from .bounds import Bound
+from .claims import Claims, pairs_within
+from .constraints import Constraint
 
-# The share of the error level that goes to bounding the rates' variances.
-_VARIANCE_SHARE = 0.1
+# The share of the error level for the claims that get easier as the rules loosen. The rule that
+# is returned is pressed against the others, so these need little.
+_EASING_SHARE = 0.2
 
 
 @stored("certificate")
 @dataclass(frozen=True)
 class Certificate:
-    """With chance `confidence` over training sets, no rule beyond `bound` is returned.
+    """With chance `confidence` over training sets, no rule that breaks a bound is returned.
 
-    `kind` says whether `bound` is a `tol` or a `min_ratio`. `n_rows` rows were held out for the
-    test, and the rule's gap on them was `held_out_gap`.
+    Attributes
+    ----------
+    bound, kind : float and str
+        The first parity's bound, and whether it is a "tol" or a "min_ratio". Both are None if
+        the policy has no parity.
+    confidence : float
+    n_rows : int
+        The rows that were held out for the test.
+    held_out_gap : float
+        The rule's gap on them, in the widest parity. It is NaN if there is none.
+    constraints : tuple
+        Every constraint that is certified, as it was asked. They hold together.
+    left_out : tuple of str
+        The groups' rates that a `min_rows` left unconstrained, and so uncertified.
     """
 
-    bound: float
-    kind: str
+    bound: float | None
+    kind: str | None
     confidence: float
     n_rows: int
     held_out_gap: float
+    constraints: tuple[Constraint, ...] = ()
+    left_out: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        claim = "gap is at most" if self.kind == "tol" else "ratio is at least"
+        measure = "gap is at most" if self.kind == "tol" else "ratio is at least"
+        if self.bound is None or len(self.constraints) > 1 or self._names_columns:
+            claim = f"meets {', '.join(map(str, self.constraints))}"
+        else:
+            claim = f"{measure} {self.bound:g}"
+        exempt = f" By min_rows, it leaves out {'; '.join(self.left_out)}." if self.left_out else ""
         return (
             f"Certified at confidence {self.confidence:g} on {self.n_rows} held-out rows: the "
-            f"population {claim} {self.bound:g}."
+            f"population {claim}.{exempt}"
         )
+
+    @property
+    def _names_columns(self) -> bool:
+        return any(each.by is not None for each in self.constraints)
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """One rule's rates on some rows. `is_binomial` says that each row counted 0 or 1."""
+
+    rates: Floats
+    sizes: Floats
+    is_binomial: bool
+
+    def passes(self, claims: Claims, level: float) -> bool:
+        test = claims.pass_exactly if self.is_binomial else claims.pass_with_margins
+        return test(self.rates, self.sizes, level)
+
+    @property
+    def smoothed(self) -> "Measured":
+        """A rate near 0 or 1 on a handful of rows is chance, and would promise too little noise."""
+        rates = (np.nan_to_num(self.rates) * self.sizes + 2) / (self.sizes + 4)
+        return Measured(rates, np.maximum(self.sizes, 0.5), self.is_binomial)
 
 
 def certifies(rates: Floats, counts: Floats, bound: Bound, confidence: float) -> bool:
-    """`rates` and `counts` have a row for each event and a column for each group.
+    """The test of one parity for any rule. Events are rows, and groups are columns."""
+    events = np.arange(rates.size).reshape(rates.shape)
+    claims = Claims.of([claim for groups in events for claim in pairs_within(groups, bound)])
+    return claims.pass_with_margins(rates.ravel(), counts.ravel(), 1 - confidence)
 
-    A rule that breaks the bound breaks one fixed inequality, and passes only if that one's test
-    errs. So each test runs at the full level, however many groups there are.
+
+def worth_testing(claims: Claims, tuned: Sequence[Measured], level: float) -> list[int]:
+    """Leave out each rule that is as likely to fail as some looser one.
+
+    The first failure ends the sequence. Exact parity is often a mixture, which faces the stricter
+    test, and a very high precision rests on too few rows to be shown.
     """
-    if not counts.all():
-        return False
-    excess = bound.ratio * rates[:, :, None] - rates[:, None, :] - bound.slack
-    return _all_pairs(excess + _margins(rates, counts, bound.ratio, confidence) <= 0)
+    risks = np.array([_log_risk(claims, each.smoothed, level) for each in tuned])
+    return [at for at, risk in enumerate(risks) if (risk < risks[at + 1 :]).all()]
 
 
-def _all_pairs(passed: np.ndarray) -> bool:
-    return bool((passed | np.eye(passed.shape[1], dtype=bool)).all())
+def _log_risk(claims: Claims, tuned: Measured, level: float) -> float:
+    """About the log of the chance that the rule fails on as many new rows."""
+    errors = claims.errors(tuned.rates, tuned.sizes)
+    if tuned.is_binomial:
+        margins = norm.isf(level) * errors
+    else:
+        margins = claims.margins(tuned.rates, tuned.sizes, level)
+    shortfalls = (claims.excess(tuned.rates) + margins) / (np.sqrt(2) * errors)
+    return logsumexp(np.append(log_ndtr(shortfalls), -np.inf))
 
 
-def _pair_variances(variances: Floats, ratio: float) -> Floats:
-    return ratio**2 * variances[:, :, None] + variances[:, None, :]
+def easing_claims(claims: Claims, tightest: Measured, loosest: Measured) -> Bools:
+    """Those whose room grows by half from the tightest rule to the loosest."""
+    return claims.excess(loosest.rates) < 1.5 * claims.excess(tightest.rates).clip(max=-1e-9)
 
 
-def _margins(rates: Floats, counts: Floats, ratio: float, confidence: float) -> Floats:
-    """How far `ratio * rate_i - rate_j` may fall below its mean: Hoeffding or Bernstein."""
-    level = 1 - confidence
-    log_level = -np.log((1 - _VARIANCE_SHARE) * level)
-    # Two groups' limits are used, and each can fail on either side.
-    variances = _largest_variance(rates, counts, _VARIANCE_SHARE * level / 4)
-    hoeffding = np.sqrt(log_level / 2 * _pair_variances(1 / counts, ratio))
-    linear = log_level / 3 * np.maximum(ratio / counts[:, :, None], 1 / counts[:, None, :])
-    spread = 2 * log_level * _pair_variances(variances / counts, ratio)
-    return np.minimum(hoeffding, linear + np.sqrt(linear**2 + spread))
+def loosest_certified(
+    claims: Claims, easing: Bools, held_out: Sequence[Measured], level: float
+) -> int | None:
+    """Test the `easing` claims from the loosest rule down, and the others from the tightest up.
+
+    Each sequence ends at its first failure, so it errs only if its first false claim passes. One
+    that goes down lets a looser rule pass where the tightest overshoots in favouring a group.
+    """
+    share = _EASING_SHARE if easing.any() else 0
+    rising, falling = claims.take(~easing), claims.take(easing)
+    passed = list(takewhile(lambda rule: rule.passes(rising, (1 - share) * level), held_out))
+    if not passed:
+        return None
+    looser = held_out[len(passed) - 1 :] if share else []
+    return len(passed) - 1 if all(rule.passes(falling, share * level) for rule in looser) else None
 
 
-def _largest_variance(rates: Floats, counts: Floats, level: float) -> Floats:
-    """p(1 - p) at the Chernoff confidence limit that lies towards one half."""
-    observed = np.minimum(rates, 1 - rates).clip(0)
-    low, high = observed, np.full_like(observed, 0.5)
-    for _ in range(30):
-        middle = (low + high) / 2
-        divergence = rel_entr(observed, middle) + rel_entr(1 - observed, 1 - middle)
-        plausible = counts * divergence < -np.log(level)
-        low, high = np.where(plausible, middle, low), np.where(plausible, high, middle)
-    return high * (1 - high)
+def room_needed(claims: Claims, rates: Floats, sizes: Floats, level: float) -> Floats:
+    """How far inside each claim a rule must be tuned, for 99 runs in 100 to certify it.
+
+    It allows for the stricter test, since the rule may be a mixture.
+    """
+    # Both the tuning half and the held-out half add sampling noise.
+    noise = np.sqrt(2) * claims.errors(rates, sizes)
+    margins = claims.margins(rates, sizes, (1 - _EASING_SHARE) * level)
+    return margins + norm.isf(0.01 / max(len(margins), 1)) * noise
 
 
-def growth_needed(rates: Floats, counts: Floats, bound: Bound, confidence: float) -> float:
-    """About how many times these rows would let 99 runs in 100 certify exact parity's rule."""
+def growth_needed(claims: Claims, rates: Floats, sizes: Floats, level: float) -> float:
+    """About how many times these rows would certify a rule that is tuned to these rates."""
     # A small group's count is itself uncertain, and the group may be rarer than it looks.
-    counts = np.maximum(counts - np.sqrt(counts), 0.5)
-    overall = np.average(rates, axis=1, weights=counts, keepdims=True).clip(0.01, 0.99)
-    level_rates = np.broadcast_to(overall, counts.shape)
-    room = bound.slack + (1 - bound.ratio) * overall[:, :, None]
-    z_score = norm.isf(0.01 / (counts.size * (counts.shape[1] - 1)))
-    growth = 1.5
-    while growth < 1e15:
-        # Both the tuning half and the held-out half add sampling noise.
-        noise = _pair_variances(2 * overall * (1 - overall) / (growth * counts), bound.ratio)
-        margins = _margins(level_rates, growth * counts, bound.ratio, confidence)
-        if _all_pairs(margins + z_score * np.sqrt(noise) <= room):
-            break
+    sizes = np.maximum(sizes - np.sqrt(sizes), 0.5)
+    growth, room = 1.5, -claims.excess(rates)
+    while growth < 1e15 and (room_needed(claims, rates, growth * sizes, level) > room).any():
         growth *= 1.1
     return growth

@@ -13,15 +13,21 @@ from ..exceptions import CertificationError
 from ..progress import tracked
 from ..rules.bounds import largest_gap, smallest_ratio
 from ..rules.criteria import CRITERIA
+from ..rules.limits import GroupLimit, Limit
 from ..theory import Population
 
 TOL, MIN_RATIO, CONFIDENCE = 0.05, 0.8, 0.9
 _POPULATIONS = {share: Population(share) for share in (0.5, 0.2)}
+_BUDGET = Limit("selection_rate", at_least=0.2, at_most=0.3)
+_RECALL = GroupLimit("true_positive_rate", at_least=0.5)
 
 
 @dataclass(frozen=True)
 class Case:
-    """`method` is "certified", "uncertified" or "threshold-optimizer"."""
+    """`method` is "certified", "mixture", "policy", "uncertified" or "threshold-optimizer".
+
+    A "policy" is certified with two limits beside the parity, and a "mixture" with lots allowed.
+    """
 
     method: str = "certified"
     constraints: str = "demographic_parity"
@@ -30,6 +36,10 @@ class Case:
     minority_share: float = 0.5
     n_rows: int = 20_000
 
+    @property
+    def limits(self) -> list[Limit | GroupLimit]:
+        return [_BUDGET, _RECALL] if self.method == "policy" else []
+
     def classifier(self) -> Any:
         if self.method == "threshold-optimizer":
             return ThresholdOptimizer(
@@ -37,10 +47,11 @@ class Case:
             )
         return PlugInClassifier(
             LogisticRegression(),
-            self.constraints,
+            [self.constraints, *self.limits],
             tol=TOL if self.bound == "tol" else None,
             min_ratio=MIN_RATIO if self.bound == "min_ratio" else None,
-            confidence=CONFIDENCE if self.method == "certified" else None,
+            confidence=None if self.method == "uncertified" else CONFIDENCE,
+            randomized=True if self.method == "mixture" else "auto",
             aware=self.aware,
         )
 
@@ -57,16 +68,18 @@ _MAIN_CASES = (
     Case(constraints="false_positive_rate_parity"),
     Case(constraints="equalized_odds"),
     Case(constraints="error_rate_parity"),
+    Case("policy"),
 )
-# The remaining criteria, and those that 20,000 rows cannot certify. They get fewer runs.
+# The remaining criteria, and the slower cases. They get fewer runs.
 _FURTHER_CASES = (
-    Case(constraints="false_negative_rate_parity", n_rows=100_000),
+    Case("mixture"),
+    Case(constraints="false_negative_rate_parity"),
     Case(constraints="true_negative_rate_parity"),
-    Case(constraints="equal_opportunity", n_rows=100_000),
-    Case(constraints="equalized_odds", n_rows=100_000),
+    Case(constraints="equal_opportunity", n_rows=40_000),
+    Case(constraints="equalized_odds", n_rows=40_000),
 )
 _SMALL_CASES = tuple(
-    replace(case, n_rows=1000) for case in _MAIN_CASES if case.method == "certified"
+    replace(case, n_rows=1000) for case in _MAIN_CASES if case.method in ("certified", "policy")
 )
 
 
@@ -107,6 +120,9 @@ def _run(case: Case, seed: int) -> dict[str, Any]:
     gap, ratio = largest_gap(rates), smallest_ratio(rates)
     exceeded = gap > TOL if case.bound == "tol" else ratio < MIN_RATIO
     selected = cells.selected.sum()
+    if case.limits:
+        recall = cells.rates(CRITERIA["equal_opportunity"]).min()
+        exceeded |= recall < _RECALL.at_least or not _BUDGET.at_least <= selected <= _BUDGET.at_most
     return row | {"gap": gap, "ratio": ratio, "selection_rate": selected, "exceeded": exceeded}
 
 
@@ -122,7 +138,7 @@ def summarize_certification(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def summarize_rows_needed(runs: pd.DataFrame) -> pd.DataFrame:
-    return runs.groupby(_KEYS[1:], sort=False, as_index=False).agg(
+    return runs.groupby(_KEYS, sort=False, as_index=False).agg(
         runs=("seed", "size"),
         refused=("refused", "mean"),
         median_rows_needed=("rows_needed", "median"),

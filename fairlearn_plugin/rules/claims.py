@@ -80,8 +80,8 @@ class Claims:
         excess, spread = self.excess(rates), self._scales(sizes).sum(axis=0)
         doubtful = np.flatnonzero(~binomial.plainly_pass(excess, spread, level))
         worst_first = doubtful[np.argsort(-(excess / np.sqrt(spread))[doubtful])]
-        hits, sizes = (np.rint(each).astype(int) for each in (rates * sizes, sizes))
-        return all(self._passes(at, hits, sizes, level) for at in worst_first)
+        hits, rows = (np.rint(each).astype(int) for each in (rates * sizes, sizes))
+        return all(self._passes(at, hits, rows, level) for at in worst_first)
 
     def _passes(self, at: int, hits: Ints, sizes: Ints, level: float) -> bool:
         high, low, slack = self.high[at], self.low[at], self.slack[at]

@@ -18,8 +18,7 @@ from ..theory import Population
 
 TOL, MIN_RATIO, CONFIDENCE = 0.05, 0.8, 0.9
 _POPULATIONS = {share: Population(share) for share in (0.5, 0.2)}
-_BUDGET = Limit("selection_rate", at_least=0.2, at_most=0.3)
-_RECALL = GroupLimit("true_positive_rate", at_least=0.5)
+_BUDGET, _LEAST_RECALL = (0.2, 0.3), 0.5
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,9 @@ class Case:
 
     @property
     def limits(self) -> list[Limit | GroupLimit]:
-        return [_BUDGET, _RECALL] if self.method == "policy" else []
+        budget = Limit("selection_rate", at_least=_BUDGET[0], at_most=_BUDGET[1])
+        recall = GroupLimit("true_positive_rate", at_least=_LEAST_RECALL)
+        return [budget, recall] if self.method == "policy" else []
 
     def classifier(self) -> Any:
         if self.method == "threshold-optimizer":
@@ -68,18 +69,18 @@ _MAIN_CASES = (
     Case(constraints="false_positive_rate_parity"),
     Case(constraints="equalized_odds"),
     Case(constraints="error_rate_parity"),
-    Case("policy"),
 )
 # The remaining criteria, and the slower cases. They get fewer runs.
 _FURTHER_CASES = (
     Case("mixture"),
+    Case("policy"),
     Case(constraints="false_negative_rate_parity"),
     Case(constraints="true_negative_rate_parity"),
     Case(constraints="equal_opportunity", n_rows=40_000),
     Case(constraints="equalized_odds", n_rows=40_000),
 )
 _SMALL_CASES = tuple(
-    replace(case, n_rows=1000) for case in _MAIN_CASES if case.method in ("certified", "policy")
+    replace(case, n_rows=1000) for case in _MAIN_CASES if case.method == "certified"
 )
 
 
@@ -122,7 +123,7 @@ def _run(case: Case, seed: int) -> dict[str, Any]:
     selected = cells.selected.sum()
     if case.limits:
         recall = cells.rates(CRITERIA["equal_opportunity"]).min()
-        exceeded |= recall < _RECALL.at_least or not _BUDGET.at_least <= selected <= _BUDGET.at_most
+        exceeded |= recall < _LEAST_RECALL or not _BUDGET[0] <= selected <= _BUDGET[1]
     return row | {"gap": gap, "ratio": ratio, "selection_rate": selected, "exceeded": exceeded}
 
 
@@ -138,7 +139,7 @@ def summarize_certification(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def summarize_rows_needed(runs: pd.DataFrame) -> pd.DataFrame:
-    return runs.groupby(_KEYS, sort=False, as_index=False).agg(
+    return runs.groupby(_KEYS[1:], sort=False, as_index=False).agg(
         runs=("seed", "size"),
         refused=("refused", "mean"),
         median_rows_needed=("rows_needed", "median"),

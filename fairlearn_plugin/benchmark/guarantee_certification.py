@@ -120,9 +120,9 @@ def _run(case: Case, seed: int) -> dict[str, Any]:
     rates = cells.rates(CRITERIA[case.constraints])
     gap, ratio = largest_gap(rates), smallest_ratio(rates)
     exceeded = gap > TOL if case.bound == "tol" else ratio < MIN_RATIO
-    selected = cells.selected.sum()
+    selected = float(cells.selected.sum())
     if case.limits:
-        recall = cells.rates(CRITERIA["equal_opportunity"]).min()
+        recall = float(cells.rates(CRITERIA["equal_opportunity"]).min())
         exceeded |= recall < _LEAST_RECALL or not _BUDGET[0] <= selected <= _BUDGET[1]
     return row | {"gap": gap, "ratio": ratio, "selection_rate": selected, "exceeded": exceeded}
 

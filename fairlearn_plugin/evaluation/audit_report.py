@@ -94,7 +94,9 @@ def _gains(result: AuditFindings) -> Iterator[Part]:
     for by, rates in sections.shown_rates(result.measured, result.tally).items():
         tally = result.tally.by(by)
         overall = float(SELECTION.of(tally.table[:-1].sum(axis=0)))
-        against = f"By {tally.title}, against the {percent(overall)} of everyone who are selected,"
+        against = (
+            f"Overall, {percent(overall)} are selected. Here is each {tally.kind} beside that."
+        )
         change = SELECTION.of(tally.table[:-1]) - overall
         yield paragraph(sections.winners(against, tally.groups, change))
         yield from (sections.rate_bars(tally, rate, result.confidence) for rate in rates)

@@ -7,7 +7,7 @@ from typing import Any
 from ..rules.arrays import check_count
 from ..rules.diagnostics import warn
 from .findings import Findings
-from .methods import read_methods
+from .methods import read_methods, with_plain_rule
 from .report import write_report
 from .task import Task
 from .text import comparison_text
@@ -27,7 +27,8 @@ def compare(
     *,
     sensitive_features: Any,
     estimator: Any = None,
-    constraints: str = "demographic_parity",
+    constraints: Any = "demographic_parity",
+    objective: Any = "accuracy_score",
     tol: float | None = _DEFAULT_TOL,
     min_ratio: float | None = None,
     epsilon: float = 1.0,
@@ -47,9 +48,12 @@ def compare(
     estimator : classifier, optional
         The model that the named methods use. It is fitted on 0/1 labels, and its `class_weight`
         is translated to them.
+    constraints, objective
+        A criterion or a whole policy, as for `PlugInClassifier`, but with no Moment. A method that
+        cannot express it is listed with that reason, and is never given a simpler one.
     tol, min_ratio : float
         The largest gap between groups, or instead the least ratio of the smallest rate to the
-        largest. Pass only one of them.
+        largest. Pass only one of them. A `Parity` with a bound of its own keeps that.
     methods : list or dict, optional
         By default all of "unmitigated", "plug-in", "plug-in-aware", "private-plug-in",
         "threshold-optimizer", "exponentiated-gradient", "grid-search" and "dp-postprocessing".
@@ -68,10 +72,11 @@ def compare(
     'plug-in'
     """
     chosen, n_splits = read_methods(methods), check_count(n_splits, "n_splits", 1)
-    if tol is None or tol is _DEFAULT_TOL:
-        tol = float(_DEFAULT_TOL) if min_ratio is None else None
-    settings = constraints, tol, epsilon, random_state, pos_label, min_ratio
-    task = Task.read(X, y, sensitive_features, estimator, *settings)
+    tol = None if tol is _DEFAULT_TOL else tol
+    settings = constraints, tol, epsilon, random_state, pos_label, min_ratio, objective
+    task = Task.read(X, y, sensitive_features, estimator, *settings, float(_DEFAULT_TOL))
+    if task.forbids_harm:
+        chosen = with_plain_rule(chosen)
     trials = run_trials(task, chosen, n_splits, n_jobs, verbose)
     result = Comparison(task, chosen, trials, n_jobs, verbose)
     warn(result.warnings)
@@ -87,6 +92,10 @@ class Comparison(Findings):
         A row for each method: mean `accuracy`, `balanced_accuracy` and `gap`, each with `_low`
         and `_high` (95%), `fit_seconds`, `needs_group`, `setting` and `error`. With
         `min_ratio` it has `ratio` too. `constant_accuracy` is the accuracy of `constant`.
+        It has `objective` unless that is accuracy, and no `gap` if no parity was asked.
+    checks : DataFrame
+        A row for each method that ran and each bound: what was `asked` and `reached` on held-out
+        rows, its limits `low` and `high`, and a `verdict`, as in an `Audit`.
     constant : Series
         The same figures for the best constant rule, which gives everyone the commoner label.
     splits : DataFrame

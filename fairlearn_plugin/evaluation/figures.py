@@ -55,6 +55,7 @@ def mean_figures(splits: pd.DataFrame) -> dict[str, float]:
     summary: dict[str, float] = {}
     for name in splits:
         mean, margin = splits[name].mean(), split_margin(splits[name])
-        low, high = np.clip([mean - margin, mean + margin], 0, 1)
+        ends = (-np.inf, np.inf) if name == "objective" else (0, 1)
+        low, high = np.clip([mean - margin, mean + margin], *ends)
         summary |= {name: mean, f"{name}_low": low, f"{name}_high": high}
     return summary

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -20,14 +21,13 @@ from ..rules.counts import TrueCounts
 from ..rules.groups import label_text
 from ..state import PlainState
 from .displays import EpsilonDisplay, FrontierDisplay, GroupRatesDisplay
-from .figures import mean_figures
 from .frontier import fit_frontier
-from .measurements import Measurement, mean_checks, measure
+from .measurements import Measurement, checks_frame, is_met, mean_checks
 from .methods import METHODS, Method, plug_in
-from .sections import LEAST_GAIN
+from .sections import LEAST_GAIN, does_better
 from .tally import Tally
 from .task import Task
-from .trials import Trial, run_all, run_trial
+from .trials import Trial, distinct_warnings, run_all, run_trial, summarise
 
 # The frontier is stored once it is known, since it takes more fits.
 _TABLES = ("table", "splits", "frontier")
@@ -54,11 +54,11 @@ class Findings(PlainState):
             for split, trial in enumerate(runs)
         )
         summaries = [
-            _summarise(name, runs, methods[name].needs_group) for name, runs in trials.items()
+            summarise(name, runs, methods[name].needs_group) for name, runs in trials.items()
         ]
         self.table = pd.DataFrame(summaries, index=list(trials))
         self.table["constant_accuracy"] = self.constant["accuracy"]
-        self.warnings = _distinct_warnings(self._trials)
+        self.warnings = distinct_warnings(self._trials)
 
     def _stored(self) -> dict[str, Any]:
         trials = {name: list(map(asdict, runs)) for name, runs in self._trials.items()}
@@ -87,27 +87,36 @@ class Findings(PlainState):
 
     @cached_property
     def _constant_trials(self) -> list[Trial]:
-        """Everyone gets the label that is commoner on the split's training rows."""
+        """Everyone gets the decision that does better on the split's training rows."""
         trials = []
         for test in self._tests:
-            chance = np.full(
-                len(test), float(np.delete(self.task.rows.positive, test).mean() > 0.5)
-            )
+            train = self.task.others(test)
+            judge = self.task.judge(train)
+            refusing = judge.figures(np.zeros(len(train)))["objective"]
+            chance = np.full(len(test), float(refusing != judge.constant_objective))
             figures = {**self.task.figures(test, chance), "fit_seconds": 0.0}
-            trials.append(Trial(figures, chance, "the commoner label for everyone"))
+            label = "commoner" if self.task.seeks_accuracy else "better"
+            trials.append(Trial(figures, chance, f"the {label} label for everyone"))
         return trials
 
     @property
     def constant(self) -> pd.Series:
-        return pd.Series(_summarise("best constant", self._constant_trials, needs_group=False))
+        return pd.Series(summarise("best constant", self._constant_trials, needs_group=False))
 
     def beats_constant(self, method: str) -> bool:
         """Whether its accuracy exceeds the best constant rule's by 0.005, and by more than noise.
 
-        The noise is two standard errors of the difference on one split's test rows.
+        The noise is two standard errors of the difference on one split's test rows. Under another
+        objective, it must do better by that in every split.
         """
         if method not in self._trials:
             raise ValueError(f"Choose method from {list(self._trials)}; got {method!r}.")
+        if not self.task.seeks_accuracy:
+            pairs = zip(self._trials[method], self._constant_trials, strict=True)
+            return all(
+                does_better(self.task.objective, a.figures["objective"], b.figures["objective"])
+                for a, b in pairs
+            )
         runs = zip(self._tests, self._chances(method), self._constant_trials, strict=True)
         gains = np.concatenate(
             [
@@ -138,9 +147,25 @@ class Findings(PlainState):
     def constant_table(self) -> Floats:
         return Tally.mean(self._tallies(self._constant_trials)).table
 
+    def _measure(self, trials: list[Trial]) -> tuple[Measurement, ...]:
+        tallies = self._tallies(trials, self._trials.get("unmitigated"))
+        return mean_checks(list(map(self.task.measure, self._tests, tallies)))
+
     def measured(self, method: str) -> tuple[Measurement, ...]:
-        tallies = self._tallies(self._trials[method])
-        return mean_checks([measure(self.task.asked(tally), tally) for tally in tallies])
+        return self._measure(self._trials[method])
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        found = {name: self.measured(name) for name in self._trials}
+        frame = checks_frame(chain(*found.values()), self.task.groups.names)
+        frame.insert(0, "method", [name for name in found for _ in found[name]])
+        return frame
+
+    def is_useful(self, method: str) -> bool:
+        """Whether it beats the best constant rule, or that rule would break a limit or do harm."""
+        if not is_met(c for c in self._measure(self._constant_trials) if not c.is_parity):
+            return True
+        return self.beats_constant(method)
 
     @cached_property
     def _tests(self) -> list[Ints]:
@@ -179,8 +204,11 @@ class Findings(PlainState):
 
     @cached_property
     def frontier(self) -> pd.DataFrame | None:
-        """The plug-in's mean held-out frontier, or None if it did not run. It fits again."""
-        if "plug-in" not in self._trials:
+        """The plug-in's mean held-out frontier, which fits again.
+
+        It is None if the plug-in did not run, or under a policy, which has no one bound to vary.
+        """
+        if "plug-in" not in self._trials or self.task.policy is not None:
             return None
         ((kind, asked),) = self.task.bound.items()
         bounds = {*np.linspace(*self._span(), 12).tolist(), asked}
@@ -199,11 +227,14 @@ class Findings(PlainState):
 
     def group_rates(self, method: str) -> pd.DataFrame:
         """Mean held-out rates by group, with Jeffreys 95% intervals for one test set's size."""
-        criterion, rows, labels = self.task.criterion, self.task.rows, self.task.groups.labels
+        criterion = replace(self.task.criterion, rates=self.task.rates)
+        rows, labels = self.task.rows, self.task.groups.labels
         hits, sizes = np.zeros((2, len(criterion.rates) * len(labels)))
         for test, chance in zip(self._tests, self._chances(method), strict=True):
             counts = TrueCounts(rows.cells[test], len(labels), rows.positive[test])
-            size, rates = counts.sizes(criterion.rates), criterion.of(counts.table(chance))
+            table = counts.table(chance)
+            size = np.array([rate.size(table[:-1]) for rate in criterion.rates])
+            rates = criterion.of(table)
             hits += np.nan_to_num(size * rates).ravel() / self.n_splits
             sizes += size.ravel() / self.n_splits
         rates = np.where(sizes > 0, hits * reciprocal(sizes), np.nan)
@@ -236,15 +267,22 @@ class Findings(PlainState):
 
     def plot(self, ax: Any = None) -> FrontierDisplay:
         """The held-out frontier, with the methods as points."""
-        points = self.table.loc[list(self._trials)]
-        floor = self.constant["accuracy"]
-        return FrontierDisplay(self.frontier, points, constant=floor, **self.task.bound).plot(ax)
+        self._require_parity("plot")
+        metric = "accuracy" if self.task.seeks_accuracy else "objective"
+        points, floor = self.table.loc[list(self._trials)], self.constant[metric]
+        return FrontierDisplay(
+            self.frontier, points, metric, constant=floor, **self.task.bound
+        ).plot(ax)
+
+    def _require_parity(self, plot: str) -> None:
+        if not self.task.aim.parities:
+            raise ValueError(f"{plot} shows a gap, and this policy has no parity; read checks.")
 
     def plot_rates(
         self, ax: Any = None, *, method: str = "plug-in", metric: str | None = None
     ) -> GroupRatesDisplay:
         """Each group's rate without mitigation and with `method`."""
-        metrics = [rate.name for rate in self.task.criterion.rates]
+        metrics = [rate.name for rate in self.task.rates]
         metric = metric or metrics[0]
         if method not in self._trials or metric not in metrics:
             raise ValueError(f"Choose method from {list(self._trials)} and metric from {metrics}.")
@@ -256,31 +294,9 @@ class Findings(PlainState):
         self, ax: Any = None, *, epsilons: Iterable[float] | None = None
     ) -> EpsilonDisplay:
         """Accuracy and gap against epsilon."""
+        self._require_parity("plot_epsilon")
         reference = self.table.loc["plug-in"] if "plug-in" in self._trials else None
         return EpsilonDisplay(self.by_epsilon(epsilons), reference).plot(ax)
-
-
-def _summarise(name: str, runs: list[Trial], needs_group: bool) -> dict[str, Any]:
-    error = next((trial.error for trial in runs if trial.error), "")
-    figures = pd.DataFrame(trial.figures for trial in runs) * (np.nan if error else 1)
-    return {
-        "method": name,
-        **mean_figures(figures.drop(columns="fit_seconds")),
-        "fit_seconds": figures["fit_seconds"].mean(),
-        "needs_group": needs_group,
-        "setting": runs[0].setting,
-        "error": error,
-    }
-
-
-def _distinct_warnings(trials: dict[str, list[Trial]]) -> list[str]:
-    """One of each kind for each method: the splits repeat a warning with other numbers."""
-    kinds: dict[tuple[str, str], str] = {}
-    for name, runs in trials.items():
-        for message in (message for trial in runs for message in trial.warnings):
-            wording = "".join(char for char in message if char.isalpha())
-            kinds.setdefault((name, wording), f"{name}: {message}")
-    return list(kinds.values())
 
 
 def held_out_frontier(task: Task, split: int, bounds: Iterable[float]) -> pd.DataFrame:

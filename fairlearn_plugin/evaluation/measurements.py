@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from ..rules.arrays import Floats, Ints
-from ..rules.bounds import largest_gap, smallest_ratio
+from ..rules.bounds import ROUNDING, largest_gap, smallest_ratio
 from ..rules.criteria import Rate
+from ..rules.groups import label_key
 from ..state import stored
 from .intervals import Shares, gap_limits, least_change, least_difference, least_sum, ratio_limits
 from .tally import Columns, Tally, columns_title
@@ -47,6 +49,11 @@ class Measurement:
         """Whether the figure must be at least what was asked, and not at most."""
         return self.figure in ("ratio", "lowest")
 
+    @property
+    def is_parity(self) -> bool:
+        """Whether it sets groups against each other."""
+        return self.figure in ("gap", "ratio", "excess")
+
     def shortfall(self, value: float) -> float:
         return self.asked - value if self.is_floor else value - self.asked
 
@@ -58,26 +65,47 @@ class Measurement:
         return WITHIN if (shortfalls <= 0).all() and not self.empty else UNDECIDED
 
 
+def is_met(checks: Iterable[Measurement]) -> bool:
+    """On the rows that were measured, whatever the population's figures are."""
+    return all(check.shortfall(check.reached) <= ROUNDING for check in checks)
+
+
 def verdict_of(checks: Iterable[Measurement]) -> str:
     verdicts = {check.verdict for check in checks}
     return OUTSIDE if OUTSIDE in verdicts else WITHIN if verdicts == {WITHIN} else UNDECIDED
 
 
 def measure(
-    checks: Sequence[Measurement], tally: Tally, confidence: float = 0.95
+    checks: Sequence[Measurement],
+    tally: Tally,
+    confidence: float = 0.95,
+    fitted: Tally | None = None,
 ) -> tuple[Measurement, ...]:
-    """Any one check can make the verdict "outside", so they share the chance of that mistake."""
+    """`min_rows` is counted in `fitted`, the rows that the rule was fitted on, if there are any."""
     miss = 1 - confidence
-    return tuple(_measure(each, tally.by(each.by), miss / len(checks), miss) for each in checks)
+    marked = [_with_exempt(each, tally, fitted or tally) for each in checks]
+    # Any one can make the verdict "outside", so they share the chance of that mistake.
+    return tuple(_measure(each, tally.by(each.by), miss / len(checks), miss) for each in marked)
+
+
+def _with_exempt(check: Measurement, tally: Tally, fitted: Tally) -> Measurement:
+    if not check.min_rows:
+        return check
+    fitted = fitted.by(check.by)
+    rows = fitted.table[:-1].sum(axis=2) @ Rate(check.rate).event
+    sizes = dict(zip(map(label_key, fitted.cells), rows, strict=True))
+    tally = tally.by(check.by)
+    small = [sizes.get(label_key(cell), 0) < check.min_rows - 1e-9 for cell in tally.cells]
+    return replace(check, exempt=tuple(compress(tally.groups, small)))
 
 
 def _measure(check: Measurement, tally: Tally, miss_any: float, miss_all: float) -> Measurement:
-    rate, names = Rate(check.rate), np.array(tally.groups, dtype=object)
-    is_exempt = tally.table[:-1].sum(axis=2) @ rate.event < check.min_rows - 1e-9
+    rate = Rate(check.rate)
+    is_exempt = np.array([name in check.exempt for name in tally.groups], dtype=bool)
     is_empty = ~is_exempt & (tally.shares(rate).rows <= 0)
-    check = replace(check, empty=tuple(names[is_empty]), exempt=tuple(names[is_exempt]))
+    check = replace(check, empty=tuple(compress(tally.groups, is_empty)))
     kept = np.flatnonzero(~is_exempt & ~is_empty)
-    if len(kept) < (2 if check.figure in ("gap", "ratio", "excess") else 1):
+    if len(kept) < (2 if check.is_parity else 1):
         return check
     reached, low, high = _FIGURES[check.figure](check, tally, kept, miss_any, miss_all)
     if check.empty:  # Their rates could be anything.
@@ -137,7 +165,7 @@ def _fall(
     new, old = (tally.shares(rate, table).take(kept) for table in (tally.table, tally.plain))
     least: Callable[[Shares, Shares, float], Floats] = least_difference
     # The same people are in both rates, unless the rate is among those given some decision.
-    if tally.moved is not None and (rate.terms[1] == rate.event[:, None]).all():
+    if tally.moved is not None and rate.is_linear:
         entering = tally.shares(rate, tally.moved).hits[kept]
         leaving = (old.hits + entering - new.hits).clip(0)
         new, old, least = Shares(entering, new.rows), Shares(leaving, new.rows), least_change
@@ -165,6 +193,7 @@ def mean_checks(runs: Sequence[Sequence[Measurement]]) -> tuple[Measurement, ...
             low=float(np.mean([each.low for each in same])),
             high=float(np.mean([each.high for each in same])),
             empty=tuple(dict.fromkeys(name for each in same for name in each.empty)),
+            exempt=tuple(dict.fromkeys(name for each in same for name in each.exempt)),
         )
         for same in zip(*runs, strict=True)
     )

@@ -54,9 +54,7 @@ def _groups_keyword(model: Any) -> str | None:
 
 
 def plug_in(task: Task, aware: bool = False) -> PlugInClassifier:
-    return PlugInClassifier(
-        task.estimator, task.criterion.name, **task.bound, aware=aware, random_state=task.seed
-    )
+    return PlugInClassifier(task.estimator, **task.arguments, aware=aware, random_state=task.seed)
 
 
 def _plug_in(task: Task, train: Ints, aware: bool = False) -> tuple[Predict, str]:
@@ -64,7 +62,14 @@ def _plug_in(task: Task, train: Ints, aware: bool = False) -> tuple[Predict, str
 
 
 def _unmitigated(task: Task, train: Ints) -> tuple[Predict, str]:
-    return fit_model(clone(task.estimator), task, train), "no bound"
+    """The plain rule. The estimator's own decisions would ignore a budget or an objective."""
+    if task.seeks_accuracy and not task.limits and not task.forbids_harm:
+        return fit_model(clone(task.estimator), task, train), "no bound"
+    setting = "the limits on everyone alone" if task.limits else "no bound"
+    model = PlugInClassifier(
+        task.estimator, task.limits, objective=task.objective, random_state=task.seed
+    )
+    return fit_model(model, task, train), setting
 
 
 def _private_plug_in(task: Task, train: Ints, **options: Any) -> tuple[Predict, str]:
@@ -72,8 +77,7 @@ def _private_plug_in(task: Task, train: Ints, **options: Any) -> tuple[Predict, 
 
     model = PrivatePlugInClassifier(
         task.estimator,
-        task.criterion.name,
-        **task.bound,
+        **task.arguments,
         epsilon=task.epsilon,
         groups=task.groups.labels,
         random_state=task.seed,
@@ -86,12 +90,15 @@ def _private_plug_in(task: Task, train: Ints, **options: Any) -> tuple[Predict, 
 def _dp_postprocessing(task: Task, train: Ints, **options: Any) -> tuple[Predict, str]:
     from ..baselines import DPPostProcessor
 
+    task = task.for_peer("DPPostProcessor")
+    objective = peers.linear_objective(task, "DPPostProcessor")
     # Its bound is against the first group, so two others could be twice as far apart.
     tol = (task.tol or 0.0) / (1 if len(task.groups.labels) == 2 else 2)
     model = DPPostProcessor(
         task.estimator,
         task.criterion.name,
         tol=tol,
+        objective=objective,
         epsilon=task.epsilon,
         groups=task.groups.labels,
         **{"slack": False, **options},
@@ -136,6 +143,17 @@ def read_methods(methods: Any) -> dict[str, Method]:
     if not chosen:
         raise ValueError(f"methods is empty; choose from {', '.join(METHODS)}.")
     return chosen
+
+
+def with_plain_rule(chosen: dict[str, Method]) -> dict[str, Method]:
+    """Harm is measured from the unmitigated method, so it must run."""
+    plain = METHODS["unmitigated"]
+    if chosen.get("unmitigated", plain) is not plain:
+        raise ValueError(
+            "methods gives the name 'unmitigated' to another model, and NoHarm needs it for the "
+            "plain rule; rename yours."
+        )
+    return {"unmitigated": plain, **chosen}
 
 
 def _read_method(method: Any) -> Method:

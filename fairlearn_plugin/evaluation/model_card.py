@@ -1,7 +1,6 @@
 """A page that says what a fitted model does to people."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +8,16 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..estimators.plug_in import BasePlugIn
-from ..metrics.decisions import expected_decisions
-from ..rules.arrays import Floats
-from ..rules.criteria import Rate
+from ..rules.groups import label_text
 from . import sections
 from .asking import asked_by
+from .assessment import Assessment, is_private, on_held_out_rows, on_tuning_rows
 from .glossary import glossary
-from .measurements import UNDECIDED, Measurement, measure, verdict_of
-from .page import Page, Part, code, items, paragraph, write_page
-from .tally import Tally, as_cells, read_combinations
-from .wording import headline, words
+from .measurements import UNDECIDED, verdict_of
+from .page import Page, Part, code, folded, items, paragraph, table, write_page
+from .tally import Tally
+from .task import ACCURACY
+from .wording import headline, percent, requirement
 
 _WHO = "this model"
 _WARNING = "Warning: "
@@ -60,137 +59,125 @@ def write_model_card(
     if not isinstance(model, BasePlugIn):
         raise TypeError(f"model must be a fitted plug-in classifier; got {type(model).__name__}.")
     check_is_fitted(model)
-    if held_out is None:
-        tally = _tuning_tally(model)
-        checks, constant = _tuning_checks(model, tally), sections.constant_table(tally.table)
-    else:
-        tally = _held_out_tally(model, *held_out)
-        commoner = int(np.sum(held_out[0].rule_.table, axis=(0, 2)).argmax())
-        checks = measure(_asked(model, tally), tally)
-        constant = sections.constant_table(tally.table, commoner)
-    write_page(path, _page(model, title, tally, checks, constant, held_out is not None, notes))
-
-
-def _is_private(model: Any) -> bool:
-    return hasattr(model, "privacy_")
-
-
-def _asked(model: Any, tally: Tally) -> list[Measurement]:
-    return asked_by(model.rule_.constraints, tally)
-
-
-def _held_out_tally(model: Any, second: Any, X: Any, y: Any, sensitive_features: Any) -> Tally:
-    if _is_private(model):
-        raise ValueError(
-            "held_out would put true groups on a private model's card; pass held_out=None."
-        )
-    if model.rule_.strata:
-        raise ValueError(
-            "held_out has no control_features, within which this model's bounds hold; pass "
-            "held_out=None, and audit each stratum."
-        )
-    positive, chance, _ = expected_decisions(second, X, y, sensitive_features)
-    plain = second.plain_chance(X, sensitive_features=sensitive_features)
-    return Tally.count(read_combinations(sensitive_features, len(chance)), positive, chance, plain)
-
-
-def _tuning_tally(model: Any) -> Tally:
-    """From the rule's own tables, which under privacy are made of released values."""
-    rule = model.rule_
-    if not rule.table:
+    if not model.rule_.table:
         raise ValueError("model was saved by version 0.1, and holds no counts; fit it again.")
-    n_columns = len(rule.groups[0]) if isinstance(rule.groups[0], tuple) else 1
-    cells = as_cells(rule.groups, n_columns) * max(len(rule.strata), 1)
-    return Tally(
-        cells,
-        model.sensitive_names_ or (None,) * n_columns,
-        np.array(rule.table),
-        np.array(rule.plain_table),
-    )
+    found = on_tuning_rows(model) if held_out is None else on_held_out_rows(model, *held_out)
+    write_page(path, _page(model, title, found, list(notes)))
 
 
-def _tuning_checks(model: Any, tally: Tally) -> tuple[Measurement, ...]:
-    """The rule was fitted to these counts, so the usual limits do not hold for them."""
-    checks = [replace(c, low=np.nan, high=np.nan) for c in measure(_asked(model, tally), tally)]
-    margin = getattr(model, "gap_uncertainty_", np.nan)
-    return tuple(_with_margin(check, tally, margin) for check in checks)
-
-
-def _with_margin(check: Measurement, tally: Tally, margin: float) -> Measurement:
-    """`margin` is how far the difference between any two groups' rates may be off."""
-    if np.isnan(check.reached + margin) or check.figure not in ("gap", "ratio", "excess"):
-        return check
-    if check.figure == "ratio":
-        highest = np.nanmax(Rate(check.rate).of(tally.by(check.by).table[:-1]))
-        margin = margin / (highest - margin) if highest > margin else 1.0
-    least = min(check.reached, 0) - margin if check.scale < 1 else 0.0
-    return replace(
-        check, low=max(check.reached - margin, least), high=min(check.reached + margin, 1.0)
-    )
-
-
-def _page(
-    model: Any,
-    title: str,
-    tally: Tally,
-    checks: Sequence[Measurement],
-    constant: Floats,
-    is_held_out: bool,
-    notes: Iterable[str],
-) -> Page:
-    summary = model.summary().splitlines()
+def _page(model: Any, title: str, found: Assessment, notes: list[str]) -> Page:
+    tally, checks, summary = found.tally, found.measured, model.summary().splitlines()
     warnings = [line.removeprefix(_WARNING) for line in summary if line.startswith(_WARNING)]
-    notes = [*warnings, *notes]
-    is_usual = is_held_out and checks and verdict_of(checks) == UNDECIDED
-    unknowns = [
-        *sections.doubts(checks, tally),
-        sections.AT_THE_BOUND if is_usual else "",
-        *sections.standing_doubts(model.pos_label_),
-    ]
+    notes, rest = [*warnings, *notes], [line for line in summary if not line.startswith(_WARNING)]
     return Page(
         "Model card",
         title,
         verdict_of(checks),
-        headline(_WHO, checks, tally.names, sections.beats_constant(tally, constant)),
-        [*sections.evidence(checks, tally, len(notes)), _basis(model, tally, is_held_out)],
+        headline(_WHO, checks, tally.names, found.is_useful),
+        [*sections.evidence(checks, tally, len(notes)), _basis(model, found)],
         {
-            sections.GAINS: sections.gains(checks, tally, 0.95 if is_held_out else None),
-            sections.COST: [*sections.cost(_WHO, tally, constant), *_objective(model)],
-            sections.UNKNOWNS: [items(unknowns)],
+            sections.GAINS: _gains(model, found),
+            sections.COST: [*_objective(model), *sections.cost(_WHO, tally, found.constant)],
+            sections.UNKNOWNS: [items(_unknowns(model, found))],
             sections.NOTES: [items(notes)] if notes else [],
+            "What each requirement does": _requirements(model, tally),
             "Using the model": [items(_use(model))],
-            "Technical summary": [code("\n".join(summary[: len(summary) - len(warnings)]))],
+            "Technical details": [
+                *_impact(model, found),
+                folded("Summary", [code("\n".join(rest))]),
+            ],
         },
         glossary(model.pos_label_),
     )
 
 
-def _basis(model: Any, tally: Tally, is_held_out: bool) -> Part:
-    if is_held_out:
-        return paragraph(
+def _basis(model: Any, found: Assessment) -> Part:
+    if found.is_held_out:
+        basis = (
             "The model learned from every row, so the figures are those of a second one with the "
-            f"same settings, on {tally.table.sum():,.0f} held-out rows."
+            f"same settings, on {found.tally.table.sum():,.0f} held-out rows."
         )
-    if _is_private(model):
-        return paragraph(
+    elif is_private(model):
+        basis = (
             "To protect people, the figures for groups are estimates from deliberately blurred "
             "counts of the tuning rows. No row was set aside to test the model."
         )
-    return paragraph("The figures are from the tuning rows. No row was set aside to test it.")
+    else:
+        basis = "The figures are from the tuning rows. No row was set aside to test the model."
+    strata = "Each bound on groups is judged in the worst stratum." * bool(model.rule_.strata)
+    certified = "The model also passed a statistical test of its bound when it was fitted."
+    return paragraph(basis, strata, certified * hasattr(model, "certificate_"))
+
+
+def _gains(model: Any, found: Assessment) -> list[Part]:
+    parts = sections.gains(found.measured, found.tally, 0.95 if found.is_held_out else None)
+    if found.only_label is None:
+        return parts
+    outcome = f"{'is' if found.only_label else 'is not'} “{model.pos_label_}”"
+    return [
+        paragraph(
+            f"The groups are known only for people whose true outcome {outcome}.",
+            "The figures in this section are theirs.",
+        ),
+        *parts,
+    ]
 
 
 def _objective(model: Any) -> list[Part]:
     rule = model.rule_
-    if rule.objective == "accuracy_score" or rule.constant_value is None:
+    if rule.objective == ACCURACY:
         return []
+    values = rule.objective_value, rule.plain_value, rule.constant_value
+    return [sections.objective_cost(rule.goal or rule.objective, "tuning rows", *values)]
+
+
+def _unknowns(model: Any, found: Assessment) -> list[str]:
+    checks = found.measured
+    is_usual = verdict_of(checks) == UNDECIDED and any(np.isfinite(c.low) for c in checks)
+    is_untested = not found.is_held_out and any(np.isnan(c.low) for c in checks)
+    how = "private_audit" if is_private(model) else "audit"
     return [
-        paragraph(
-            f"Its objective is not accuracy, but {words(rule.objective.removesuffix('_score'))}.",
-            f"On the tuning rows that is {rule.objective_value:,.3f}, against "
-            f"{rule.unconstrained_value:,.3f} unmitigated and {rule.constant_value:,.3f} for the "
-            "best constant rule.",
-        )
+        *sections.doubts(checks, found.tally, is_sampled=found.is_held_out),
+        sections.AT_THE_BOUND * is_usual,
+        f"Whether each bound holds for new people. Check their decisions with {how}." * is_untested,
+        *sections.standing_doubts(model.pos_label_),
     ]
+
+
+def _requirements(model: Any, tally: Tally) -> list[Part]:
+    """From `checks_`, in words."""
+    lines = []
+    for constraint, row in zip(model.rule_.constraints, model.checks_.itertuples(), strict=True):
+        asked = [requirement(each, tally.names) for each in asked_by([constraint], tally)]
+        lines += [" ".join([*asked, _price(row, model.rule_.objective)])] if asked else []
+    return [items(lines)] if lines else []
+
+
+def _price(row: Any, objective: str) -> str:
+    if not row.binds:
+        return "This does not bind, and so costs nothing."
+    step = "0.01" if "ratio" in row.measure else "one point"
+    gain = f"the objective by about {row.price / 100:.2g}"
+    if objective == ACCURACY:
+        gain = f"accuracy by about {row.price:.2f} points"
+    return f"This binds: loosening it by {step} would improve {gain}."
+
+
+def _impact(model: Any, found: Assessment) -> list[Part]:
+    """From `impact_`, for every combination of the columns."""
+    if found.only_label is not None:
+        return []
+    impact = model.impact_
+    shares = {
+        "plain_selection_rate": "Selected if unmitigated",
+        "selection_rate": "Selected",
+        "gain": "Newly selected",
+        "lose": "No longer selected",
+    }
+    shown = impact[list(shares)].map(percent).rename(columns=shares)
+    shown.insert(0, "People", sections.people(impact["rows"]))
+    shown.insert(0, "Group", [label_text(group) for group in impact.index])
+    return [folded("Every group, on the tuning rows", [table(shown)])]
 
 
 def _use(model: Any) -> Iterable[str]:
@@ -202,7 +189,7 @@ def _use(model: Any) -> Iterable[str]:
         )
     else:
         yield "It draws no lots: the same facts always give the same decision."
-    if _is_private(model):
+    if is_private(model):
         record = model.privacy_
         if record.void:
             yield "Its privacy promise is void. The technical summary says why."

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from fairlearn.postprocessing import ThresholdOptimizer
-from fairlearn.reductions import ExponentiatedGradient, GridSearch
+from fairlearn.reductions import ErrorRate, ExponentiatedGradient, GridSearch
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metaestimators import available_if
@@ -17,10 +17,13 @@ from ..metrics.decisions import expected_decisions
 from ..rules.arrays import Floats, Ints
 from ..rules.counts import TrueCounts
 from ..rules.criteria import CRITERIA, Criterion
+from ..rules.goals import Profit
+from ..rules.objectives import LINEAR, read_objective
 from .task import Task
 
 _GRID_SIZE, _GRID_DIMENSIONS = 31, 10
 _HALVINGS = 7
+_ODDS_OBJECTIVES = ("accuracy_score", "balanced_accuracy_score")
 # Under a difference bound, a rate and its complement have the same gap.
 _SAME_GAP = {
     "equal_opportunity": "true_positive_rate_parity",
@@ -98,6 +101,26 @@ def matched_ratio_moment(criterion: Criterion, rows: Rows, n_groups: int, min_ra
     return moment(ratio_bound=float(np.minimum(overall, min_ratio / overall).max()))
 
 
+def linear_objective(task: Task, peer: str) -> Any:
+    """The objective as a name or as the costs of the two errors."""
+    objective = task.objective
+    if isinstance(objective, Profit) and not objective.is_by_row:
+        return ErrorRate(costs={"fp": objective.loss, "fn": objective.gain})
+    if isinstance(objective, ErrorRate) or (isinstance(objective, str) and objective in LINEAR):
+        return objective
+    raise ValueError(f"{peer} cannot express the objective {objective!r}.")
+
+
+def _error_costs(task: Task, train: Ints, peer: str) -> ErrorRate:
+    """Scaled to average 1, as the reductions' own settings assume."""
+    objective, positive = linear_objective(task, peer), task.rows.positive[train].mean()
+    worth = read_objective(objective, (1 - positive, positive)).worth
+    costs = worth.diagonal() - np.fliplr(worth).diagonal()
+    if costs.min() < 0:
+        raise ValueError(f"{peer} cannot express the objective {task.objective!r}.")
+    return ErrorRate(costs=dict(zip(("fp", "fn"), (costs / costs.mean()).tolist(), strict=True)))
+
+
 def _reweightable(task: Task) -> ByRowNumber:
     if isinstance(task.estimator, FrozenEstimator) or not weight_parameter(task.estimator):
         raise ValueError("A reduction retrains with sample_weight, which this estimator cannot do.")
@@ -113,14 +136,20 @@ def _predictor(task: Task, model: Any) -> Any:
 
 
 def threshold_optimizer(task: Task, train: Ints) -> tuple[Any, str]:
+    task = task.for_peer("ThresholdOptimizer")
     name = _SAME_GAP.get(task.criterion.name, task.criterion.name)
+    known = _ODDS_OBJECTIVES if name == "equalized_odds" else LINEAR
+    if not (isinstance(task.objective, str) and task.objective in known):
+        raise ValueError(f"ThresholdOptimizer cannot express the objective {task.objective!r}.")
     if name == "error_rate_parity":
         raise ValueError("ThresholdOptimizer cannot express error-rate parity.")
     rows, numbers = task.rows.take(train), train[:, None]
     estimator = ByRowNumber(task.estimator, _Shared(task.rows.X)).fit(numbers, rows.labels)
 
     def fit(tol: float | None) -> Any:
-        model = ThresholdOptimizer(estimator=estimator, constraints=name, tol=tol, prefit=True)
+        model = ThresholdOptimizer(
+            estimator=estimator, constraints=name, objective=task.objective, tol=tol, prefit=True
+        )
         return _predictor(task, model.fit(numbers, rows.labels, sensitive_features=rows.cells))
 
     if name == "equalized_odds":
@@ -142,6 +171,8 @@ def _widest_tol(task: Task, train: Ints, fit: Callable[[float], Any], high: floa
 
 
 def exponentiated_gradient(task: Task, train: Ints) -> tuple[Any, str]:
+    task = task.for_peer("ExponentiatedGradient")
+    costs = None if task.seeks_accuracy else _error_costs(task, train, "ExponentiatedGradient")
     rows, n_groups = task.rows.take(train), len(task.groups.labels)
     if task.min_ratio is None:
         moment = matched_moment(task.criterion, rows, n_groups, task.tol or 0.0)
@@ -149,13 +180,16 @@ def exponentiated_gradient(task: Task, train: Ints) -> tuple[Any, str]:
     else:
         moment = matched_ratio_moment(task.criterion, rows, n_groups, task.min_ratio)
         setting = f"ratio_bound={moment.ratio:.3g}"
-    model = ExponentiatedGradient(_reweightable(task), moment)
+    model = ExponentiatedGradient(_reweightable(task), moment, objective=costs)
     model.fit(train[:, None], rows.labels, sensitive_features=rows.cells)
     return _predictor(task, model), setting + (" (no exact match)" if n_groups > 2 else "")
 
 
 def grid_search(task: Task, train: Ints) -> tuple[Any, str]:
     """GridSearch takes no bound, so pick its most accurate model within ours, or the nearest."""
+    task = task.for_peer("GridSearch")
+    if not task.seeks_accuracy:
+        raise ValueError(f"GridSearch cannot express the objective {task.objective!r}.")
     rows, n_groups = task.rows.take(train), len(task.groups.labels)
     if (n_groups - 1) * len(task.criterion.rates) > _GRID_DIMENSIONS:
         raise ValueError(

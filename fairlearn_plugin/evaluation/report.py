@@ -41,7 +41,7 @@ def write_report(
         "Comparison of methods",
         " · ".join(filter(None, [source, f"{len(result.task.rows):,} rows"])),
         verdict_of(checks),
-        headline(who, checks, tally.names, result.beats_constant(chosen)),
+        headline(who, checks, tally.names, result.is_useful(chosen)),
         [*sections.evidence(checks, tally, len(notes)), _basis(result, chosen, tally)],
         {
             sections.GAINS: _gains(result, chosen, tally),
@@ -85,9 +85,19 @@ def _gains(result: Findings, chosen: str, tally: Tally) -> list[Part]:
 def _cost(result: Findings, chosen: str, who: str, tally: Tally) -> list[Part]:
     sight = "must" if result.table.loc[chosen, "needs_group"] else "need not"
     return [
+        *_objective(result, chosen),
         *sections.cost(who, tally, result.constant_table),
         paragraph(f"It {sight} be told a person's group in order to decide."),
     ]
+
+
+def _objective(result: Findings, chosen: str) -> list[Part]:
+    if result.task.seeks_accuracy:
+        return []
+    values = result.table["objective"]
+    plain = values["unmitigated"] if "unmitigated" in result.ran else None
+    figures = values[chosen], plain, result.constant["objective"]
+    return [sections.objective_cost(result.task.objective, "held-out rows", *figures)]
 
 
 def _unknowns(result: Findings, chosen: str, tally: Tally) -> list[str]:
@@ -103,28 +113,40 @@ def _unknowns(result: Findings, chosen: str, tally: Tally) -> list[str]:
 
 def _methods(result: Findings) -> list[Part]:
     rows = [*(result.table.loc[name] for name in result.ran), result.constant]
-    shown = text.readable_table(result)
+    full = text.readable_table(result)
+    shown = full.drop(columns=["fit time", "setting"])
     for figure in result.task.figure_names:
         shown[words(figure)] = [text.in_percent(row, figure) for row in rows]
     verdicts = [verdict_of(result.measured(name)) for name in result.ran]
     shown.insert(1, "verdict", [*verdicts, "–"])
-    settings = shown[["method", "fit time", "setting"]].rename(columns=capital)
+    each_bound = []
+    if len(result.measured(result.ran[0])) > 1:
+        each_bound = [folded("Each method against each bound", [table(text.every_check(result))])]
+    settings = table(
+        full.drop(columns="needs group").rename(columns=capital), text.describe_splits(result)
+    )
     return [
-        table(shown.drop(columns=["fit time", "setting"]).rename(columns=capital)),
+        table(shown.rename(columns=capital)),
         paragraph(text.PRIVACY_NOTE if text.has_private_methods(result) else ""),
-        folded("How each method was set, and how long it took", [table(settings)]),
+        *each_bound,
+        folded("Margins, times and settings", [settings]),
     ]
 
 
 def _plots(result: Findings, chosen: str) -> Iterator[Part]:
-    figure, side = ("ratio", "right") if result.task.min_ratio else ("gap", "left")
-    caption = f"Accuracy against the {figure}, with the plug-in's frontier."
-    yield _draw(f"{caption} Up and to the {side} is better.", result.plot, 4.2)
+    task = result.task
+    if task.aim.parities:
+        figure, side = ("ratio", "right") if "ratio" in task.figure_names else ("gap", "left")
+        metric = "accuracy" if task.seeks_accuracy else "objective"
+        curve = "" if result.frontier is None else ", with the plug-in's frontier"
+        way = "Up" if sections.does_better(task.objective, 1, 0) else "Down"
+        caption = f"Each method's {metric} against its {figure}{curve}."
+        yield _draw(f"{caption} {way} and to the {side} is better.", result.plot, 4.2)
     height = 1.4 + 0.4 * len(result.task.groups.labels)
-    for rate in result.task.criterion.rates:
+    for rate in result.task.rates:
         plot = partial(result.plot_rates, method=chosen, metric=rate.name)
         yield _draw(f"Each group's {words(rate.name)}, enlarged.", plot, height)
-    if "private-plug-in" in result.ran:
+    if "private-plug-in" in result.ran and task.aim.parities:
         yield _draw("What privacy costs the plug-in at each epsilon.", result.plot_epsilon, 4.2)
 
 

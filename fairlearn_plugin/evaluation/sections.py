@@ -2,17 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..rules.arrays import Floats
 from ..rules.criteria import ERROR, SELECTION, Rate
+from ..rules.goals import WorstGroup
 from .intervals import Shares
 from .measurements import UNDECIDED, Measurement, measure
 from .page import Bar, Part, paragraph, table
 from .tally import Columns, Tally
-from .wording import capital, listed, percent, points, readable_checks, subject, words
+from .wording import (
+    amount,
+    capital,
+    describe_objective,
+    listed,
+    percent,
+    points,
+    readable_checks,
+    subject,
+    words,
+)
 
 GAINS, COST, UNKNOWNS = "Who gains and who loses", "Cost", "What the data cannot tell"
 NOTES = "Warnings and notes"
@@ -22,8 +34,8 @@ AT_THE_BOUND = (
 )
 # A gain in accuracy below this is not worth a model, however many rows confirm it.
 LEAST_GAIN = 0.005
-# A smaller change than this prints as 0.0 points.
-_VISIBLE = 0.0005
+# A smaller change than this is left to the tables.
+_NOTABLE = 0.005
 _FEW_ROWS = 100
 
 
@@ -74,8 +86,10 @@ def gains(
         grouped = tally.by(by)
         if grouped.plain is not None:
             change = SELECTION.of(grouped.table[:-1]) - SELECTION.of(grouped.plain[:-1])
-            against = f"By {grouped.title}, against the unmitigated model,"
-            parts += [paragraph(winners(against, grouped.groups, change))]
+            against = f"Here is what changes from the unmitigated model for each {grouped.kind}."
+            parts += [
+                paragraph(winners(against, grouped.groups, change), *_worsened(grouped, rates))
+            ]
             parts += [table(_changes(grouped, change))]
         parts += [rate_bars(grouped, rate, confidence) for rate in rates]
     return parts
@@ -86,15 +100,27 @@ def winners(against: str, groups: list[str], change: Floats) -> str:
     change = np.nan_to_num(change)
     clauses = []
     for sign, verb, direction in ((1, "gain", "more"), (-1, "lose", "less")):
-        order = [at for at in np.argsort(-sign * change) if sign * change[at] > _VISIBLE]
+        order = [at for at in np.argsort(-sign * change) if sign * change[at] > _NOTABLE]
         if not order:
-            clauses.append(f"no group {verb}s")
+            clauses.append(f"no group {verb}s as much as half a point")
             continue
         size = points(abs(change[order[0]]))
         who = listed([groups[at] for at in order])
-        how = f"selected {direction} often by {'up to ' if len(order) > 1 else ''}{size}"
-        clauses.append(f"{who} {verb if len(order) > 1 else verb + 's'} ({how})")
-    return f"{against} {clauses[0]}, and {clauses[1]}."
+        verb, most = (verb, "up to ") if len(order) > 1 else (f"{verb}s", "")
+        clauses.append(f"{who} {verb}, being selected {direction} often by {most}{size}")
+    return " ".join([against, *(capital(f"{clause}.") for clause in clauses)])
+
+
+def _worsened(tally: Tally, rates: list[Rate]) -> Iterator[str]:
+    """A group can be selected more often and still be served worse."""
+    for rate in rates:
+        if rate == SELECTION or tally.plain is None:
+            continue
+        falls = np.nan_to_num(rate.sign * (rate.of(tally.plain[:-1]) - rate.of(tally.table[:-1])))
+        names = [tally.groups[at] for at in np.argsort(-falls) if falls[at] > _NOTABLE]
+        if names:
+            size = f"{'up to ' if len(names) > 1 else ''}{points(falls.max())}"
+            yield f"The {words(rate.name)} gets worse for {listed(names)}, by {size}."
 
 
 def _changes(tally: Tally, change: Floats) -> pd.DataFrame:
@@ -125,6 +151,12 @@ def beats_constant(tally: Tally, constant: Floats) -> bool:
     moved = (tally.table - constant).clip(0)
     loss = _accuracy_loss(replace(tally, plain=constant, moved=moved))
     return loss.reached < -LEAST_GAIN and loss.high < 0
+
+
+def does_better(objective: Any, value: float, rival: float) -> bool:
+    """The worst group's false rate is the one objective that is better low."""
+    sign = Rate(objective.metric).sign if isinstance(objective, WorstGroup) else 1
+    return sign * (value - rival) > LEAST_GAIN * max(abs(rival), 1e-6)
 
 
 def _accuracy_loss(tally: Tally) -> Measurement:
@@ -158,7 +190,17 @@ def cost(who: str, tally: Tally, constant: Floats) -> list[Part]:
     return [paragraph(*sentences), table(pd.DataFrame(rows))]
 
 
-def doubts(checks: Sequence[Measurement], tally: Tally) -> list[str]:
+def objective_cost(
+    objective: Any, rows: str, ours: float, plain: float | None, constant: float
+) -> Part:
+    rival = "" if plain is None else f"{amount(plain)} unmitigated and "
+    return paragraph(
+        f"The objective is {describe_objective(objective)}. On the {rows} it is {amount(ours)}, "
+        f"against {rival}{amount(constant)} for the best constant rule."
+    )
+
+
+def doubts(checks: Sequence[Measurement], tally: Tally, is_sampled: bool = True) -> list[str]:
     """What the rows leave open about each check."""
     found = []
     for check in checks:
@@ -174,7 +216,9 @@ def doubts(checks: Sequence[Measurement], tally: Tally) -> list[str]:
     if any(check.verdict == UNDECIDED and np.isfinite(check.low) for check in checks):
         found.append(
             "“Undecided” is neither a pass nor a failure: the likely range has values on both "
-            "sides of the bound. Four times the rows would about halve that range."
+            "sides of the bound."
+            + " Four times the rows would about halve that range."
+            * is_sampled
         )
     return list(dict.fromkeys(found))
 
@@ -186,7 +230,8 @@ def _small_groups(check: Measurement, tally: Tally) -> list[str]:
         return []
     return [
         f"The {words(check.rate)} of {listed([tally.groups[at] for at in small])} rests on fewer "
-        f"than {_FEW_ROWS} people ({rows[small[0]]:,.0f} at the least), so it is rough."
+        f"than {_FEW_ROWS} people ({rows[small[0]]:,.0f} at the least), so it is rough, and a gain "
+        "or loss may be chance."
     ]
 
 

@@ -5,6 +5,10 @@ import sys
 from importlib import import_module
 from typing import Any
 
+from fairlearn.reductions import ErrorRate
+
+from ..rules.constraints import Written
+
 _OUR_PUBLIC_MODULES = ["", ".preprocessing", ".postprocessing", ".reductions"]
 
 
@@ -33,6 +37,11 @@ def _expression(value: Any, imports: set[str], indent: str) -> str:
         items = [_expression(item, imports, inner) for item in value]
         closing = "]" if isinstance(value, list) else ",)" if len(items) == 1 else ")"
         return _enclose("[" if isinstance(value, list) else "(", items, closing, indent)
+    if isinstance(value, Written):
+        _imported(type(value), imports)
+    if isinstance(value, ErrorRate):
+        costs = {"fp": float(value.fp_cost), "fn": float(value.fn_cost)}
+        return f"{_imported(ErrorRate, imports)}(costs={costs})"
     if inspect.isclass(value) or inspect.isfunction(value):
         return _imported(value, imports)
     return repr(value.tolist() if hasattr(value, "tolist") else value)

@@ -57,7 +57,7 @@ class Tally:
 
     @property
     def groups(self) -> list[str]:
-        return [label_text(cell) or "everyone" for cell in self.cells]
+        return [label_text(cell) if cell else "everyone" for cell in self.cells]
 
     @property
     def rows(self) -> Floats:
@@ -66,6 +66,11 @@ class Tally:
     @property
     def title(self) -> str:
         return columns_title(self.names, self.all_columns)
+
+    @property
+    def kind(self) -> str:
+        """What to call one cell."""
+        return "group" if self.title == "group" else f"group by {self.title}"
 
     def by(self, columns: Columns) -> Self:
         """Summed into the groups of these columns. A row with a gap in one is in no group."""
@@ -78,10 +83,6 @@ class Tally:
         sums: Any = {name: np.tensordot(member, getattr(self, name), 1) for name in parts}
         names = tuple(column_name(self.names, at) for at in columns)
         return replace(self, cells=tuple(cells), names=names, **sums)
-
-    def with_table(self, table: Floats) -> Self:
-        """The same people under other decisions."""
-        return replace(self, table=table, moved=None)
 
     def shares(self, rate: Rate, table: Floats | None = None) -> Shares:
         """The rate's counts in each cell, by default under these decisions."""

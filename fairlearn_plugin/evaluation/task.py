@@ -12,21 +12,28 @@ from ..estimators.default_model import default_model
 from ..estimators.rows import Rows, count_rows
 from ..metrics.frames import group_columns
 from ..rules.arrays import Floats, Ints, check_count, check_number
-from ..rules.bounds import read_bound
 from ..rules.cells import Layout
+from ..rules.constraints import Constraint
 from ..rules.counts import TrueCounts
-from ..rules.criteria import Criterion, read_criterion
+from ..rules.criteria import CRITERIA, SELECTION, Criterion, Rate, read_criterion
 from ..rules.diagnostics import require_every_group, warn
 from ..rules.groups import MISSING, Groups, read_groups
 from ..rules.labels import read_labels
-from ..rules.parity import Parity
+from ..rules.limits import Limit, NoHarm
+from ..rules.panels import Context
+from ..rules.parity import MomentParity, Parity
+from ..rules.policy import Aim, read_aim, read_constraints
 from .asking import asked_by
-from .figures import TEST_SHARE, held_out_figures
-from .measurements import Measurement
+from .figures import TEST_SHARE
+from .judging import Judge
+from .measurements import Measurement, measure
 from .recoding import recode_labels
 from .tally import Tally
 
 _LEAST_ROWS = 10
+ACCURACY = "accuracy_score"
+# It stands in a task whose policy is more than one criterion.
+_NO_CRITERION = Criterion("policy", ())
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,8 @@ class Task:
     """`rows` has 0/1 labels, and its cells are the codes of `groups`.
 
     The bound is `tol` or `min_ratio`, and the other is None. `classes` holds the user's own
-    negative and positive label.
+    negative and positive label. A `policy` is for what one criterion cannot say: it has its
+    own bounds, and then `criterion` has no rates and both of those are None.
     """
 
     rows: Rows
@@ -46,6 +54,8 @@ class Task:
     seed: int
     min_ratio: float | None = None
     classes: tuple[Any, Any] = (0, 1)
+    policy: tuple[Constraint, ...] | None = None
+    objective: Any = ACCURACY
 
     @classmethod
     def read(
@@ -60,15 +70,11 @@ class Task:
         random_state: Any,
         pos_label: Any = None,
         min_ratio: Any = None,
+        objective: Any = ACCURACY,
+        default_tol: float | None = None,
     ) -> "Task":
-        criterion = read_criterion(constraints)
-        if not isinstance(constraints, str):
-            raise ValueError(
-                "compare matches every method to one tol, and a Moment brings another bound; "
-                f"pass constraints={criterion.name!r} and tol or min_ratio."
-            )
-        bound = read_bound(constraints, tol, min_ratio)
-        tol, min_ratio = (bound.tol, None) if min_ratio is None else (None, bound.ratio)
+        _refuse_moments(read_constraints(constraints))
+        aim = read_aim(constraints, objective, tol, min_ratio, "auto", None, default_tol)
         epsilon = check_number(epsilon, "epsilon", 0, ends="()")
         if random_state is None:
             random_state = int(np.random.default_rng().integers(2**31))
@@ -82,12 +88,41 @@ class Task:
         if len(rows) < _LEAST_ROWS:
             raise ValueError(f"X has {len(rows)} usable rows; a comparison needs {_LEAST_ROWS}.")
         counts = TrueCounts(rows.cells, len(groups.labels), rows.positive)
-        require_every_group([Parity(criterion.name)], Layout(groups.labels), counts)
+        layout = Layout(groups.labels, names=groups.names)
+        aim.check_columns(X, layout, len(labels.values))
+        require_every_group(aim.by_group, layout, counts)
         model = seeded(default_model(X) if estimator is None else estimator, seed)
         names, at = labels.classes.tolist(), labels.positive_index
         classes = names[1 - at], names[at]
         model = recode_labels(model, classes)
-        return cls(rows, groups, model, criterion, tol, epsilon, seed, min_ratio, classes)
+        task = cls(rows, groups, model, _NO_CRITERION, None, epsilon, seed, None, classes)
+        task = replace(task, policy=aim.constraints, objective=objective or ACCURACY)
+        is_simple = aim.is_one_parity and aim.parities[0].criterion in CRITERIA
+        return task._under(aim.parities[0]) if is_simple else task
+
+    def _under(self, parity: Parity) -> "Task":
+        criterion = read_criterion(parity.criterion)
+        return replace(
+            self, criterion=criterion, tol=parity.tol, min_ratio=parity.min_ratio, policy=None
+        )
+
+    def for_peer(self, peer: str) -> "Task":
+        """The same aim as one criterion on one set of groups, which is all that a peer takes."""
+        if self.policy is None:
+            return self
+        parity = self.policy[0] if len(self.policy) == 1 else None
+        if not isinstance(parity, Parity) or parity.min_rows or parity.criterion not in CRITERIA:
+            raise ValueError(
+                f"{peer} cannot express this policy: it takes a single parity, with no min_rows, "
+                "of a rate other than precision."
+            )
+        ((_, members),) = Layout(self.groups.labels, names=self.groups.names).partition(parity.by)
+        places = {cell: at for at, cells in enumerate(members.values()) for cell in cells}
+        cells = np.array([places[cell] for cell in sorted(places)])[self.rows.cells]
+        labels = tuple(members)
+        width = len(labels[0]) if isinstance(labels[0], tuple) else 1
+        groups = Groups(cells, labels, (None,) * width)
+        return replace(self._under(parity), rows=replace(self.rows, cells=cells), groups=groups)
 
     def to_plain(self) -> dict[str, Any]:
         rows = {"X": self.rows.X, "positive": self.rows.positive, "cells": self.rows.cells}
@@ -98,33 +133,87 @@ class Task:
     def from_plain(cls, plain: dict[str, Any]) -> "Task":
         rows = Rows(labels=plain["rows"]["positive"].astype(int), **plain["rows"])
         groups = Groups(rows.cells, **plain["groups"])
-        criterion = read_criterion(plain["criterion"])
+        has_policy = plain.get("policy") is not None
+        criterion = _NO_CRITERION if has_policy else read_criterion(plain["criterion"])
         return cls(**{**plain, "rows": rows, "groups": groups, "criterion": criterion})
 
     @property
     def bound(self) -> dict[str, Any]:
         """The bound as a classifier's keyword."""
+        if self.policy is not None:
+            return {}
         return {"tol": self.tol} if self.min_ratio is None else {"min_ratio": self.min_ratio}
 
     @property
+    def arguments(self) -> dict[str, Any]:
+        """The whole aim as a classifier's keywords."""
+        constraints = self.criterion.name if self.policy is None else list(self.policy)
+        return {"constraints": constraints, "objective": self.objective, **self.bound}
+
+    @property
+    def aim(self) -> Aim:
+        only = (Parity(self.criterion.name, **self.bound),) if self.policy is None else self.policy
+        return Aim(only, self.objective, "auto")
+
+    @property
+    def rates(self) -> tuple[Rate, ...]:
+        return self.aim.rates or (SELECTION,)
+
+    @property
+    def limits(self) -> list[Limit]:
+        return [each for each in self.policy or () if isinstance(each, Limit)]
+
+    @property
+    def forbids_harm(self) -> bool:
+        return any(isinstance(each, NoHarm) for each in self.policy or ())
+
+    @property
+    def seeks_accuracy(self) -> bool:
+        return isinstance(self.objective, str) and self.objective == ACCURACY
+
+    @property
     def setting(self) -> str:
-        return "".join(f"{name}={value:g}" for name, value in self.bound.items())
+        bounds = (f"{name}={value:g}" for name, value in self.bound.items())
+        return "".join(bounds) or "the policy"
 
     @property
     def figure_names(self) -> list[str]:
-        return ["accuracy", "balanced_accuracy", "gap", *(["ratio"] if self.min_ratio else [])]
-
-    def asked(self, tally: Tally) -> list[Measurement]:
-        return asked_by([Parity(self.criterion.name, **self.bound)], tally)
+        parities = self.aim.parities
+        has = {
+            "gap": bool(parities),
+            "ratio": any(each.min_ratio for each in parities),
+            "objective": not self.seeks_accuracy,
+        }
+        return ["accuracy", "balanced_accuracy", *(name for name in has if has[name])]
 
     def tally(self, rows: Ints, chance: Any, plain: Floats | None = None) -> Tally:
         groups = replace(self.groups, codes=self.rows.cells[rows])
         return Tally.count(groups, self.rows.positive[rows], chance, plain)
 
+    def measure(self, test: Ints, tally: Tally) -> tuple[Measurement, ...]:
+        """`tally` is of the `test` rows, and the others are the ones that were fitted on."""
+        train = self.others(test)
+        fitted = self.tally(train, np.zeros(len(train)))
+        return measure(asked_by(self.aim.constraints, tally), tally, fitted=fitted)
+
+    def others(self, rows: Ints) -> Ints:
+        return np.delete(np.arange(len(self.rows)), rows)
+
+    def judge(self, rows: Ints) -> Judge:
+        """For these rows, of a rule that was fitted on the others."""
+        taken, n_cells = self.rows.take(rows), len(self.groups.labels)
+        layout = Layout(self.groups.labels, names=self.groups.names)
+        counts = TrueCounts(taken.cells, n_cells, taken.positive)
+        profit = self.aim.row_profit
+        stakes = None if profit is None else profit.stakes_in(taken.X, len(taken))
+        judge = Judge(self.aim, Context(layout, counts), taken.positive, stakes, ())
+        train = self.others(rows)
+        fitted = TrueCounts(self.rows.cells[train], n_cells, self.rows.positive[train])
+        return judge.as_fitted_on(Context(layout, fitted))
+
     def figures(self, rows: Ints, chance: Floats) -> dict[str, float]:
-        positive, groups = self.rows.positive[rows], self.sensitive(self.rows.cells[rows])
-        has_ratio = self.min_ratio is not None
-        return held_out_figures(self.criterion, positive, chance, groups, with_ratio=has_ratio)
+        figures = self.judge(rows).figures(np.asarray(chance, dtype=float))
+        return {name: figures[name] for name in self.figure_names}
 
     def shortfall(self, figures: Any) -> float:
         """How far these figures lie outside the bound; 0 within it."""
@@ -141,6 +230,15 @@ class Task:
     def sensitive(self, cells: Ints) -> pd.DataFrame | pd.Series:
         """The user's labels: bare codes would be refused as continuous beyond 30 groups."""
         return group_columns(self.groups, cells, "sensitive").squeeze(axis="columns")
+
+
+def _refuse_moments(constraints: tuple[Constraint, ...]) -> None:
+    for each in constraints:
+        if isinstance(each, MomentParity):
+            raise ValueError(
+                "compare matches every method to one tol, and a Moment brings another bound; "
+                f"pass constraints={each.criterion!r} and tol or min_ratio."
+            )
 
 
 def seeded(estimator: Any, seed: int) -> Any:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from .findings import Findings
 from .methods import NOT_PRIVATE
-from .wording import aligned, percent, points
+from .wording import aligned, amount, describe_objective, percent, points, readable_checks
 
 PRIVACY_NOTE = (
     f"The private methods' fits are private, but {NOT_PRIVATE}: it reads the true groups."
@@ -14,6 +14,11 @@ PRIVACY_NOTE = (
 
 def describe_aim(result: Findings) -> str:
     task = result.task
+    seeking = (
+        "" if task.seeks_accuracy else f" The objective is {describe_objective(task.objective)}."
+    )
+    if task.policy is not None:
+        return f"The policy {list(task.policy)}, on {len(task.rows):,} rows.{seeking}"
     names = [str(name) for name in task.groups.names if name is not None]
     by = f" by {' and '.join(names)}" if names else ""
     criterion = task.criterion.name.replace("_", " ").capitalize()
@@ -21,7 +26,7 @@ def describe_aim(result: Findings) -> str:
     bound = f"a ratio of at least {ratio:g}" if ratio else f"a gap of at most {task.tol:g}"
     return (
         f"{criterion}{by}: {bound} between the "
-        f"{len(task.groups.labels)} groups, on {len(task.rows):,} rows."
+        f"{len(task.groups.labels)} groups, on {len(task.rows):,} rows.{seeking}"
     )
 
 
@@ -34,12 +39,13 @@ def headline_method(result: Findings) -> str | None:
 def constant_caution(result: Findings) -> str:
     """What the headline must add if its method could be replaced by one decision for all."""
     method = headline_method(result)
-    if method is None or result.beats_constant(method):
+    if method is None or result.is_useful(method):
         return ""
+    figure = "accuracy" if result.task.seeks_accuracy else "objective"
     return (
         f"{method} is no better than a constant rule, which gives everyone the same decision: "
-        f"its accuracy of {result.table.loc[method, 'accuracy']:.3f} is not clearly above "
-        f"{result.constant['accuracy']:.3f}. Parity then says little."
+        f"its {figure} of {result.table.loc[method, figure]:.3f} is not clearly better than "
+        f"{result.constant[figure]:.3f}. Parity then says little."
     )
 
 
@@ -60,7 +66,9 @@ def _with_margin(row: pd.Series, figure: str) -> str:
 
 def in_percent(row: pd.Series, figure: str) -> str:
     """In the units that the reports use."""
-    return {"gap": points, "ratio": "{:.3f}".format}.get(figure, percent)(row[figure])
+    return {"gap": points, "ratio": "{:.3f}".format, "objective": amount}.get(figure, percent)(
+        row[figure]
+    )
 
 
 def readable_table(result: Findings) -> pd.DataFrame:
@@ -78,6 +86,13 @@ def readable_table(result: Findings) -> pd.DataFrame:
     )
 
 
+def every_check(result: Findings) -> pd.DataFrame:
+    """Each method against each bound."""
+    names = result.task.groups.names
+    tables = {name: readable_checks(result.measured(name), names) for name in result.ran}
+    return pd.concat(tables, names=["Method"]).reset_index("Method")
+
+
 def failures(result: Findings) -> list[str]:
     return [
         f"{name} did not run. {error}" for name, error in result.table["error"].items() if error
@@ -86,6 +101,8 @@ def failures(result: Findings) -> list[str]:
 
 def comparison_text(result: Findings) -> str:
     lines = aligned(readable_table(result))
+    if result.task.policy and result.ran:
+        lines += ["", *aligned(every_check(result))]
     footer = [describe_splits(result), "'needs group' is at prediction.", *failures(result)]
     footer += [PRIVACY_NOTE] if has_private_methods(result) else []
     headline = filter(None, [describe_aim(result), constant_caution(result)])

@@ -1,4 +1,4 @@
-"""Run one method on one split."""
+"""Run one method on one split, and sum up its runs."""
 
 import time
 import warnings
@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 
 from ..progress import tracked
 from ..rules.arrays import Floats
+from .figures import mean_figures
 from .methods import Method
 from .task import Task
 
@@ -66,3 +68,26 @@ def run_trials(
     ]
     trials = run_all(jobs, "comparing", n_jobs, verbose)
     return {name: trials[at :: len(methods)] for at, name in enumerate(methods)}
+
+
+def summarise(name: str, runs: list[Trial], needs_group: bool) -> dict[str, Any]:
+    error = next((trial.error for trial in runs if trial.error), "")
+    figures = pd.DataFrame(trial.figures for trial in runs) * (np.nan if error else 1)
+    return {
+        "method": name,
+        **mean_figures(figures.drop(columns="fit_seconds")),
+        "fit_seconds": figures["fit_seconds"].mean(),
+        "needs_group": needs_group,
+        "setting": runs[0].setting,
+        "error": error,
+    }
+
+
+def distinct_warnings(trials: dict[str, list[Trial]]) -> list[str]:
+    """One of each kind for each method: the splits repeat a warning with other numbers."""
+    kinds: dict[tuple[str, str], str] = {}
+    for name, runs in trials.items():
+        for message in (message for trial in runs for message in trial.warnings):
+            wording = "".join(char for char in message if char.isalpha())
+            kinds.setdefault((name, wording), f"{name}: {message}")
+    return list(kinds.values())

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..rules.goals import Profit, WorstGroup
 from .measurements import OUTSIDE, UNDECIDED, WITHIN, Measurement, verdict_of
 from .tally import columns_title
 
-_NAMES_SHOWN = 4
+_NAMES_SHOWN = 3
+_OBJECTIVES = {"f1_score": "the F1 score", "matthews_corrcoef": "the Matthews correlation"}
 
 
 def words(name: str) -> str:
@@ -30,9 +32,24 @@ def points(value: float, sign: str = "") -> str:
     return f"{100 * value:{sign}z.1f} points".replace("-", "−")
 
 
+def amount(value: float) -> str:
+    return "–" if np.isnan(value) else f"{value:z,.3f}".replace("-", "−")
+
+
+def describe_objective(objective: Any) -> str:
+    if isinstance(objective, WorstGroup):
+        return f"the worst-off group's {words(objective.metric)}"
+    if isinstance(objective, Profit):
+        return "the mean profit for each person decided on"
+    if isinstance(objective, str):
+        return _OBJECTIVES.get(objective, words(objective.removesuffix("_score")))
+    return "accuracy with the two kinds of mistake weighted by their costs"
+
+
 def listed(names: Sequence[str]) -> str:
-    shown = [f"“{name}”" for name in names[:_NAMES_SHOWN]]
-    shown += [f"{len(names) - _NAMES_SHOWN} more"] if len(names) > _NAMES_SHOWN else []
+    shown = [f"“{name}”" for name in names]
+    if len(names) > _NAMES_SHOWN + 1:
+        shown[_NAMES_SHOWN:] = [f"{len(names) - _NAMES_SHOWN} other groups"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
@@ -84,6 +101,20 @@ def _finding(check: Measurement, names: Sequence[Any]) -> str:
     }.get(check.figure, f"the {check.figure + ' ' if check.by else ''}{what} is {value}")
     side = "at least" if check.is_floor else "at most"
     return f"{found} (likely range {likely_range(check)}), where {side} {_asked(check)} is asked"
+
+
+def requirement(check: Measurement, names: Sequence[Any]) -> str:
+    """What was asked, as a sentence."""
+    what, limit = subject(check, names), _asked(check)
+    every = ", in every group" if check.by else ", over everyone"
+    return {
+        "gap": f"The {what} may differ by at most {limit}.",
+        "ratio": f"The lowest {what} must be at least {limit} times the highest.",
+        "excess": f"The {what} may have an excess of at most {limit}.",
+        "fall": f"The {what} may be at most {limit} worse than if unmitigated{every}.",
+        "lowest": f"The {what} must be at least {limit}{every}.",
+        "highest": f"The {what} must be at most {limit}{every}.",
+    }[check.figure]
 
 
 def deciding_check(checks: Sequence[Measurement]) -> Measurement:

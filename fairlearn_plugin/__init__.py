@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from .exceptions import CertificationError, FairnessWarning, InfeasibleError, PrivacyWarning
     from .metrics.frames import metric_frame
     from .metrics.scorer import make_fairness_scorer
-    from .privacy import PrivatePlugInClassifier
+    from .privacy import PrivatePlugInClassifier, RowPrivatePlugInClassifier
     from .rules.certification import Certificate
     from .rules.fitting import fit_rule
     from .rules.goals import Profit, WorstGroup
@@ -44,6 +44,7 @@ __all__ = [
     "PrivacyWarning",
     "PrivatePlugInClassifier",
     "Profit",
+    "RowPrivatePlugInClassifier",
     "Rule",
     "WorstGroup",
     "audit",
@@ -65,7 +66,7 @@ _NAMES_BY_MODULE = {
     ".exceptions": ["CertificationError", "FairnessWarning", "InfeasibleError", "PrivacyWarning"],
     ".metrics.frames": ["metric_frame"],
     ".metrics.scorer": ["make_fairness_scorer"],
-    ".privacy": ["PrivatePlugInClassifier"],
+    ".privacy": ["PrivatePlugInClassifier", "RowPrivatePlugInClassifier"],
     ".rules.certification": ["Certificate"],
     ".rules.fitting": ["fit_rule"],
     ".rules.goals": ["Profit", "WorstGroup"],

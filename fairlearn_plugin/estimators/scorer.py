@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 from ..rules.arrays import Floats, Ints
 from ..rules.calibration import Calibration
@@ -13,11 +13,17 @@ from ..rules.rule import Rule
 from ..state import stored
 from .aware import given_group, indicators, read_known_groups
 from .columns import Names, call_by_name
-from .outcome_model import GroupwiseModel, OutcomeModel
+from .outcome_model import GroupwiseModel
 from .rows import count_rows
 
 # The same rows as each member sees them, with the chance that it decides a row.
 Views = list[tuple[float, Probabilities]]
+
+
+class Scores(Protocol):
+    """An outcome model, such as an `OutcomeModel`."""
+
+    def predict(self, X: Any) -> Floats: ...
 
 
 @stored("member")
@@ -26,7 +32,7 @@ class Member:
     """The refit or one fold. `groups` is keyed by the label that each model is conditional on."""
 
     weight: float
-    outcome: OutcomeModel | GroupwiseModel
+    outcome: Scores | GroupwiseModel
     groups: Mapping[int | None, Any]
 
 
@@ -81,7 +87,7 @@ class Scorer:
         return Probabilities.of(outcome, cells)
 
 
-def _outcome_scores(model: OutcomeModel | GroupwiseModel, X: Any, groups: Any) -> Floats:
+def _outcome_scores(model: Scores | GroupwiseModel, X: Any, groups: Any) -> Floats:
     return model.predict_for(X, groups) if isinstance(model, GroupwiseModel) else model.predict(X)
 
 

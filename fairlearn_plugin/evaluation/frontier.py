@@ -108,6 +108,13 @@ class Frontier(PlainState):
             for value, solution in self._solutions.items()
         )
 
+    def _stored(self) -> dict[str, Any]:
+        """Like a fitted model, a frontier is stored without the path of its privacy ledger."""
+        template: Any = self._template.unfitted_copy()
+        if hasattr(getattr(template, "accountant", None), "without_path"):
+            template.accountant = template.accountant.without_path()
+        return {**vars(self), "_template": template}
+
     @property
     def _kind(self) -> str:
         return "min_ratio" if "min_ratio" in self.table else "tol"

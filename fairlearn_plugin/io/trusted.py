@@ -11,6 +11,7 @@ _BY_MODULE = {
     "fairlearn_plugin.preprocessing": "TableEncoder",
     "fairlearn_plugin.privacy.accountant": "PrivacyAccountant",
     "fairlearn_plugin.privacy.classifier": "PrivatePlugInClassifier",
+    "fairlearn_plugin.privacy.whole_rows.classifier": "RowPrivatePlugInClassifier",
     "fairlearn_plugin.reductions": "PlugInReduction Predictor",
     "fairlearn.reductions._moments.error_rate": "ErrorRate",
     "fairlearn.reductions._moments.utility_parity": "DemographicParity EqualizedOdds "

@@ -1,7 +1,8 @@
-"""Differential privacy for the sensitive attribute.
+"""Differential privacy for the sensitive attribute, or for whole rows.
 
-Two data sets are neighbours when one row's sensitive value differs. X and y are not protected,
-and what X already reveals about a person's group stays revealed. See docs/privacy.md.
+`RowPrivatePlugInClassifier` protects each row's features, label and group. Everything else here
+protects the sensitive value alone: X and y are not protected, and what X already reveals about a
+person's group stays revealed. See docs/privacy.md.
 """
 
 from .accountant import PrivacyAccountant
@@ -12,6 +13,7 @@ from .record import PrivacyRecord, Release
 from .responses import randomize_sensitive_features
 from .selection import private_select
 from .synthesis import synthesize_sensitive_features
+from .whole_rows.classifier import RowPrivatePlugInClassifier
 
 __all__ = [
     "BudgetError",
@@ -20,6 +22,7 @@ __all__ = [
     "PrivateAudit",
     "PrivatePlugInClassifier",
     "Release",
+    "RowPrivatePlugInClassifier",
     "private_audit",
     "private_select",
     "randomize_sensitive_features",

@@ -3,13 +3,19 @@
 import math
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, fields
+from pathlib import Path
 from typing import Any, NoReturn, Self
 
 import pandas as pd
 
 from ..rules.arrays import check_number
 from ..state import PlainState
+from .ledger import Charge, LedgerFile
 from .library import BudgetAccountant, BudgetError
+from .record import SENSITIVE_COLUMN, WHOLE_ROW
 
 _LOCK = threading.RLock()
 
@@ -22,8 +28,9 @@ def check_epsilon(epsilon: Any) -> float:
 class PrivacyAccountant(PlainState, BudgetAccountant):
     """A ceiling on total privacy loss, and a ledger of what was spent.
 
-    `clone` and `copy` give the same accountant, so each cross-validated fit is charged. A pickled
-    or forked copy can be read but refuses to spend, since its spending would go unrecorded.
+    `clone` and `copy` give the same accountant, so each cross-validated fit is charged. Without
+    `path`, a pickled or forked copy can be read but refuses to spend, since its spending would go
+    unrecorded.
 
     Parameters
     ----------
@@ -32,6 +39,10 @@ class PrivacyAccountant(PlainState, BudgetAccountant):
     slack : float
         0 adds the epsilons up. A positive value, at most `delta`, is spent on advanced
         composition, which charges less for many small calls.
+    path : str or Path, optional
+        A file for the ledger, made if it is not there. Each charge is on disk before its release,
+        so processes share the budget and it survives a restart. A file that is damaged, or has
+        another ceiling, is an error.
 
     Examples
     --------
@@ -39,15 +50,57 @@ class PrivacyAccountant(PlainState, BudgetAccountant):
     (0.75, 0.0)
     """
 
-    def __init__(self, epsilon: float, delta: float = 0.0, slack: float = 0.0) -> None:
+    def __init__(
+        self, epsilon: float, delta: float = 0.0, slack: float = 0.0, *, path: Any = None
+    ) -> None:
         delta = check_number(delta, "delta", 0, 1, ends="[)")
         slack = check_number(slack, "slack, which is paid out of delta,", 0, delta)
-        self._purposes: list[str] = []
+        self._charges: list[Charge] = []
+        self._file: LedgerFile | None = None
         self._process: int | None = os.getpid()
         super().__init__(check_epsilon(epsilon), delta, slack)
+        if path is not None:
+            self._file = LedgerFile.at(path)
+            with self._file.lock():
+                if not self._file.path.exists():
+                    self._file.write(self._ceiling, [])
+                self._charges = self._file.read(self._ceiling, [])
+
+    @property
+    def _ceiling(self) -> dict[str, float]:
+        return {"epsilon": self.epsilon, "delta": self.delta, "slack": self.slack}
+
+    @contextmanager
+    def _latest(self) -> Iterator[list[Charge]]:
+        """The charges so far, to which no other thread or process can add during the block."""
+        with _LOCK:
+            if self._file is None:
+                yield self._charges
+                return
+            with self._file.lock():
+                self._charges = self._file.read(self._ceiling, self._charges)
+                yield self._charges
+
+    @property
+    def path(self) -> Path | None:
+        """The ledger's file."""
+        return None if self._file is None else self._file.path
+
+    @property
+    def spent_budget(self) -> list[tuple[float, float]]:
+        """The (epsilon, delta) of each charge."""
+        with self._latest() as charges:
+            return [(charge.epsilon, charge.delta) for charge in charges]
+
+    @property
+    def relation(self) -> str:
+        """What `total` protects: "whole row" if every charge does, or else "sensitive column"."""
+        with self._latest() as charges:
+            is_whole = all(charge.relation == WHOLE_ROW for charge in charges)
+        return WHOLE_ROW if is_whole else SENSITIVE_COLUMN
 
     def total(self, spent_budget: Any = None, slack: float | None = None) -> tuple[float, float]:
-        """The (epsilon, delta) spent so far."""
+        """The (epsilon, delta) spent so far, for the neighbours that `relation` names."""
         epsilon, delta = super().total(spent_budget, slack)
         # Twenty spends of 0.05 add up to a hair over 1 in floating point.
         at_ceiling = math.isclose(epsilon, self.epsilon, rel_tol=1e-12)
@@ -55,38 +108,65 @@ class PrivacyAccountant(PlainState, BudgetAccountant):
 
     def remaining(self, k: int = 1) -> tuple[float, float]:
         """The (epsilon, delta) that each of `k` more calls may spend."""
-        epsilon, delta = super().remaining(k)
+        with self._latest():  # The search reads the charges a hundred times, so not from disk.
+            epsilon, delta = BudgetAccountant.remaining(self.without_path(), k)
         return float(epsilon), float(delta)
 
     def check(self, epsilon: float, delta: float = 0.0) -> bool:
         """Raise `BudgetError` unless this much can be spent."""
-        if self._process != os.getpid():
+        with self._latest() as charges:
+            self._require_room(charges, epsilon, delta)
+        return True
+
+    def _require_room(self, charges: list[Charge], epsilon: float, delta: float) -> None:
+        if self._file is None and self._process != os.getpid():
             raise BudgetError(
                 "This accountant is a copy, from a pickle or another process, so its spending "
                 "would not reach the original's ledger. Use n_jobs=1 or joblib's threading "
-                "backend, or pass the original accountant."
+                "backend, or pass the original accountant, or one with a path."
             )
-        try:
-            return bool(super().check(check_epsilon(epsilon), delta))
-        except BudgetError:
+        spent = [(charge.epsilon, charge.delta) for charge in charges]
+        total = self.total([*spent, (check_epsilon(epsilon), delta)])
+        if total[0] > self.epsilon or total[1] > self.delta:
             raise BudgetError(
                 f"Spending epsilon={epsilon:g} would exceed the accountant's budget of "
-                f"{self.epsilon:g}, of which {self.total()[0]:g} is spent; use a smaller epsilon."
-            ) from None
+                f"{self.epsilon:g}, of which {self.total(spent)[0]:g} is spent; use a smaller "
+                "epsilon."
+            )
 
-    def spend(self, epsilon: float, delta: float = 0.0, purpose: str = "other") -> Self:
-        with _LOCK:
-            super().spend(epsilon, delta)
-            self._purposes.append(purpose)
+    def spend(
+        self,
+        epsilon: float,
+        delta: float = 0.0,
+        purpose: str = "other",
+        relation: str = SENSITIVE_COLUMN,
+    ) -> Self:
+        """Record a charge. `relation` is "whole row" if its release protects whole rows."""
+        if relation not in (SENSITIVE_COLUMN, WHOLE_ROW):
+            raise ValueError(
+                f"relation must be {SENSITIVE_COLUMN!r} or {WHOLE_ROW!r}; got {relation!r}."
+            )
+        with self._latest() as charges:
+            self._require_room(charges, epsilon, delta)
+            charges = [*charges, Charge(str(purpose), float(epsilon), float(delta), relation)]
+            if self._file is not None:
+                self._file.write(self._ceiling, charges)
+            self._charges = charges
         return self
 
     @property
     def ledger(self) -> pd.DataFrame:
-        """A row for each charge: its purpose, epsilon and delta."""
-        with _LOCK:
-            charges = zip(self._purposes, self.spent_budget, strict=True)
-            rows = [(purpose, *spent) for purpose, spent in charges]
-        return pd.DataFrame(rows, columns=["purpose", "epsilon", "delta"])
+        """A row for each charge: its purpose, epsilon, delta and relation."""
+        with self._latest() as charges:
+            return pd.DataFrame(map(asdict, charges), columns=[f.name for f in fields(Charge)])
+
+    def without_path(self) -> "PrivacyAccountant":
+        """What a fitted model stores: for a ledger on disk, a copy that can only be read."""
+        if self._file is None:
+            return self
+        twin = object.__new__(type(self))
+        twin.__dict__ = {**vars(self), "_file": None, "_process": None}
+        return twin
 
     def set_default(self) -> NoReturn:
         raise TypeError(
@@ -113,16 +193,27 @@ class PrivacyAccountant(PlainState, BudgetAccountant):
         """The ceiling and the ledger, so that no file depends on diffprivlib's attributes."""
         built_in = vars(PrivacyAccountant(1.0))
         return {
-            "ceiling": {"epsilon": self.epsilon, "delta": self.delta, "slack": self.slack},
-            "charges": self.ledger.to_dict("records"),
+            "ceiling": self._ceiling,
+            "charges": [asdict(charge) for charge in self._charges],
             "added": {name: value for name, value in vars(self).items() if name not in built_in},
-        }
+        } | ({} if self._file is None else {"path": str(self._file.path)})
 
     def _restored(self, stored: dict[str, Any]) -> dict[str, Any]:
-        twin = PrivacyAccountant(**stored["ceiling"])
-        for charge in stored["charges"]:
-            twin.spend(**charge)
-        return {**vars(twin), **stored["added"], "_process": None}
+        """No file is made here: on a machine without the ledger, that would be a fresh budget."""
+        return {
+            **vars(PrivacyAccountant(**stored["ceiling"])),
+            **stored["added"],
+            "_charges": [Charge(**charge) for charge in stored["charges"]],
+            "_file": LedgerFile(Path(stored["path"])) if "path" in stored else None,
+            "_process": None,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_purposes" in vars(self):  # Version 0.1 left the amounts with diffprivlib.
+            pairs = zip(self.__dict__.pop("_purposes"), super().spent_budget, strict=True)
+            self._charges, self._file = [Charge(purpose, *spent) for purpose, spent in pairs], None
 
     def __repr__(self) -> str:
-        return f"PrivacyAccountant(epsilon={self.epsilon}, delta={self.delta}, slack={self.slack})"
+        arguments = self._ceiling | ({} if self.path is None else {"path": str(self.path)})
+        return f"PrivacyAccountant({', '.join(f'{k}={v!r}' for k, v in arguments.items())})"

@@ -1,8 +1,7 @@
 """The differentially private plug-in classifier."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.model_selection import PredefinedSplit
@@ -10,25 +9,15 @@ from sklearn.model_selection import PredefinedSplit
 from ..estimators.cross_fitting import Folds
 from ..estimators.evidence import Evidence
 from ..estimators.learning import learn_outcome, plan_folds
-from ..estimators.plug_in import BasePlugIn
 from ..estimators.rows import Inputs, Rows, count_rows
-from ..estimators.settings import Settings
-from ..estimators.solving import Solution
-from ..rules.arrays import Floats
-from ..rules.bounds import DEFAULT_TOL
-from ..rules.constraints import Constraint
-from ..rules.criteria import SELECTION
 from ..rules.labels import read_labels
-from ..rules.panels import Context
-from ..rules.parity import Parity
 from .curator import Curator
 from .declared import SensitiveColumn, compared_groups
 from .evidence import score_privately
+from .plug_in import BasePrivatePlugIn
 from .provenance import has_fitted_part, refuse_fair_estimator
-from .record import PrivacyRecord
 from .sources import Answers, SumsAndCounts
-from .storage import StoresSettings, outcome_estimator
-from .uncertainty import constraint_margins
+from .storage import outcome_estimator
 
 _SOURCES: dict[str, Any] = {
     "logistic": SumsAndCounts,
@@ -37,7 +26,7 @@ _SOURCES: dict[str, Any] = {
 }
 
 
-class PrivatePlugInClassifier(StoresSettings, BasePlugIn):
+class PrivatePlugInClassifier(BasePrivatePlugIn):
     """A plug-in classifier that keeps the sensitive attribute differentially private.
 
     Everything in the fitted object, its pickle included, is ε-differentially private for data
@@ -81,9 +70,6 @@ class PrivatePlugInClassifier(StoresSettings, BasePlugIn):
     >>> fair.fit(X, y, sensitive_features=group).privacy_.epsilon
     1.0
     """
-
-    privacy_: PrivacyRecord
-    gap_uncertainty_: float
 
     def __init__(
         self,
@@ -136,12 +122,6 @@ class PrivatePlugInClassifier(StoresSettings, BasePlugIn):
         self.random_state = random_state
         self.verbose = verbose
 
-    def read_settings(self) -> Settings:
-        """With no constraint on groups, the releases serve `impact_` alone."""
-        settings = super().read_settings()
-        reported = () if settings.aim.rates else (SELECTION,)
-        return replace(settings, aim=replace(settings.aim, reported=reported))
-
     def learn_and_score(
         self,
         X: Any,
@@ -181,23 +161,6 @@ class PrivatePlugInClassifier(StoresSettings, BasePlugIn):
         models = learn_outcome(rows, inputs, settings, folds)
         source = _SOURCES[self.mechanism](curator, rows, inputs, settings, folds)
         return score_privately(models, source, rows, inputs, settings)
-
-    def adopt(self, evidence: Evidence, solution: Solution) -> Self:
-        releases, rule = evidence.releases, solution.rule
-        chances = rule.chance(evidence.tuning.probabilities).reshape(-1, len(releases.positive)).T
-        context = Context(evidence.tuning.layout, evidence.tuning.counts)
-        released = releases.counts, releases.positive, chances, releases.beliefs
-        aim = self.read_settings().aim
-        margins = {each: constraint_margins(each, context, *released) for each in aim.by_group}
-        margin, noise = np.fmax.reduce(
-            [(np.nan, np.nan), *(margins[each] for each in aim.parities)]
-        ).tolist()
-        table = evidence.tuning.counts.table(rule.chance(evidence.tuning.probabilities))
-        noisy = [(each, n) for each, (_, n) in margins.items() if n > _room(each, table, context)]
-        concerns = (*_noise_concerns(noisy), *solution.concerns)
-        super().adopt(evidence, replace(solution, concerns=concerns, gap_margin=margin))
-        self.privacy_, self.gap_uncertainty_, self._noise_margin = releases.record, margin, noise
-        return self
 
     def _refuse_leaky_options(
         self, control_features: Any, sample_weight: Any, fit_params: dict[str, Any]
@@ -255,26 +218,6 @@ def _refuse_as_keyword(sensitive_features: Any, fit_params: dict[str, Any]) -> N
                 f"{keyword} is the sensitive column, and the keywords of fit are not protected; "
                 "drop it. The list of possible groups goes to the constructor."
             )
-
-
-def _room(constraint: Constraint, table: Floats, context: Context) -> float:
-    """The noise that a constraint can bear. The margins are for a difference of two groups."""
-    if not isinstance(constraint, Parity):
-        return 4 * DEFAULT_TOL
-    if constraint.bound is None:
-        return np.inf
-    overall = [p.rate.of(p.tables(table).sum(axis=0)) for p in constraint.panels(context)]
-    room = constraint.bound.slack + (1 - constraint.bound.ratio) * min(overall, default=0)
-    return float(max(room, DEFAULT_TOL))
-
-
-def _noise_concerns(noisy: list[tuple[Constraint, float]]) -> Iterator[str]:
-    for constraint, noise in noisy:
-        yield (
-            f"epsilon and the group sizes are too small for this bound, {constraint}: the privacy "
-            f"noise leaves the gap uncertain by about ±{noise:.3f}, so the bound may not hold. "
-            "Raise epsilon, add rows, merge small groups or loosen the bound."
-        )
 
 
 def _tested_once(folds: Folds) -> Folds:

@@ -15,7 +15,7 @@ from ..rules.arrays import Floats, Ints, check_count
 from . import library
 from .accountant import PrivacyAccountant, check_epsilon
 from .declared import SensitiveColumn
-from .record import PrivacyRecord, Release
+from .record import PROTECTED, SENSITIVE_COLUMN, PrivacyRecord, Release
 
 # One changed value lowers one count of a table and raises another.
 TABLE_SENSITIVITY = 2
@@ -23,6 +23,8 @@ TABLE_SENSITIVITY = 2
 
 class Curator:
     """Lives for one call and is never stored. The first release charges the whole epsilon."""
+
+    relation = SENSITIVE_COLUMN
 
     def __init__(
         self,
@@ -49,15 +51,16 @@ class Curator:
         self._codes = column.read()
 
     def record(self) -> PrivacyRecord:
-        void = self._rng is not None
-        return PrivacyRecord(self.epsilon, tuple(self._releases), self._asserted, void)
+        void, releases = self._rng is not None, tuple(self._releases)
+        promise = PROTECTED[self.relation], self.relation
+        return PrivacyRecord(self.epsilon, releases, self._asserted, void, 0.0, *promise)
 
     def _spend(self, name: str, mechanism: str, share: float, sensitivity: float | None) -> float:
         epsilon = share * self.epsilon
         if epsilon + sum(each.epsilon for each in self._releases) > self.epsilon * (1 + 1e-12):
             raise RuntimeError("The releases of this call would add up to more than its epsilon.")
         if not self._releases and self._accountant is not None:
-            self._accountant.spend(self.epsilon, purpose=self._purpose)
+            self._accountant.spend(self.epsilon, purpose=self._purpose, relation=self.relation)
         self._releases.append(Release(name, mechanism, epsilon, sensitivity))
         return epsilon
 

@@ -106,7 +106,7 @@ def _folded(name: Any) -> str:
     return str(name).strip().casefold()
 
 
-def sorted_groups(groups: Any) -> tuple[Any, ...]:
+def sorted_groups(groups: Any) -> list[Any]:
     """The declared groups as plain labels, in an order that owes nothing to the one given."""
     if isinstance(groups, str) or not isinstance(groups, Collection):
         raise ValueError(
@@ -117,11 +117,11 @@ def sorted_groups(groups: Any) -> tuple[Any, ...]:
     labels = [g[0] if isinstance(g, tuple) and len(g) == 1 else g for g in labels]
     if not 2 <= len(labels) <= MAX_GROUPS or len(set(labels)) < len(labels):
         raise ValueError(f"groups must list from 2 to {MAX_GROUPS} groups, each once.")
-    return tuple(sorted(labels, key=sort_key))
+    return sorted(labels, key=sort_key)
 
 
 def _read_declared(groups: Any, n_columns: int) -> tuple[Any, ...]:
-    labels = sorted_groups(groups)
+    labels = tuple(sorted_groups(groups))
     if n_columns > 1 and not all(
         isinstance(label, tuple) and len(label) == n_columns for label in labels
     ):

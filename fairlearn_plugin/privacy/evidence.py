@@ -14,9 +14,11 @@ from ..exceptions import InfeasibleError
 from ..rules.arrays import Bools, Floats, Ints
 from ..rules.calibration import Calibration, group_calibration, needed_calibration
 from ..rules.cells import Layout
+from ..rules.constraints import Constraint
 from ..rules.counts import EstimatedCounts, TrueCounts
 from ..rules.goals import WorstGroup
 from ..rules.limits import Limit
+from ..rules.panels import Context
 from ..rules.policy import Aim
 from ..rules.probabilities import Probabilities, conditions_of
 from ..rules.solver import solve
@@ -26,6 +28,7 @@ from .correction import NoisyCounts, group_shares, path_bins, score_bins
 from .declared import compared_groups, size_concerns
 from .record import PrivacyRecord
 from .sources import Source
+from .uncertainty import constraint_margins
 
 
 @stored("releases")
@@ -37,6 +40,15 @@ class Releases:
     counts: NoisyCounts
     positive: Bools
     beliefs: Floats
+
+    def margins(
+        self, constraint: Constraint, context: Context, chance: Floats
+    ) -> tuple[float, float]:
+        """The 95% margin of the rule that has these chances, and the part due to privacy."""
+        chances = chance.reshape(-1, len(self.positive)).T
+        return constraint_margins(
+            constraint, context, self.counts, self.positive, chances, self.beliefs
+        )
 
 
 def score_privately(

@@ -4,11 +4,18 @@ from dataclasses import dataclass
 
 from ..state import stored
 
+# The neighbour relations, and what each protects. The second promise includes the first.
+SENSITIVE_COLUMN, WHOLE_ROW = "sensitive column", "whole row"
+PROTECTED = {
+    SENSITIVE_COLUMN: "one row's sensitive value; X and y are not protected",
+    WHOLE_ROW: "one whole row: its features, label and group; the number of rows is public",
+}
+
 
 @stored("release")
 @dataclass(frozen=True)
 class Release:
-    """One use of the sensitive values, with its part of the call's epsilon."""
+    """One use of the protected values, with its part of the call's epsilon."""
 
     name: str
     mechanism: str
@@ -21,6 +28,7 @@ class Release:
 class PrivacyRecord:
     """The promise that a result carries.
 
+    `relation` says what two neighbouring data sets differ in, and `protected` says it in words.
     `asserted` means that the values were randomised elsewhere, on the caller's word, and that
     nothing was spent. `void` means that `noise_seed` was set, so anyone who has the object or
     the seed can remove the noise, or that a loaded model rests on a fair `estimator`.
@@ -31,7 +39,8 @@ class PrivacyRecord:
     asserted: bool = False
     void: bool = False
     delta: float = 0.0
-    protected: str = "one row's sensitive value; X and y are not protected"
+    protected: str = PROTECTED[SENSITIVE_COLUMN]
+    relation: str = SENSITIVE_COLUMN
 
     def __str__(self) -> str:
         lines = [f"Privacy: epsilon={self.epsilon:g}, delta={self.delta:g}, for {self.protected}."]

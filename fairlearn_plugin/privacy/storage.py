@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import date
 from enum import Enum
 from numbers import Number
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from fairlearn.reductions import Moment
@@ -25,7 +25,7 @@ from .accountant import PrivacyAccountant
 from .declared import sorted_groups
 from .provenance import is_learned, uses_groups
 
-# Each comes from X, y and the releases alone.
+# Each comes from what is public and from the releases alone.
 _FITTED = {
     "chances_",
     "classes_",
@@ -72,8 +72,16 @@ _SEEDS = (
 class StoresSettings(PlainState):
     """Pickles and deep copies hold listed attributes only, and arguments as their settings."""
 
+    # The arguments that may be fitted already, and those that a function writes in builtins.
+    predicting_arguments: ClassVar[tuple[str, ...]] = ("estimator",)
+    declarations: ClassVar[Mapping[str, Callable[[Any], Any]]] = {"groups": sorted_groups}
+
     def _stored(self) -> dict[str, Any]:
-        return _kept(self, vars(self))
+        """An unfitted model keeps its ledger's path, so that a worker process can spend."""
+        kept = _kept(self, vars(self))
+        if "privacy_" in kept and isinstance(kept.get("accountant"), PrivacyAccountant):
+            kept["accountant"] = kept["accountant"].without_path()
+        return kept
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Version 0.1 stored the arguments as they were passed, and let some fair models in.
@@ -103,8 +111,10 @@ def _kept(model: Any, state: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in state.items():
         if name in _FITTED:
             kept[name] = _own(value, model)
-        elif name == "estimator":
+        elif name in model.predicting_arguments:
             kept[name] = _estimator(value, state.get("prefit"))
+        elif name in model.declarations:
+            kept[name] = _declared(value, model.declarations[name])
         elif name in parameters:
             kept[name] = _ARGUMENTS.get(name, _plain)(value)
     return kept
@@ -202,12 +212,12 @@ def _is_constraint(value: Any) -> bool:
     return value in PARITIES if isinstance(value, str) else isinstance(value, (*_POLICY, Moment))
 
 
-def _groups(groups: Any) -> Any:
-    """Their order can tell the first row's group, and their container can hold the column."""
+def _declared(values: Any, in_builtins: Callable[[Any], Any]) -> Any:
+    """Their order can tell the first row's value, and their container can hold the column."""
     try:
-        return list(sorted_groups(groups))
+        return in_builtins(values)
     except (TypeError, ValueError):
-        return _plain(groups)
+        return _plain(values)
 
 
 def _splitter(cv: Any) -> Any:
@@ -232,6 +242,5 @@ _ARGUMENTS: dict[str, Callable[[Any], Any]] = {
     "constraints": _policy,
     "cv": _splitter,
     "group_estimator": _model,
-    "groups": _groups,
     "objective": _policy,
 }

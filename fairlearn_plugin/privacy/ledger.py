@@ -1,0 +1,96 @@
+"""A ledger on disk: one JSON file, replaced whole while a lock beside it is held."""
+
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import BaseFileLock, FileLock
+
+from ..atomic import replacing
+from .record import SENSITIVE_COLUMN
+
+_FORMAT, _VERSION = "fairlearn-plugin ledger", 1
+_RESTORE = "Restore it from a backup that has every charge; a new file would forget what was spent."
+
+
+@dataclass(frozen=True)
+class Charge:
+    purpose: str
+    epsilon: float
+    delta: float
+    relation: str = SENSITIVE_COLUMN
+
+
+@dataclass(frozen=True)
+class LedgerFile:
+    """`read` and `write` are for use while `lock()` is held."""
+
+    path: Path
+
+    @classmethod
+    def at(cls, path: Any) -> "LedgerFile":
+        """Links are followed, so that every name of the file shares one lock."""
+        if not isinstance(path, str | os.PathLike):
+            raise TypeError(f"path must be the name of the ledger's file; got {path!r}.")
+        target = Path(path).expanduser().resolve()
+        if target.is_dir() or not target.parent.is_dir():
+            raise ValueError(f"path must name a file in a folder that exists; got {str(path)!r}.")
+        return cls(target)
+
+    def lock(self) -> BaseFileLock:
+        """The operating system frees it when its holder dies."""
+        return FileLock(f"{self.path}.lock")
+
+    def read(self, ceiling: dict[str, float], seen: Sequence[Charge]) -> list[Charge]:
+        """The charges, which must begin with those that were `seen` in the file before."""
+        body = self._body()
+        if body["ceiling"] != ceiling:
+            raise ValueError(
+                f"The ledger {self.path} has the ceiling {body['ceiling']}, and not {ceiling}; "
+                "pass the same epsilon, delta and slack, since a budget cannot be changed."
+            )
+        charges = [Charge(**each) for each in body["charges"]]
+        if charges[: len(seen)] != list(seen):
+            raise ValueError(f"The ledger {self.path} has lost charges that it held. {_RESTORE}")
+        return charges
+
+    def _body(self) -> dict[str, Any]:
+        try:
+            body = json.loads(self.path.read_bytes())
+            is_newer = body["format"] == _FORMAT and body["version"] > _VERSION
+            is_whole = body.pop("checksum", None) == _checksum(body) and body["format"] == _FORMAT
+        except FileNotFoundError:
+            raise ValueError(f"The ledger {self.path} is gone. {_RESTORE}") from None
+        except (ValueError, TypeError, KeyError):
+            is_newer = is_whole = False
+        if is_newer:
+            raise ValueError(
+                f"The ledger {self.path} has format version {body['version']}, and this release "
+                f"reads versions up to {_VERSION}; upgrade fairlearn-plugin."
+            )
+        if not is_whole:
+            raise ValueError(f"The ledger {self.path} is damaged, or is no ledger. {_RESTORE}")
+        return body
+
+    def write(self, ceiling: dict[str, float], charges: Sequence[Charge]) -> None:
+        """Returns once the charges are on disk. Until then the file is the old one, whole."""
+        body = {"format": _FORMAT, "version": _VERSION, "ceiling": ceiling}
+        body["charges"] = [asdict(charge) for charge in charges]
+        with replacing(self.path) as draft, draft.open("w", encoding="utf-8") as file:
+            file.write(json.dumps({**body, "checksum": _checksum(body)}, indent=1) + "\n")
+            file.flush()
+            os.fsync(file.fileno())
+        if os.name == "posix":  # The new name is part of the folder, which Windows cannot open.
+            folder = os.open(self.path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+
+
+def _checksum(body: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,198 @@
+"""The plug-in classifier that keeps whole rows private."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ...estimators.evidence import Evidence
+from ...estimators.rows import Inputs, count_rows
+from ...estimators.solving import Solution
+from ...rules.groups import plain_label, sort_key, split_columns
+from ...rules.labels import find_positive
+from ..declared import SensitiveColumn, compared_groups, sorted_groups
+from ..plug_in import BasePrivatePlugIn
+from .curator import RowCurator
+from .domain import Domain, plain_domain
+from .evidence import release_evidence
+from .models import public_model
+
+
+def sorted_classes(classes: Any) -> list[Any]:
+    if isinstance(classes, Collection) and not isinstance(classes, str | bytes):
+        labels = [plain_label(label) for label in classes]
+        if len(set(labels)) == len(labels) == 2 and None not in labels:
+            return sorted(labels, key=sort_key)
+    raise ValueError(
+        "classes must list the two possible labels, such as classes=[0, 1]: reading them from y "
+        "would leak which occur. Only binary classification is supported."
+    )
+
+
+class RowPrivatePlugInClassifier(BasePrivatePlugIn):
+    """A plug-in classifier that keeps each person's features, label and group private.
+
+    Everything in the fitted object, its pickle and its warnings included, is ε-differentially
+    private for data sets that differ in one whole row. The number of rows and the columns' names
+    are public. Nothing else is read from the data for free, so `groups`, `classes` and `domain`
+    are required, and must be written down without looking at the rows.
+
+    Parameters
+    ----------
+    estimator, group_estimator : FrozenEstimator, optional
+        The outcome model and, for a blind rule, the group model. None trains a private logistic
+        model. A frozen one needs `predict_proba`, and is taken to have been trained on other
+        people. It sees only rows that were mapped onto `domain`.
+    epsilon : float
+        The privacy loss of one fit.
+    groups : list
+        Every possible group, with tuples for several columns. Declare None if values can be
+        missing; those rows are left out of the bound.
+    classes : list
+        The two possible labels.
+    domain : dict or tuple
+        For each column of X, a `(low, high)` tuple or a list of categories; or one tuple for all
+        columns. At `fit` and at prediction, numbers are silently clipped, a missing one becomes
+        the middle of its range, and an undeclared category counts as "other".
+    accountant : PrivacyAccountant, optional
+        Charged `epsilon` for each fit.
+    noise_seed : int, optional
+        For tests and benchmarks only; it voids the promise.
+
+    The other parameters are those of `PlugInClassifier`. `fit` refuses `sample_weight`,
+    `control_features` and other keywords.
+
+    Attributes
+    ----------
+    privacy_ : PrivacyRecord
+        The neighbour relation, and each release with its part of `epsilon`.
+    gap_, gap_uncertainty_ : float
+        The gap in the released table, and how far the true gap may be from it (95%), on these
+        rows or in their population.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> group = rng.integers(2, size=5000)
+    >>> X = rng.normal(size=(5000, 2)) + np.c_[2 * group, 0 * group]
+    >>> y = (X @ [1, 3] + rng.normal(size=5000) > 1).astype(int)
+    >>> fair = RowPrivatePlugInClassifier(tol=0.05, groups=[0, 1], classes=[0, 1], domain=(-3, 5))
+    >>> fair.fit(X, y, sensitive_features=group).privacy_.relation
+    'whole row'
+    """
+
+    cv = random_state = None
+    randomized = "auto"
+    predicting_arguments = ("estimator", "group_estimator")
+    declarations: ClassVar = {
+        "groups": sorted_groups,
+        "classes": sorted_classes,
+        "domain": plain_domain,
+    }
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        constraints: Any = "demographic_parity",
+        *,
+        epsilon: float = 1.0,
+        groups: Any = None,
+        classes: Any = None,
+        domain: Any = None,
+        objective: Any = "accuracy_score",
+        tol: float | None = None,
+        min_ratio: float | None = None,
+        aware: bool = False,
+        group_estimator: Any = None,
+        pos_label: Any = None,
+        accountant: Any = None,
+        noise_seed: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.constraints = constraints
+        self.epsilon = epsilon
+        self.groups = groups
+        self.classes = classes
+        self.domain = domain
+        self.objective = objective
+        self.tol = tol
+        self.min_ratio = min_ratio
+        self.aware = aware
+        self.group_estimator = group_estimator
+        self.pos_label = pos_label
+        self.accountant = accountant
+        self.noise_seed = noise_seed
+
+    def learn_and_score(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sensitive_features: Any,
+        control_features: Any = None,
+        sample_weight: Any = None,
+        **fit_params: Any,
+    ) -> Evidence:
+        # All that can be refused is, from the settings and the shapes, before a value is read.
+        settings = self.read_settings()
+        self._refuse_options(control_features, sample_weight, fit_params)
+        domain, classes = Domain.declare(self.domain, X), tuple(sorted_classes(self.classes))
+        column = SensitiveColumn.declare(sensitive_features, self.groups, count_rows(X))
+        compared_groups(column.layout)
+        inputs = _inputs(domain, classes, self.pos_label, column)
+        if y is None or len(split_columns(y, "y", column.n_rows)) > 1:
+            raise ValueError("This call requires y to be passed, as one column of labels.")
+        settings.aim.check_columns(None, column.layout, column.n_rows)
+        outcome = public_model(self.estimator, "estimator", domain, classes)
+        group = public_model(self.group_estimator, "group_estimator", domain, column.layout.groups)
+
+        name = type(self).__name__
+        curator = RowCurator(name, column, self.epsilon, self.accountant, self.noise_seed)
+        curator.hold(X, y, domain, classes)
+        return release_evidence(curator, outcome, group, inputs, settings)
+
+    def adopt(self, evidence: Evidence, solution: Solution) -> Self:
+        # This classifier has no such argument, so it must not be offered as a remedy.
+        concerns = (each.replace("randomized=False or ", "") for each in solution.concerns)
+        return super().adopt(evidence, replace(solution, concerns=tuple(concerns)))
+
+    def _guarantees(self) -> list[str]:
+        if np.isnan(self.gap_):
+            return ["The rates are estimates from the released table.", str(self.privacy_)]
+        return [
+            f"Estimated gap: {self.gap_:.4f} ± {self.gap_uncertainty_:.4f} (95%, with sampling; "
+            f"privacy alone gives ±{self._noise_margin:.4f}).",
+            str(self.privacy_),
+        ]
+
+    def _refuse_options(
+        self, control_features: Any, sample_weight: Any, fit_params: dict[str, Any]
+    ) -> None:
+        refusals = {
+            f"{self.objective}, whose amounts for each row are not in the released table; give "
+            "gain and loss as numbers": self.read_settings().aim.row_profit is not None,
+            "sample_weight: a weight raises one row's influence above what the noise hides; drop "
+            "it": sample_weight is not None,
+            "control_features: the table and its proof cover whole groups only; drop them": (
+                control_features is not None
+            ),
+            f"{sorted(fit_params)}, since it trains no model of yours; drop them": fit_params,
+            "a group_estimator with aware=True, since an aware rule is told the group; drop one": (
+                self.aware and self.group_estimator is not None
+            ),
+        }
+        for reason, applies in refusals.items():
+            if applies:
+                raise ValueError(f"A fit that keeps whole rows private cannot take {reason}.")
+
+
+def _inputs(
+    domain: Domain, classes: tuple[Any, ...], pos_label: Any, column: SensitiveColumn
+) -> Inputs:
+    """As `Inputs.of`, but from the declarations: even the labels' dtype could tell of a row."""
+    labels = np.array(classes, dtype=None if type(classes[0]) is type(classes[1]) else object)
+    is_named = domain.names is not None and all(isinstance(name, str) for name in domain.names)
+    names = np.array(domain.names, dtype=object) if is_named else None
+    positive = find_positive(labels, pos_label)
+    return Inputs(column.layout, labels, positive, len(domain.columns), names, column.n_rows)

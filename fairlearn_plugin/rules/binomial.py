@@ -5,8 +5,7 @@ parameter". Every shortcut here can only raise the p-value, so none costs validi
 """
 
 import numpy as np
-from scipy.special import gammaln, xlog1py, xlogy
-from scipy.stats import beta
+from scipy.special import betaincinv, gammaln, xlog1py, xlogy
 
 from .arrays import Floats, Ints
 
@@ -22,8 +21,7 @@ _REACH = 7
 def pair_passes(hits: Ints, sizes: Ints, ratio: float, slack: float, level: float) -> bool:
     """Whether the counts show that `ratio * rate[0] - rate[1] <= slack`."""
     miss = _LIMITS_SHARE * level / 4
-    lowest = np.where(hits > 0, beta.ppf(miss, np.maximum(hits, 1), sizes - hits + 1), 0)
-    highest = np.where(hits < sizes, beta.isf(miss, hits + 1, np.maximum(sizes - hits, 1)), 1)
+    lowest, highest = _lower_limit(hits, sizes, miss), 1 - _lower_limit(sizes - hits, sizes, miss)
     start = max(lowest[0], (lowest[1] + slack) / ratio)
     if start > highest[0]:
         return True  # No rates within the limits break the bound.
@@ -41,6 +39,11 @@ def pair_passes(hits: Ints, sizes: Ints, ratio: float, slack: float, level: floa
 def plainly_pass(excess: Floats, spread: Floats, level: float) -> np.ndarray:
     """Hoeffding's bound on the same tail. `spread` is ratio² / size[0] + 1 / size[1]."""
     return excess + np.sqrt(-np.log((1 - _LIMITS_SHARE) * level) * spread / 2) <= 0
+
+
+def _lower_limit(hits: Ints, sizes: Ints, miss: float) -> Floats:
+    """Clopper and Pearson's."""
+    return np.where(hits > 0, betaincinv(np.maximum(hits, 1), sizes - hits + 1, miss), 0)
 
 
 def _tails(hits: Ints, sizes: Ints, ratio: float, first: Floats, second: Floats) -> Floats:

@@ -33,9 +33,9 @@ class Solution:
         return self.rule.randomized or len(self.scorer.members) > 1
 
 
-def solve(evidence: Evidence, aim: Aim) -> Solution:
+def solve(evidence: Evidence, aim: Aim, rival: Rule | None = None) -> Solution:
     try:
-        return with_concerns(find_rule(evidence, aim), evidence, aim)
+        return with_concerns(find_rule(evidence, aim, rival), evidence, aim)
     except InfeasibleError as error:
         if evidence.releases is None:
             raise
@@ -46,8 +46,8 @@ def solve(evidence: Evidence, aim: Aim) -> Solution:
         raise InfeasibleError(message, error.conflict, error.nearest) from None
 
 
-def find_rule(evidence: Evidence, aim: Aim) -> Solution:
-    rule = solver.solve(evidence.tuning, aim)
+def find_rule(evidence: Evidence, aim: Aim, rival: Rule | None = None) -> Solution:
+    rule = solver.solve(evidence.tuning, aim, rival)
     if evidence.folds is None or (not rule.randomized and _carries_over(evidence, rule, aim)):
         return Solution(rule, evidence.refit)
     if aim.randomized is not False:
@@ -56,7 +56,7 @@ def find_rule(evidence: Evidence, aim: Aim) -> Solution:
     first = evidence.tuning.take(np.flatnonzero(evidence.fold_of_row == 0))
     require_every_group(aim.by_group, first.layout, first.counts)
     members = (replace(evidence.folds.members[0], weight=1.0),)
-    return Solution(solver.solve(first, aim), replace(evidence.folds, members=members))
+    return Solution(solver.solve(first, aim, rival), replace(evidence.folds, members=members))
 
 
 def _carries_over(evidence: Evidence, rule: Rule, aim: Aim) -> bool:

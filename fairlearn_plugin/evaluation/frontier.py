@@ -96,7 +96,8 @@ class Frontier(PlainState):
         self, template: BasePlugIn, evidence: Evidence, kind: str, values: list[float]
     ) -> None:
         self._template, self._evidence = template, evidence
-        self._solutions = self._solve_all(kind, values)
+        self._solutions: dict[float, Solution] = {}
+        self._solve_all(kind, values)
         self.table = pd.DataFrame(
             {kind: value}
             | ({"ratio": solution.rule.ratio} if kind == "min_ratio" else {})
@@ -119,25 +120,31 @@ class Frontier(PlainState):
     def _kind(self) -> str:
         return "min_ratio" if "min_ratio" in self.table else "tol"
 
-    def _solve_all(self, kind: str, values: list[float]) -> dict[float, Solution]:
-        """Under a policy the tightest bounds may be out of reach, and are left out."""
-        solutions = {}
-        for value in values:
+    def _solve_all(self, kind: str, values: list[float]) -> None:
+        """From the tightest bound on. Under a policy some may be out of reach, and are left out."""
+        for value in sorted(values, reverse=kind == "min_ratio"):
             with suppress(InfeasibleError):
-                solutions[value] = self._solve(kind, value, advise=False)
+                self._solutions[value] = self._solve(kind, value, kind, advise=False)
+        self._solutions = solutions = dict(sorted(self._solutions.items()))
         if not solutions:  # This raises the error that explains why.
-            self._solve(kind, values[-1] if kind == "tol" else values[0])
+            self._solve(kind, values[-1] if kind == "tol" else values[0], kind)
         if unmet := [round(value, 4) for value in values if value not in solutions]:
             warn_user(
                 f"No rule was found for {kind} in {unmet}, so the frontier leaves these out; "
                 "select names what conflicts.",
                 FairnessWarning,
             )
-        return solutions
 
-    def _solve(self, kind: str, value: float, advise: bool = True) -> Solution:
-        bounded = sweeping.with_bound(self._template, kind, value)
-        return solve(self._evidence, replace(bounded.read_settings().aim, advise=advise))
+    def _solve(self, kind: str, value: float, listed_kind: str, advise: bool = True) -> Solution:
+        """The best rule for a tighter bound competes, so the objective does not fall."""
+        aim = sweeping.with_bound(self._template, kind, value).read_settings().aim
+        tighter = [
+            solution.rule
+            for listed, solution in self._solutions.items()
+            if kind == listed_kind and (listed < value if kind == "tol" else listed > value)
+        ]
+        rival = max(tighter, key=lambda rule: rule.merit, default=None)
+        return solve(self._evidence, replace(aim, advise=advise), rival)
 
     def select(self, tol: float | None = None, *, min_ratio: float | None = None) -> BasePlugIn:
         """A fitted classifier for one `tol` or one `min_ratio`, listed in `table` or not."""
@@ -149,7 +156,7 @@ class Frontier(PlainState):
             remedy = "Call select(min_ratio=...) to keep one."
             sweeping.warn_of_lost_ratio(self._template, f"tol={value:g}", remedy)
         listed = self._solutions.get(value) if kind == self._kind else None
-        solution = listed or self._solve(kind, value)
+        solution = listed or self._solve(kind, value, self._kind)
         return sweeping.with_bound(self._template, kind, value).adopt(self._evidence, solution)
 
     def evaluate(

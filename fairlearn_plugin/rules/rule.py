@@ -137,6 +137,12 @@ class Rule:
     def randomized(self) -> bool:
         return len(self.thresholds) > 1 or 0 < self.tie_probability < 1
 
+    @property
+    def merit(self) -> float:
+        """`objective_value`, or minus it where lower is better: the worst group's false rate."""
+        sign = Rate(self.goal.metric).sign if isinstance(self.goal, WorstGroup) else 1
+        return sign * self.objective_value
+
     def _extreme(self, pick: Any, name: str) -> float:
         figures = [getattr(each, name) for each in self.checks]
         return float(pick((each for each in figures if each is not None), default=np.nan))

@@ -22,8 +22,8 @@ _PRECISION = DETERMINISM_ALLOWANCE / 10
 _NEWTON_STEPS = 30
 # A rate on 500 rows is within 0.04 of what the models expect, which prices can make up.
 _SMALL_GROUP = 500
-# A blind line search would learn so few rows by heart, and the bound would not carry to new ones.
-_TINY_GROUP = 20
+# A line search stops at a local peak, so it gives up only after this many starts have failed.
+_STARTS = 4
 # Rows sorted over all line searches, which keeps them to a few seconds on any data.
 _WORK = 2e7
 
@@ -92,14 +92,14 @@ class Search:
         broken = np.argsort(-excess)[: min(np.count_nonzero(excess > 0), 2)]
         for row in [] if system.on_levels[broken].any() else broken:
             unit = np.eye(1, len(excess), row)[0]
-            prices = [unit * each for each in sweep(problem, unit, excess[row])]
-            found = [problem.tuning.evaluate(problem.coefficients(each)) for each in prices]
+            crossing, around = sweep(problem, unit, excess[row])
+            found = [problem.tuning.evaluate(problem.coefficients(unit * at)) for at in around]
             self._add(*found)
             before, after = map(problem.rates, [start, start, *found][-2:])
             over, under = system.excess(before)[row], system.excess(after)[row]
             crosses = under <= ROUNDING < over
             if crosses and system.holds(after + (before - after) * under / (under - over)):
-                self.prices, self.swept = prices[-1], True
+                self.prices, self.swept = unit * crossing, True
                 break
         return self.swept
 
@@ -131,20 +131,36 @@ class Search:
         if tuning.counts.is_estimate or problem.unpriced.ndim > 1:
             return
         self._programme.solve()
-        smallest, is_unmet = problem.system.effective_rows.min(), self._programme.breach() > 0
-        is_blind = not np.isin(tuning.probabilities.given[1], (0, 1)).all()
-        if not is_unmet and (smallest >= _SMALL_GROUP or (smallest < _TINY_GROUP and is_blind)):
+        if problem.system.effective_rows.min() >= _SMALL_GROUP and not self._programme.breach():
             return
-        search, n_constants = LineSearch(problem), len(tuning.constants)
-        n_steps = min(_WORK // search.n_rows_sorted, 40 + 10 * len(problem.system.rates))
-        for _ in range(int(n_steps)):
-            value, prices = self._programme.solve()
-            start = self.pool[n_constants + int(self._worths(prices)[n_constants:].argmax())]
-            candidate = search.improve(start, prices)
-            worth = problem.worth(prices, problem.gain(candidate), problem.rates(candidate))
-            if worth - value < DETERMINISM_ALLOWANCE * problem.objective.precision:
+        search, free = LineSearch(problem), tuning.evaluate(problem.unpriced)
+        least_gain = DETERMINISM_ALLOWANCE * problem.objective.precision
+        n_steps = int(min(_WORK // search.n_rows_sorted, 100 + 20 * len(problem.system.rates)))
+        starts: list[Candidate] = []
+        for _ in range(n_steps):
+            if not starts:
+                value, prices = self._programme.solve()
+                starts = self._starts(prices, free)
+            found = search.improve(starts.pop(0), prices)
+            if (
+                problem.worth(prices, problem.gain(found), problem.rates(found))
+                > value + least_gain
+            ):
+                self._add(found)
+                starts = []
+            elif not starts:
                 return
-            self._add(candidate)
+
+    def _starts(self, prices: Floats, free: Candidate) -> list[Candidate]:
+        """The best rule for these prices, the unconstrained one, and the mixture's members.
+
+        A rate on a few rows moves in jumps, so Newton's steps may have bent every rule out of shape
+        for it. The unconstrained rule is then the better place to start from.
+        """
+        first, weights = len(self.problem.tuning.constants), self._programme.weights()
+        best = self.pool[first + int(self._worths(prices)[first:].argmax())]
+        members = [self.pool[at] for at in np.argsort(-weights) if at >= first and weights[at]]
+        return list(dict.fromkeys([best, free, *members]))[:_STARTS]
 
     def find_single_rule(
         self, inside: Callable[[float], System], allowance: float, thorough: bool

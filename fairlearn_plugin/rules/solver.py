@@ -17,14 +17,29 @@ from .probabilities import conditions_of, decide
 from .rule import Rule, Threshold
 from .tuning_set import Candidate, TuningSet
 
+# A search ends near the optimum and not on it, and true labels favour some rules by luck. So a rule
+# for a tighter bound can beat this bound's own; it is taken if it does so by this much.
+_CLEAR_LEAD = 0.0019
 
-def solve(tuning: TuningSet, aim: Aim) -> Rule:
+
+def solve(tuning: TuningSet, aim: Aim, rival: Rule | None = None) -> Rule:
+    """`rival` is a rule that was found on the same rows for a tighter bound."""
+    if tuning.counts.is_estimate or tuning.counts.weights is not None:
+        tuning = tuning.in_standard_order  # Whole counts are exact in any order, and these are not.
     context = Context(tuning.layout, tuning.counts)
     goal = read_goal(aim.objective, context, tuning.probabilities.stakes)
     try:
         plain, chosen = _plain_and_fair(tuning, aim, goal)
     except Unmet as unmet:
         raise infeasible(aim, unmet, lambda other: _plain_and_fair(tuning, other, goal)) from None
+    if rival is not None:
+        members = tuple(tuning.evaluate(each.coefficients) for each in rival.thresholds)
+        other = Mixture(
+            members, np.array([each.weight for each in rival.thresholds]), chosen.prices
+        )
+        is_within = aim.is_met(other.mean.table, replace(context, plain=plain.mean.table))
+        if is_within and goal.of(other.mean) > goal.of(chosen.mean) + _CLEAR_LEAD * goal.unit:
+            chosen = other
     free = plain
     if any(isinstance(each, Limit) for each in aim.constraints) and goal.name != "precision":
         free = plain_rule(tuning, replace(aim, constraints=()), goal)

@@ -15,15 +15,15 @@ _SAME_FLIP = 1e-9
 _SAMPLE_SIZE = 4096
 
 
-def sweep(problem: Problem, unit: Floats, excess: float) -> list[float]:
-    """The multiples of the prices `unit` just before and just after they remove `excess`.
+def sweep(problem: Problem, unit: Floats, excess: float) -> tuple[float, list[float]]:
+    """The multiple of the prices `unit` that removes `excess`, and those just before and after.
 
-    If none removes it, they are the two around the point that comes closest.
+    If none removes it, it is the point that comes closest.
     """
     multipliers, counts = problem.multipliers(unit), problem.tuning.counts
     rows, flips, steps = _flipping_rows(problem, multipliers)
     added = np.diff(problem.system.charges(multipliers))[..., 0]
-    closest, found = np.inf, []
+    closest, crossing, found = np.inf, 0.0, []
     for order, following in _sorted_prefixes(flips):
         points = np.append(flips[order], following)
         ends = np.flatnonzero(points[1:] > points[:-1] * (1 + _SAME_FLIP) + _SAME_FLIP)
@@ -33,9 +33,10 @@ def sweep(problem: Problem, unit: Floats, excess: float) -> list[float]:
             best = int(left.argmin())
             around = ends[max(best - 1, 0) : best + 1]
             closest, found = left[best], list((points[around] + points[around + 1]) / 2)
+            crossing = float(points[ends[best]])
         if closest < ROUNDING:
             break
-    return found
+    return crossing, found
 
 
 def _flipping_rows(problem: Problem, multipliers: Floats) -> tuple[Ints, Floats, np.ndarray]:

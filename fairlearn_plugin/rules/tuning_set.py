@@ -59,12 +59,14 @@ class TuningSet:
         key = self.effects @ rng.random(self.effects.shape[1])
         key += self.probabilities.outcome.reshape(len(self), -1)[:, -1]
         codes = self.counts.lookup(1 + rng.random(self.counts.totals.shape), slice(None))
-        return np.argsort(key + 1e-3 * self.counts.weighted(codes))
+        return np.argsort(key + 1e-3 * self.counts.weighted(codes), kind="stable")
 
     @cached_property
     def in_standard_order(self) -> "TuningSet":
         """Sums round by the rows' order, and among few rows that can tip a search another way."""
-        return self.take(self.standard_order) if len(self) <= _FEW_ROWS else self
+        if len(self) > _FEW_ROWS or (np.diff(self.standard_order) > 0).all():
+            return self
+        return self.take(self.standard_order)
 
     def take(self, rows: Ints) -> "TuningSet":
         return replace(

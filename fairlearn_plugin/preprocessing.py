@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Hashable
 from decimal import Decimal
 from typing import Any, Self
 
@@ -29,6 +30,8 @@ _MAX_CLASSES, _N_FOLDS = 10, 5
 _LARGELY_UNSEEN, _BY_CHANCE = 0.25, 1e-3
 _NUMERAL = re.compile(r"[+-]?(\d{1,50}(\.\d{0,50})?|\.\d{1,50})")
 _SPARSE_BELOW = 0.3
+# Up to here, making an object of every cell is quicker than asking pandas for each column.
+_FEW_ROWS = 100
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _TIMES = {"datetime64", "datetime", "date"}
 
@@ -45,6 +48,8 @@ def as_frame(X: Any) -> pd.DataFrame:
 
 def as_numbers(column: pd.Series) -> Floats | None:
     """The column as floats, with dates in days; None if it holds categories."""
+    if _is_plain_number(column.dtype):
+        return _finite(column.to_numpy(dtype=float))
     kind = pd.api.types.infer_dtype(column)
     if kind in _TIMES:
         column, kind = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC"), "timedelta"
@@ -54,11 +59,18 @@ def as_numbers(column: pd.Series) -> Floats | None:
         return None
     elif kind not in _NUMERIC:
         return np.full(len(column), np.nan)
-    values = pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan)
+    return _finite(pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan))
+
+
+def _is_plain_number(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
+def _finite(values: Floats) -> Floats:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def as_categories(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+def as_categories(column: pd.Series | np.ndarray) -> tuple[np.ndarray, list[str]]:
     """Codes and the text of each; a gap is the empty string, and 1.0 reads as 1."""
     codes, values = pd.factorize(column)
     texts = [str(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in values.tolist()]
@@ -106,7 +118,7 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
                 self.scales_[position] = (known.mean(), known.std() or 1, len(known) < len(column))
         for at, categories in self.categories_.items():
             if y is not None and not self.one_hot and len(categories) > _MANY_CATEGORIES:
-                codes = self._code(frame.iloc[:, at], at)
+                codes = self._codes(frame, [at])[at]
                 self.target_means_[at] = _target_means(codes, _targets(y), len(categories) + 1)
         return self
 
@@ -126,53 +138,78 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
 
     def _encode(self, frame: pd.DataFrame, y: Any = None) -> Any:
         """`y` is given for the rows of the fit."""
-        numbers = {at: self._standardise(frame.iloc[:, at], at) for at in self.scales_}
-        codes = {at: self._code(frame.iloc[:, at], at) for at in self.categories_}
-        # A constant column keeps a table with nothing usable in it fit for a model.
-        filler = [] if numbers or codes else [np.zeros(len(frame))]
+        means, deviations, had_gaps = np.array([*self.scales_.values()]).reshape(-1, 3).T
+        numbers = (_number_columns(frame, [*self.scales_]) - means) / deviations
+        codes = self._codes(frame, [*self.categories_])
+        if not (self.scales_ or codes):
+            # A constant column keeps a table with nothing usable in it fit for a model.
+            numbers, had_gaps = np.zeros((len(frame), 1)), np.zeros(1)
         if not self.one_hot:
-            columns = [*numbers.values(), *filler]
-            for at in codes:
-                columns += _categoricals(codes[at], len(self.categories_[at]))
-            for at, means in self.target_means_.items():
-                by_row = means[codes[at]] if y is None else _held_out_means(codes[at], _targets(y))
-                columns += list(by_row.T)
-            return pd.DataFrame({f"x{at}": values for at, values in enumerate(columns)})
-        flags = [np.isnan(values) for at, values in numbers.items() if self.scales_[at][2]]
-        plain = [np.nan_to_num(values) for values in numbers.values()] + flags + filler
-        if not codes:
-            return np.array(plain, dtype=float).T
-        widths = [1] * len(plain) + [len(self.categories_[at]) + 1 for at in codes]
+            return self._for_trees(numbers, codes, y)
+        plain = np.hstack([np.nan_to_num(numbers), np.isnan(numbers[:, had_gaps > 0])])
+        return self._one_hot(plain, codes) if codes else np.asfortranarray(plain)
+
+    def _for_trees(self, numbers: Floats, codes: dict[int, Ints], y: Any) -> pd.DataFrame:
+        others: list[Any] = []
+        for at in codes:
+            others += _categoricals(codes[at], len(self.categories_[at]))
+        for at, means in self.target_means_.items():
+            by_row = means[codes[at]] if y is None else _held_out_means(codes[at], _targets(y))
+            others += list(by_row.T)
+        table = pd.DataFrame(numbers)
+        if others:
+            table = pd.concat([table, pd.DataFrame(dict(enumerate(others)))], axis="columns")
+        table.columns = [f"x{at}" for at in range(table.shape[1])]
+        return table
+
+    def _one_hot(self, plain: Floats, codes: dict[int, Ints]) -> Any:
+        widths = [1] * plain.shape[1] + [len(self.categories_[at]) + 1 for at in codes]
         # Every row has one entry in each block of columns, which gives the CSR arrays directly.
-        entries = np.column_stack(plain + [np.ones(len(frame))] * len(codes))
-        offsets = np.column_stack([np.zeros(len(frame), int)] * len(plain) + [*codes.values()])
+        entries = np.hstack([plain, np.ones((len(plain), len(codes)))])
+        offsets = np.column_stack([np.zeros(plain.shape, int), *codes.values()])
         indices = offsets + np.cumsum(widths) - widths
-        starts = np.arange(len(frame) + 1) * len(widths)
+        starts = np.arange(len(plain) + 1) * len(widths)
         matrix = sparse.csr_matrix(
-            (entries.ravel(), indices.ravel(), starts), (len(frame), sum(widths))
+            (entries.ravel(), indices.ravel(), starts), (len(plain), sum(widths))
         )
         return matrix if len(widths) < _SPARSE_BELOW * sum(widths) else matrix.toarray()
 
-    def _standardise(self, column: pd.Series, position: int) -> Floats:
-        numbers = as_numbers(column)
-        if numbers is None:
-            numbers = _read_numerals(column)
-        mean, deviation, _ = self.scales_[position]
-        return (numbers - mean) / deviation
+    def _codes(self, frame: pd.DataFrame, positions: list[int]) -> dict[int, Ints]:
+        if positions and len(frame) <= _FEW_ROWS:
+            columns = frame.take(positions, axis="columns").to_numpy(dtype=object).T
+        else:
+            columns = (frame.iloc[:, at] for at in positions)
+        names, pairs = frame.columns.tolist(), zip(positions, columns, strict=True)
+        return {at: self._code(column, at, names[at]) for at, column in pairs}
 
-    def _code(self, column: pd.Series, position: int) -> Ints:
+    def _code(self, column: Any, position: int, name: Hashable) -> Ints:
         """Rare and new values share the last code."""
         categories, counts = self.categories_[position], self.counts_.get(position)
         codes, texts = as_categories(column)
-        codes = _match(texts, categories, counts)[codes]
+        used = texts[: codes.max(initial=0) + 1]  # The last is for gaps, which may not occur.
+        codes = _match(used, categories, counts)[codes]
         if counts is not None and _is_largely_unseen(codes == len(categories), counts):
             warn_user(
-                f"Column {column.name!r} of X is largely values unseen in fit, which the model "
+                f"Column {name!r} of X is largely values unseen in fit, which the model "
                 "treats all alike, so its decisions and the bound may be off. Use the codes that "
                 "fit was given, or fit again on rows like these.",
                 FairnessWarning,
             )
         return codes
+
+
+def _number_columns(frame: pd.DataFrame, positions: list[int]) -> Floats:
+    """Plain numbers are read as one block, since pandas is slow to hand out single columns."""
+    table = frame.take(positions, axis="columns").infer_objects()
+    is_plain = np.array([_is_plain_number(dtype) for dtype in table.dtypes], dtype=bool)
+    if is_plain.all():
+        return _finite(table.to_numpy(dtype=float))
+    values = np.empty(table.shape, order="F")
+    values[:, is_plain] = _finite(table.iloc[:, is_plain].to_numpy(dtype=float))
+    for at in np.flatnonzero(~is_plain):
+        numbers = as_numbers(column := frame.iloc[:, positions[at]])
+        values[:, at] = _read_numerals(column) if numbers is None else numbers
+    return values
 
 
 def _read_numerals(column: pd.Series) -> Floats:
@@ -183,7 +220,7 @@ def _read_numerals(column: pd.Series) -> Floats:
         raise ValueError(
             f"Column {column.name!r} of X held numbers in fit and now holds text; convert it."
         ) from None
-    return np.where(np.isfinite(values), values, np.nan)[codes]
+    return _finite(values)[codes]
 
 
 def _common_categories(column: pd.Series) -> tuple[list[str], Ints]:
@@ -207,18 +244,22 @@ def _match(texts: list[str], categories: list[str], counts: Ints | None) -> Ints
     other = len(categories)
     exact = {text: code for code, text in enumerate(categories)}
     codes = np.array([exact.get(text, other) for text in texts])
-    rarest_first = range(other) if counts is None else np.argsort(counts[:-1], kind="stable")
+    unmatched = np.flatnonzero(codes == other).tolist()
     for spell in (str.strip, _plain_spelling):
+        if not (unmatched := [at for at in unmatched if codes[at] == other]):
+            break
+        rarest_first = range(other) if counts is None else np.argsort(counts[:-1], kind="stable")
         known = {spell(categories[code]): code for code in rarest_first}
-        for at in np.flatnonzero(codes == other):
-            codes[at] = known.get(spell(texts[at]), other)
+        codes[unmatched] = [known.get(spell(texts[at]), other) for at in unmatched]
     return codes
 
 
 def _is_largely_unseen(unseen: np.ndarray, counts: Ints) -> bool:
     """The share of rare values in the fit is about the share of unseen ones to expect later."""
+    if not unseen.any():
+        return False
     expected = (counts[-1] + 1) / (counts.sum() + 1)
-    if not len(unseen) or unseen.mean() < expected + _LARGELY_UNSEEN:
+    if unseen.mean() < expected + _LARGELY_UNSEEN:
         return False
     return bool(bdtrc(unseen.sum() - 1, len(unseen), expected) < _BY_CHANCE)
 

@@ -57,7 +57,7 @@ class PlugInOptimizer(NamesCounterparts, PlugInClassifier):
         predict_method: str = "auto",
         tol: float | None = None,
         aware: bool = True,
-        cv: Any = 3,
+        cv: Any = "auto",
         randomized: bool | str = "auto",
         group_estimator: Any = None,
         random_state: Any = None,

@@ -160,7 +160,7 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
         eta0: float = 2.0,
         run_linprog_step: bool = True,
         sample_weight_name: str = "sample_weight",
-        cv: Any = 3,
+        cv: Any = "auto",
         randomized: bool | str = "auto",
         group_estimator: Any = None,
         random_state: Any = None,

@@ -41,9 +41,10 @@ class PlugInClassifier(BasePlugIn):
     aware : bool
         Use each row's group at prediction.
     group_estimator : classifier, optional
-        The group model. None is an unfitted copy of `estimator`, less its settings for y.
-    cv : int, splitter or None
-        Folds for the scores that tune the rule. None tunes on the training rows.
+        The group model. None is a small, penalised one that shares `estimator`'s preprocessing.
+    cv : "auto", int, splitter or None
+        Folds for the scores that tune the rule. None tunes on the training rows, and "auto" does
+        so only for a model that has too few coefficients to overfit the smallest group.
     prefit : bool
         `estimator` is already fitted, on other rows.
     predict_method : {"auto", "predict_proba", "decision_function", "predict"}
@@ -108,7 +109,7 @@ class PlugInClassifier(BasePlugIn):
         tie_probability: float = 0.0,
         aware: bool = False,
         group_estimator: Any = None,
-        cv: Any = 3,
+        cv: Any = "auto",
         prefit: bool = False,
         predict_method: str = "auto",
         randomized: bool | str = "auto",

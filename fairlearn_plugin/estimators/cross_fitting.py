@@ -1,7 +1,7 @@
 """Score each tuning row with a model that did not train on it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
@@ -14,7 +14,8 @@ from ..progress import tracked
 from ..rules.arrays import Floats, Ints, check_count
 from ..rules.cells import MAX_CELLS
 from ..state import stored
-from .copies import find_copies, straddles
+from .copies import straddles
+from .overfitting import Support
 from .routing import splitter_keywords
 from .rows import Rows, take_rows
 
@@ -31,12 +32,16 @@ class CrossFitted:
 
 @dataclass(frozen=True)
 class Folds:
-    """With no splits, the tuning rows are the training rows."""
+    """With no splits, the tuning rows are the training rows.
+
+    `support` is empty unless a model that cannot overfit may do without the splits.
+    """
 
     splits: list[tuple[Ints, Ints]]
     n_rows: int
     n_jobs: int | None = None
     verbose: bool = False
+    support: Support = field(default_factory=Support)
 
     @property
     def tuning_rows(self) -> Ints:
@@ -53,23 +58,30 @@ class Folds:
         return CrossFitted(model, (model,) * len(self.splits), model.predict(X)[self.tuning_rows])
 
     def fit(
-        self, learner: Callable[[Rows], Any], rows: Rows, title: str, *, refit: bool = True
+        self,
+        learner: Callable[[Rows], Any],
+        rows: Rows,
+        title: str,
+        is_safe: Callable[[Any], bool] | None = None,
     ) -> CrossFitted:
-        """Without `refit`, the mean of the fold models stands for it, which saves a fit."""
-        if not self.splits:
-            return replace(self.reuse(learner(rows), rows.X), n_fits=1)
+        """`is_safe` says whether the model from all rows may score those rows itself."""
+        whole = learner(rows) if is_safe or not self.splits else None
+        if not self.splits or (is_safe and is_safe(whole)):
+            return replace(self.reuse(whole, rows.X), n_fits=1)
         jobs = [delayed(_fit_fold)(learner, rows, *split) for split in self.splits]
-        jobs += [delayed(learner)(rows)] if refit else []
+        jobs += [delayed(learner)(rows)] if whole is None else []
         running = Parallel(n_jobs=self.n_jobs, return_as="generator")(jobs)
         results = list(tracked(running, title, len(jobs), self.verbose))
         models, scores = zip(*results[: len(self.splits)], strict=True)
-        whole = results[-1] if refit else FoldMean(models)
-        return CrossFitted(whole, models, np.concatenate(scores), len(jobs))
+        refit = results[-1] if whole is None else whole
+        return CrossFitted(refit, models, np.concatenate(scores), len(self.splits) + 1)
 
 
 @stored("fold mean")
 @dataclass(frozen=True)
 class FoldMean:
+    """The group model of a deterministic rule that was stored by release 0.1."""
+
     models: tuple[Any, ...]
 
     def predict(self, X: Any, outcome: Floats | None = None) -> Floats:
@@ -83,11 +95,12 @@ def _fit_fold(
     return model, model.predict(take_rows(rows.X, test))
 
 
-def split_rows(cv: Any, rows: Rows, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
-    if cv is None:
-        return []
-    copies = find_copies(rows)
-    if isinstance(cv, Integral | float | str):
+def split_rows(
+    cv: Any, rows: Rows, copies: Ints | None, rng: np.random.Generator
+) -> list[tuple[Ints, Ints]]:
+    if isinstance(cv, str):
+        raise ValueError(f"cv must be 'auto', a number of folds, a splitter or None; got {cv!r}.")
+    if isinstance(cv, Integral | float):
         return _deal(check_count(cv, "cv", 2), rows, copies, rng)
     everyone, keywords = np.arange(len(rows)), splitter_keywords(cv, rows.fit_params)
     try:

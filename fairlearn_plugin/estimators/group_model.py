@@ -67,7 +67,7 @@ class GroupLearner:
             estimators = self._fit(rows, target, len(cells))
         except Exception as error:
             error.add_note(
-                "This happened while fitting the group model, a copy of estimator unless "
+                "This happened while fitting the group model, here a copy of estimator unless "
                 "group_estimator is given; pass a group_estimator that suits these rows."
             )
             raise

@@ -1,15 +1,28 @@
 """The first step of a fit: learn the outcome and group models."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 
+from ..rules.criteria import SELECTION, TRUE_POSITIVE
 from ..rules.probabilities import conditions_of
+from .copies import find_copies
 from .cross_fitting import CrossFitted, Folds, split_rows
+from .default_groups import (
+    BORROWED_ROWS,
+    PooledGroups,
+    PooledLearner,
+    UnsuitableStepError,
+    by_condition,
+)
 from .default_model import default_model
 from .group_copy import copy_for_groups
 from .group_model import GroupLearner, frozen_group_model
+from .model_kinds import capacity, has_known_capacity, is_booster, split_pipeline
 from .outcome_model import GroupwiseModel, OutcomeLearner, choose_method, require_use_of_x
+from .overfitting import Support, cannot_overfit
 from .routing import estimator_keywords
 from .rows import Inputs, Rows
 from .settings import Settings
@@ -36,7 +49,7 @@ def learn(rows: Rows, inputs: Inputs, settings: Settings) -> Models:
     needs_groups = bool(settings.aim.events) and (not settings.aware or bool(inputs.layout.strata))
     learns_groups = needs_groups and not isinstance(settings.group_estimator, FrozenEstimator)
     learns_any = learns_groups or not settings.prefit
-    folds = plan_folds(rows, settings) if learns_any else Folds([], len(rows))
+    folds = plan_folds(rows, settings, sees_groups=True) if learns_any else Folds([], len(rows))
     if settings.is_fixed and settings.aware and not settings.prefit:
         return _learn_by_group(rows, inputs, settings, folds)
     models = learn_outcome(rows, inputs, settings, folds)
@@ -45,9 +58,44 @@ def learn(rows: Rows, inputs: Inputs, settings: Settings) -> Models:
     )
 
 
-def plan_folds(rows: Rows, settings: Settings) -> Folds:
-    splits = split_rows(None if settings.is_fixed else settings.cv, rows, settings.rng)
-    return Folds(splits, len(rows), settings.n_jobs, settings.verbose)
+def plan_folds(rows: Rows, settings: Settings, *, sees_groups: bool = False) -> Folds:
+    """Without sight of the groups, any of them could be tiny, so "auto" always cross-fits."""
+    cv, support = settings.cv, Support()
+    if cv is None or settings.is_fixed:
+        return Folds([], len(rows))
+    copies = find_copies(rows)
+    if isinstance(cv, str) and cv == "auto":
+        if sees_groups:
+            support = Support.of(rows, _measured_labels(settings), copies)
+        cv = 2 if support.is_large and _halves_will_do(rows, settings) else 3
+    splits = split_rows(cv, rows, copies, settings.rng)
+    return Folds(splits, len(rows), settings.n_jobs, settings.verbose, support)
+
+
+def _measured_labels(settings: Settings) -> tuple[int | None, ...]:
+    """The labels within which rates are measured; none stands for each of them."""
+    rates = {*settings.aim.rates, *(r for each in settings.aim.constraints for r in each.rates)}
+    return (None,) if rates == {SELECTION} else (1,) if rates <= {SELECTION, TRUE_POSITIVE} else ()
+
+
+def _halves_will_do(rows: Rows, settings: Settings) -> bool:
+    """A booster is dear to fit, and changes little with half of so many rows.
+
+    With one rate and two groups the rule is seldom a mixture, so the halves only tune it.
+    """
+    estimator = default_model(rows.X) if settings.estimator is None else settings.estimator
+    is_simple = len(settings.aim.rates) == 1 and rows.cells.max() == 1
+    return bool(is_simple and not settings.prefit and is_booster(split_pipeline(estimator)[1]))
+
+
+def _safety(
+    estimator: Any, folds: Folds, fitted_parts: Callable[[Any], Iterable[Any]]
+) -> Callable[[Any], bool] | None:
+    """A test of whether a fitted model can do without folds; None where none could pass."""
+    if not (folds.support.is_large and has_known_capacity(estimator)):
+        return None
+    n_rows = folds.support.in_event
+    return lambda model: all(cannot_overfit(capacity(p), n_rows) for p in fitted_parts(model))
 
 
 def learn_outcome(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) -> Models:
@@ -55,7 +103,10 @@ def learn_outcome(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) 
     if settings.prefit:
         fitted = folds.reuse(learner.prefit(rows.X), rows.X)
     else:
-        fitted = folds.fit(learner, _for_estimator(rows, learner, settings), "outcome model")
+        is_safe = _safety(learner.estimator, folds, lambda model: [model.estimator])
+        fitted = folds.fit(
+            learner, _for_estimator(rows, learner, settings), "outcome model", is_safe
+        )
         if not folds.splits:
             require_use_of_x(fitted.refit, rows.X)
     return Models(folds, fitted, learner.method == "predict_proba", {})
@@ -66,14 +117,35 @@ def learn_groups(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) -
     if isinstance(estimator, FrozenEstimator):
         frozen = frozen_group_model(estimator, inputs.layout, rows.X)
         return {conditions[0]: folds.reuse(frozen, rows.X)}
-    weight_name = None
+    weight_name, n_cells = None, inputs.layout.n_cells
     if estimator is None:
         estimator = copy_for_groups(outcome_learner(rows, inputs, settings).estimator)
         weight_name = None if estimator is None else settings.weight_name
-    if estimator is None:
-        estimator = default_model(rows.X)
-    learners = [GroupLearner(estimator, inputs.layout.n_cells, y, weight_name) for y in conditions]
-    return {each.condition: folds.fit(each, rows, "group model", refit=False) for each in learners}
+        estimator = default_model(rows.X) if estimator is None else estimator
+        # The paper's algorithm, which trade_off runs, fits one kind of model for both.
+        if conditions and not settings.is_fixed:
+            pooled = PooledLearner.like(estimator, n_cells, conditions)
+            if pooled and (models := _learn_pooled(pooled, rows, folds)):
+                return models
+    is_safe = _safety(estimator, folds, lambda model: model.estimators)
+    learners = [GroupLearner(estimator, n_cells, y, weight_name) for y in conditions]
+    return {each.condition: folds.fit(each, rows, "group model", is_safe) for each in learners}
+
+
+def _learn_pooled(learner: PooledLearner, rows: Rows, folds: Folds) -> GroupModels | None:
+    """None if the user's steps refuse the groups as a target, as one made for two labels may."""
+    n_rows = min(folds.support.in_cell, folds.support.in_event + BORROWED_ROWS)
+
+    def is_safe(model: PooledGroups) -> bool:
+        return cannot_overfit(model.capacity, n_rows)
+
+    may_be_safe = cannot_overfit(0, n_rows)
+    try:
+        return by_condition(
+            folds.fit(learner, rows, "group model", is_safe if may_be_safe else None)
+        )
+    except UnsuitableStepError:
+        return None
 
 
 def _learn_by_group(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) -> Models:

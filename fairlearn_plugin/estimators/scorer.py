@@ -13,6 +13,7 @@ from ..rules.rule import Rule
 from ..state import stored
 from .aware import given_group, indicators, read_known_groups
 from .columns import Names, call_by_name
+from .default_groups import predict_cells, share_a_model
 from .outcome_model import GroupwiseModel
 from .rows import count_rows
 
@@ -69,10 +70,12 @@ class Scorer:
     def _views(self, X: Any, groups: Ints | None) -> Views:
         views, previous = [], None
         for member in self.members:
-            # A prefit outcome model is shared by the folds, and may be slow.
-            if member.outcome is not previous:
-                previous, scores = member.outcome, _outcome_scores(member.outcome, X, groups)
-            cells = {label: model.predict(X, scores) for label, model in member.groups.items()}
+            # A model that needed no cross-fitting is shared by the folds, and may be slow.
+            if previous is None or member.outcome is not previous.outcome:
+                scores = _outcome_scores(member.outcome, X, groups)
+            if previous is None or not share_a_model(member.groups, previous.groups):
+                cells = predict_cells(member.groups, X, scores)
+            previous = member
             views.append((member.weight, self.combine(scores, cells, groups)))
         return views
 

@@ -89,7 +89,7 @@ class PrivatePlugInClassifier(BasePrivatePlugIn):
         tie_probability: float = 0.0,
         aware: bool = False,
         group_estimator: Any = None,
-        cv: Any = 3,
+        cv: Any = "auto",
         prefit: bool = False,
         predict_method: str = "auto",
         randomized: bool | str = "auto",

@@ -17,6 +17,8 @@ def test_name_takes_its_arguments(name, released):
     assert item is not None
     if released is None:
         return
+    # The one default that changed on purpose: "auto" is 3 folds wherever they make a difference.
+    released = [[n, kind, "'auto'" if (n, d) == ("cv", "3") else d] for n, kind, d in released]
     # An argument that was required may gain a default.
     was_required = {name for name, _, default in released if default is None}
     current = [[n, kind, None if n in was_required else d] for n, kind, d in arguments(item)]

@@ -13,6 +13,7 @@ __all__ = ["Dataset", "fetch", "load_adult", "load_file"]
 
 CREDITS = {
     "adult": "Adult: Becker and Kohavi, UCI Machine Learning Repository.",
+    "census": "Census-Income (KDD): US Census Bureau, UCI Machine Learning Repository.",
     "german": "German Credit: Hofmann, Statlog, UCI Machine Learning Repository.",
     "compas": "COMPAS: ProPublica's two-year file.",
     "bank": "Bank Marketing: Moro, Rita and Cortez, UCI Machine Learning Repository.",
@@ -25,6 +26,7 @@ _ADULT_COLUMNS = [
 ]  # fmt: skip
 _TARGETS = {
     "adult": ("class", ">50K"),
+    "census": ("income", ">50K"),
     "german": ("class", "good"),
     "compas": ("two_year_recid", 1),
 }
@@ -54,7 +56,7 @@ def load_adult(sensitive: str = "sex") -> Dataset:
 
 
 def load_file(name: str, data_dir: str | Path, sensitive: str) -> Dataset:
-    """Read `adult`, `german` or `compas` from `<data_dir>/<name>.csv.gz` or `.csv`."""
+    """Read `adult`, `census`, `german` or `compas` from `<data_dir>/<name>.csv.gz` or `.csv`."""
     _check_name(name, _TARGETS)
     for suffix in (".csv.gz", ".csv"):
         path = Path(data_dir) / f"{name}{suffix}"

@@ -77,3 +77,22 @@ def test_only_a_largely_unseen_column_draws_a_warning():
     with warnings.catch_warnings(action="error"):
         assert codes(trained, ["B11"] + ["a11"] * 49).count(2) == 1
         assert set(codes(names[:200], names[200:])) == {0}
+
+
+@pytest.mark.parametrize("one_hot", [True, False])
+def test_a_short_batch_is_encoded_as_a_long_one(one_hot):
+    steps = np.arange(300)
+    table = pd.DataFrame(
+        {
+            "whole": steps,
+            "flag": steps % 2 == 0,
+            "gappy": pd.array(np.where(steps % 5, steps, None), dtype="Int64"),
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(steps, "D"),
+            "text": np.where(steps % 3, "a", None),
+            "code": pd.Categorical(np.where(steps % 4, steps % 4, None)),
+        }
+    )
+    encoder = TableEncoder(one_hot).fit(table)
+    long, short = (np.asarray(encoder.transform(rows), float) for rows in (table, table[:7]))
+    np.testing.assert_array_equal(short, long[:7])
+    np.testing.assert_allclose(long[:, 0], (steps - steps.mean()) / steps.std())

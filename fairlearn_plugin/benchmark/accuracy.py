@@ -13,20 +13,23 @@ from ..evaluation.findings import held_out_frontier
 from ..evaluation.methods import METHODS, Method
 from ..evaluation.task import Task
 from ..evaluation.trials import run_trial
-from .cases import ODDS, OPPORTUNITY, PARITY, Case, Data, Plan, Row, measurements
+from .cases import ODDS, OPPORTUNITY, PARITY, SMALL, Case, Data, Plan, Row, load, measurements
 from .outside_peers import OUTSIDE_PEERS
 
 _METHODS = {name: m for name, m in METHODS.items() if name != "private-plug-in"} | OUTSIDE_PEERS
 _BLIND_PEERS = ("exponentiated-gradient", "grid-search", "oxonfair")
+_PEERS = ("unmitigated", "threshold-optimizer", "error-parity", *_BLIND_PEERS)
+# A smaller loss of accuracy than this is not counted as being behind.
+_BEHIND = 0.002
+_LEAD, _MARGIN = "our lead in accuracy", "± (95%)"
 _FRONTIER = "plug-in frontier"
 _TOLS = (0, 0.005, 0.01, 0.02, 0.03, 0.045, 0.07, 0.1, 0.15, 0.25, 1)
 _SETUP = ["data", "model", "constraint"]
 
 
 def cases(plan: Plan) -> Iterator[Case]:
-    everything = product(
-        plan.two_groups + plan.many_groups, ("logistic", "boosting"), (PARITY, OPPORTUNITY, ODDS)
-    )
+    data_sets = plan.two_groups + plan.many_groups + plan.true_gaps
+    everything = product(data_sets, ("logistic", "boosting"), (PARITY, OPPORTUNITY, ODDS))
     setups = [(*setup, [*_METHODS, _FRONTIER]) for setup in everything]
     for model, constraint in product(("full forest", "depth-3 tree"), (PARITY, OPPORTUNITY)):
         setups.append((plan.adult, model, constraint, ["plug-in", "threshold-optimizer"]))
@@ -34,12 +37,13 @@ def cases(plan: Plan) -> Iterator[Case]:
         setups = [setup for setup in setups if setup[1:3] == ("logistic", PARITY)]
     for data, model, constraint, methods in setups:
         n_splits = (3, 5) if model == "boosting" else (5, 10)
-        if data in plan.many_groups:  # 31 points make no grid in so many dimensions.
+        # 31 points make no grid in more dimensions than one.
+        if load(data).sensitive_features.squeeze().nunique() > 2:
             methods = [name for name in methods if name != "grid-search"]
         for split, method in product(plan.splits(n_splits[data.is_small]), methods):
             setup = {"data": str(data), "model": model, "constraint": constraint}
             run = partial(_run, data, model, constraint, method, split)
-            yield Case({**setup, "method": method, "seed": split}, run)
+            yield Case({**setup, "method": method, "seed": split}, run, method in _PEERS)
 
 
 def _run(data: Data, model: str, constraint: str, method: str, split: int) -> list[Row]:
@@ -74,8 +78,22 @@ def summarise(results: pd.DataFrame, out: Path) -> dict[str, pd.DataFrame]:
     return {
         "Held-out accuracy / gap": mean_table(single, _SETUP),
         "The plug-in at the gap of its best blind peer": pd.DataFrame(matched),
+        "Set-ups in all": _tally(matched),
         "Failures": single.dropna(subset="error")[["data", "method", "error"]].drop_duplicates(),
     }
+
+
+def _tally(matched: list[Row]) -> pd.DataFrame:
+    behind = [row for row in matched if row[_LEAD] < -_BEHIND]
+    small = [row for row in behind if row["data"].startswith(SMALL)]
+    counts = {
+        "set-ups": len(matched),
+        f"more than {_BEHIND} behind": len(behind),
+        "of those, with over 10,000 training rows": len(behind) - len(small),
+        "behind beyond noise": sum(row[_LEAD] < -row[_MARGIN] for row in matched),
+        "ahead beyond noise": sum(row[_LEAD] > row[_MARGIN] for row in matched),
+    }
+    return pd.DataFrame([counts])
 
 
 def _at_equal_gap(rows: pd.DataFrame) -> Row | None:
@@ -101,8 +119,8 @@ def _at_equal_gap(rows: pd.DataFrame) -> Row | None:
                 "peer": name,
                 "peer's gap": gap,
                 "our gap": np.clip(gap, gaps[0], gaps[-1]),
-                "our lead in accuracy": lead.mean(),
-                "± (95%)": split_margin(lead),
+                _LEAD: lead.mean(),
+                _MARGIN: split_margin(lead),
             }
         )
-    return min(found, key=lambda row: row["our lead in accuracy"], default=None)
+    return min(found, key=lambda row: row[_LEAD], default=None)

@@ -7,18 +7,28 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pandas.util import hash_pandas_object
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from .. import datasets
+from ..estimators.cross_fitting import shuffled_rank
 from ..estimators.default_model import boosting_model, forest_model, logistic_model
 from ..evaluation.task import Task
 from ..preprocessing import TableEncoder
+from ..rules.arrays import Ints
+from .five_groups import PopulationTask, five_groups
 
 TOL = 0.02
 PARITY, OPPORTUNITY, ODDS = "demographic_parity", "equal_opportunity", "equalized_odds"
+SYNTHETIC = "five groups"
+# These have under 10,000 training rows.
+SMALL = ("german", "compas")
 _QUICK_ROWS = 3000
+# The rest of the census's 150,000 rows then measure a gap with little noise.
+_CENSUS_ROWS = 30_000
+_SYNTHETIC_ROWS, _POINTS, _QUICK_POINTS = 20_000, 2**13, 2**8
 
 MODELS: dict[str, Callable[[Any], Any]] = {
     "logistic": logistic_model,
@@ -32,10 +42,26 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Case:
-    """`run` gives rows with `metric` and `value`. `labels` name the case, and go on every row."""
+    """`run` gives rows with `metric` and `value`. `labels` name the case, and go on every row.
+
+    A peer's case stays valid when this package's code changes.
+    """
 
     labels: Row
     run: Callable[[], list[Row]]
+    is_peer: bool = False
+
+
+@dataclass(frozen=True)
+class SizedTask(Task):
+    """Trains on a fixed number of rows, drawn evenly from each label and group."""
+
+    n_train: int = 0
+
+    def split(self, number: int) -> tuple[Ints, Ints]:
+        rank = shuffled_rank(self.rows, np.random.default_rng([self.seed, number]))
+        before, after = ((rank + step) * self.n_train // len(rank) for step in (0, 1))
+        return np.flatnonzero(after > before), np.flatnonzero(after == before)
 
 
 def measurements(values: dict[str, float], **labels: Any) -> list[Row]:
@@ -53,21 +79,31 @@ class Data:
     group: str | None = None
 
     def __str__(self) -> str:
+        if self.name == SYNTHETIC:
+            return self.name
         return f"{self.name} by {self.sensitive}" + (" (two groups)" if self.group else "")
 
     @property
     def is_small(self) -> bool:
-        return self.name in ("german", "compas")
+        return self.name in SMALL
 
     def task(self, constraints: str, model: str = "logistic", epsilon: float = 1.0) -> Task:
         data = load(self)
         estimator = MODELS[model](data.X)
         groups = data.sensitive_features
-        return Task.read(data.X, data.y, groups, estimator, constraints, TOL, epsilon, 0)
+        task = Task.read(data.X, data.y, groups, estimator, constraints, TOL, epsilon, 0)
+        if self.name == SYNTHETIC:
+            return PopulationTask.of(task, _QUICK_ROWS if self.quick else _SYNTHETIC_ROWS)
+        if self.name == "census":
+            return SizedTask(**vars(task), n_train=min(_CENSUS_ROWS, len(task.rows) // 2))
+        return task
 
 
 @cache
 def load(data: Data) -> datasets.Dataset:
+    if data.name == SYNTHETIC:
+        sizes = (_QUICK_ROWS, _QUICK_POINTS) if data.quick else (_SYNTHETIC_ROWS, _POINTS)
+        return five_groups(*sizes)
     if data.folder:
         loaded = datasets.load_file(data.name, data.folder, data.sensitive)
     elif data.quick:
@@ -84,10 +120,12 @@ def load(data: Data) -> datasets.Dataset:
 
 
 def fingerprint(data_sets: Sequence[Data]) -> str:
-    """Depends on the values alone, so moving the files does not change it."""
+    """What every method is given: the values, not their files, and the models that read them."""
     digest = hashlib.sha256()
     for data in map(load, data_sets):
-        for part in (data.X, data.y, data.sensitive_features):
+        digest.update(repr([model(data.X) for model in MODELS.values()]).encode())
+        encoded = TableEncoder(one_hot=False).fit_transform(data.X[:_QUICK_ROWS]).round(6)
+        for part in (data.X, data.y, data.sensitive_features, encoded):
             digest.update(hash_pandas_object(part, index=False).to_numpy().tobytes())
     return digest.hexdigest()[:12]
 
@@ -116,6 +154,13 @@ class Plan:
         if self.folder:
             return [adult, replace(adult, name="compas")]
         return [adult] + ([] if self.quick else [Data("bank", "marital")])
+
+    @property
+    def true_gaps(self) -> list[Data]:
+        """Data that measure a gap with little noise or none. The census is used if it is there."""
+        has_census = self.folder and any(self.folder.glob("census.csv*"))
+        census = [Data("census", by, self.folder, self.quick) for by in ("sex", "race")]
+        return [*(census if has_census else []), Data(SYNTHETIC, "group", None, self.quick)]
 
     def splits(self, full: int) -> range:
         return range(1 if self.quick else full)

@@ -28,23 +28,26 @@ _CASE_STUDIES: dict[str, Any] = {
 }
 STUDIES = (*_CASE_STUDIES, "guarantees")
 _COLUMNS = ["study", "data", "model", "constraint", "method", "setting", "seed", "metric", "value"]
-_PACKAGES = (
-    "fairlearn-plugin", "fairlearn", "scikit-learn", "numpy", "scipy", "pandas", "diffprivlib",
-    "oxonfair", "error-parity",
-)  # fmt: skip
+_SHARED_PACKAGES = ("fairlearn", "scikit-learn", "numpy", "scipy", "pandas")
+_PACKAGES = ("fairlearn-plugin", *_SHARED_PACKAGES, "diffprivlib", "oxonfair", "error-parity")
 
 
 def run_benchmark(
     out: Path, data_dir: Path | None, quick: bool, studies: Sequence[str] | None, n_jobs: int = 1
 ) -> None:
-    """Write `results.csv` and the figures to `out`. Cases that are already there are kept."""
+    """Write `results.csv` and the figures to `out`.
+
+    Finished cases are kept, but ours are run again after any change to this package's code.
+    """
     require_matplotlib()
     _check_is_ours(out / "results.csv")
     studies, plan = studies or STUDIES, Plan(data_dir, quick)
-    used = plan.two_groups + plan.many_groups if set(studies) & set(_CASE_STUDIES) else []
+    used = plan.two_groups + plan.many_groups + plan.true_gaps
+    used = used if set(studies) & set(_CASE_STUDIES) else []
     # Runs of another size, or on other data, must not resume from each other. Reading the data
     # here also shows a missing file or network now, and not an hour in.
     store = out / f"cases-{'quick' if quick else 'full'}-{fingerprint(used)}"
+    ours, peers = _stamps()
     for name in studies:
         if name == "guarantees":
             from .guarantees import run_guarantees  # It loads the optional libraries.
@@ -54,18 +57,22 @@ def run_benchmark(
             continue
         store.mkdir(parents=True, exist_ok=True)
         cases = list(_CASE_STUDIES[name].cases(plan))
-        paths = [store / f"{name}-{_key(case)}.json" for case in cases]
+        paths = [
+            store / f"{name}-{_digest(case.labels)}-{peers if case.is_peer else ours}.json"
+            for case in cases
+        ]
         jobs = [
             delayed(_run_case)(name, case, path)
             for case, path in zip(cases, paths, strict=True)
             if not _is_finished(path)
         ]
         run_all(jobs, name, 1 if name == "speed" else n_jobs, verbose=True)
-        write_text(out / "results.csv", _read(sorted(store.glob("*.json"))).to_csv(index=False))
+        current = sorted([*store.glob(f"*-{ours}.json"), *store.glob(f"*-{peers}.json")])
+        write_text(out / "results.csv", _read(current).to_csv(index=False))
         for title, table in _CASE_STUDIES[name].summarise(_read(paths), out).items():
             if len(table):
                 print(f"## {title}\n\n{_markdown(table)}\n")
-    print(" ".join(dict.fromkeys(CREDITS[data.name] for data in used)))
+    print(" ".join(dict.fromkeys(CREDITS[data.name] for data in used if data.name in CREDITS)))
 
 
 def _check_is_ours(results: Path) -> None:
@@ -76,8 +83,19 @@ def _check_is_ours(results: Path) -> None:
         )
 
 
-def _key(case: Case) -> str:
-    return hashlib.sha256(json.dumps(case.labels).encode()).hexdigest()[:16]
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
+
+
+def _stamps() -> tuple[str, str]:
+    """What our results depend on, and what the peers' do."""
+    versions = _versions()
+    libraries = [versions[name] for name in _SHARED_PACKAGES]
+    return _digest([libraries, versions["diffprivlib"], _source_code()]), _digest(libraries)
+
+
+def _source_code() -> list[str]:
+    return [path.read_text("utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
 
 
 def _is_finished(path: Path) -> bool:

@@ -1,9 +1,11 @@
-"""Speed and memory as ratios, on one thread. Times are the best of a few runs."""
+"""Speed and memory as ratios, on one thread. Times are CPU time, the best of a few runs."""
 
+import time
 import timeit
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +15,10 @@ from fairlearn import metrics
 from fairlearn.postprocessing import ThresholdOptimizer
 from fairlearn.reductions import ExponentiatedGradient
 from scipy.special import expit, softmax
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score
+from sklearn.preprocessing import StandardScaler
 
 from ..estimators.classifier import PlugInClassifier
 from ..evaluation.frontier import fit_frontier
@@ -23,7 +26,7 @@ from ..evaluation.peers import matched_moment
 from ..metrics.frames import metric_frame
 from ..preprocessing import TableEncoder
 from ..rules.fitting import fit_rule
-from .cases import OPPORTUNITY, PARITY, TOL, Case, Data, Plan, Row, measurements
+from .cases import ODDS, OPPORTUNITY, PARITY, TOL, Case, Data, Plan, Row, measurements
 
 
 def cases(plan: Plan) -> Iterator[Case]:
@@ -31,6 +34,13 @@ def cases(plan: Plan) -> Iterator[Case]:
     work: dict[str, Callable[[], list[Row]]] = {
         "fit, demographic parity": partial(_fit, plan.adult, PARITY),
         "fit, equal opportunity": partial(_fit, plan.adult, OPPORTUNITY),
+        **{
+            f"{model}, {constraint.replace('_', ' ')}": partial(
+                _overhead, plan.adult, model, constraint
+            )
+            for model, constraint in product(("logistic", "boosting"), (PARITY, OPPORTUNITY, ODDS))
+        },
+        "one row of 2,000 columns": _wide_row,
         "20-point frontier": partial(_frontier, plan.adult),
         "private fit": partial(_private_fit, plan.adult),
         f"fit_rule, {n_rows:,} rows, 2 groups": partial(_rule, n_rows, 2),
@@ -39,12 +49,16 @@ def cases(plan: Plan) -> Iterator[Case]:
         f"fit_rule, {10 * n_rows:,} rows, 10 groups": partial(_large_rule, n_rows, 10),
         f"metric_frame, {n_rows:,} rows": partial(_metric_frame, n_rows),
     }
+    for constraint in (PARITY, OPPORTUNITY, ODDS):
+        n_rows, n_groups = (2000, 12) if plan.quick else (50_000, 100)
+        name = f"fit_rule, {n_rows:,} rows, {n_groups} groups, {constraint.replace('_', ' ')}"
+        work[name] = partial(_many_groups, n_rows, n_groups, constraint)
     for name, run in work.items():
         yield Case({"data": name, "seed": 0}, run)
 
 
-def _seconds(work: Callable[[], Any], repeats: int = 3) -> float:
-    return min(timeit.repeat(work, number=1, repeat=repeats))
+def _seconds(work: Callable[[], Any], repeats: int = 3, calls: int = 1) -> float:
+    return min(timeit.repeat(work, timer=time.process_time, number=calls, repeat=repeats)) / calls
 
 
 def _peak_bytes(work: Callable[[], Any]) -> int:
@@ -80,7 +94,36 @@ class _Adult:
 def _fit(data: Data, constraint: str) -> list[Row]:
     adult = _Adult(data, constraint)
     ours = _seconds(lambda: adult.fit(adult.plug_in))
-    return _versus(ours, _seconds(adult.reduce, 2), "seconds, against ExponentiatedGradient")
+    bare = clone(adult.model).fit(adult.X, adult.rows.labels)
+    return [
+        *_versus(ours, _seconds(adult.reduce, 2), "seconds, against ExponentiatedGradient"),
+        *_one_row(adult.plug_in, bare, adult.X[:1]),
+    ]
+
+
+def _one_row(fair: Any, bare: Any, row: Any) -> list[Row]:
+    ours, theirs = (1000 * _seconds(partial(each.predict, row), 5, 20) for each in (fair, bare))
+    return _versus(ours, theirs, "ms for one row's predict, against the bare model")
+
+
+def _overhead(data: Data, model: str, constraint: str) -> list[Row]:
+    """On the raw table, against the same Pipeline with no bound."""
+    task = data.task(constraint, model)
+    rows, bare = task.rows.take(task.split(0)[0]), clone(task.estimator)
+    fair = PlugInClassifier(task.estimator, constraint, tol=TOL)
+    ours = _seconds(lambda: fair.fit(rows.X, rows.labels, sensitive_features=rows.cells))
+    plain = _seconds(lambda: bare.fit(rows.X, rows.labels))
+    return [
+        *_versus(ours, plain, "seconds, against a plain fit"),
+        *_one_row(fair, bare, rows.X[:1]),
+    ]
+
+
+def _wide_row() -> list[Row]:
+    table = pd.DataFrame(np.random.default_rng(0).random((50, 2000))).add_prefix("x")
+    encoders = (TableEncoder().fit(table), StandardScaler().fit(table))
+    ours, theirs = (1000 * _seconds(partial(each.transform, table[:1])) for each in encoders)
+    return _versus(ours, theirs, "ms in TableEncoder, against StandardScaler")
 
 
 def _frontier(data: Data) -> list[Row]:
@@ -147,6 +190,36 @@ def _large_rule(n_rows: int, n_groups: int) -> list[Row]:
         *_versus(seconds, _seconds(small), "seconds, against a tenth of the rows"),
         *_versus(megabytes, _peak_bytes(small) / 1e6, "extra MB, against a tenth of the rows"),
     ]
+
+
+def _many_groups(n_rows: int, n_groups: int, constraint: str) -> list[Row]:
+    """The same scores and labels, with many groups and with ten."""
+
+    def fitter(n_groups: int, rows: slice = slice(None)) -> Callable[[], Any]:
+        scores, proba, y, groups = (each[rows] for each in _even_groups(n_rows, n_groups))
+        given = {0: proba, 1: proba} if constraint == ODDS else proba
+        names = np.char.add("g", np.char.zfill(groups.astype(str), 3))
+        return partial(
+            fit_rule, scores, given, y, sensitive_features=names, constraints=constraint, tol=TOL
+        )
+
+    many, few, half = fitter(n_groups), fitter(10), fitter(n_groups, slice(n_rows // 2))
+    megabytes = _peak_bytes(many) / 1e6
+    return [
+        *_versus(_seconds(many, 1), _seconds(few), "seconds, against 10 groups"),
+        *_versus(megabytes, _peak_bytes(few) / 1e6, "extra MB, against 10 groups"),
+        *_versus(megabytes, _peak_bytes(half) / 1e6, "extra MB, against half of the rows"),
+    ]
+
+
+def _even_groups(n_rows: int, n_groups: int) -> tuple[np.ndarray, ...]:
+    """As `_scored_rows`, with groups of like size, so that each has rows of both labels."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(n_rows, 3))
+    scores = expit(x @ [1.5, 0.7, 0])
+    y, directions = (rng.random(n_rows) < scores).astype(int), rng.normal(size=(3, n_groups))
+    proba = softmax(x @ (directions / np.linalg.norm(directions, axis=0)), axis=1)
+    return scores, proba, y, (rng.random((n_rows, 1)) > proba.cumsum(axis=1)[:, :-1]).sum(axis=1)
 
 
 def _metric_frame(n_rows: int) -> list[Row]:

@@ -308,4 +308,7 @@ def held_out_frontier(task: Task, split: int, bounds: Iterable[float]) -> pd.Dat
         frontier = fit_frontier(
             plug_in(task), train.X, train.labels, sensitive_features=groups, **swept
         )
-    return frontier.evaluate(test.X, test.labels, sensitive_features=task.sensitive(test.cells))
+    groups = task.sensitive(test.cells)
+    return frontier.evaluate(
+        test.X, test.labels, sensitive_features=groups, sample_weight=test.weights
+    )

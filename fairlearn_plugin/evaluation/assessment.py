@@ -9,6 +9,7 @@ from ..metrics.decisions import expected_decisions
 from ..rules.arrays import Floats
 from ..rules.criteria import Rate
 from ..rules.groups import in_column_order
+from ..rules.parity import Parity
 from ..rules.rule import Rule
 from . import sections
 from .asking import asked_by
@@ -77,6 +78,8 @@ def on_tuning_rows(model: Any) -> Assessment:
     measured = tuple(
         _with_margin(_in_worst_stratum(c, tally, model.rule_), tally, margin) for c in asked
     )
+    if not is_private(model):
+        measured = tuple(_with_interval(each, model) for each in measured)
     constant = sections.constant_table(tally.table)
     is_useful = _is_useful(model.rule_, tally, constant)
     if only_label is not None:
@@ -133,6 +136,16 @@ def _with_margin(check: Measurement, tally: Tally, margin: float) -> Measurement
         margin = margin / (highest - margin) if highest > margin else 1.0
     low, high = check.reached - margin, min(check.reached + margin, 1.0)
     return replace(check, low=low if check.scale < 1 else max(low, 0.0), high=high)
+
+
+def _with_interval(check: Measurement, model: Any) -> Measurement:
+    """`gap_interval_` is for the widest gap: its top holds for each, and its foot for some one."""
+    if check.figure != "gap" or np.isnan(check.reached):
+        return check
+    low, high = model.gap_interval_
+    is_alone = sum(isinstance(each, Parity) for each in model.rule_.constraints) == 1
+    is_widest = is_alone and np.isclose(check.reached, model.gap_)
+    return replace(check, low=low if is_widest else 0.0, high=high)
 
 
 def _is_useful(rule: Rule, tally: Tally, constant: Floats) -> bool:

@@ -65,6 +65,7 @@ class Judge:
     def figures(self, chance: Floats) -> dict[str, float]:
         table = self.context.counts.table(chance)
         confusion, values = table.sum(axis=0), [panel.values(table) for panel in self.panels]
+        values = [each for each in values if not np.isnan(each).all()]  # nobody has a precision
         with np.errstate(invalid="ignore"):
             recalls = confusion.diagonal() / confusion.sum(axis=1)
         return {

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from ..estimators.plug_in import BasePlugIn
@@ -103,7 +104,10 @@ def _basis(model: Any, found: Assessment) -> Part:
             "counts of the tuning rows. No row was set aside to test the model."
         )
     else:
-        basis = "The figures are from the tuning rows. No row was set aside to test the model."
+        basis = (
+            "The figures are from the tuning rows. No row was set aside to test the model, so any "
+            "likely range is approximate."
+        )
     strata = "Each bound on groups is judged in the worst stratum." * bool(model.rule_.strata)
     certified = "The model also passed a statistical test of its bound when it was fitted."
     return paragraph(basis, strata, certified * hasattr(model, "certificate_"))
@@ -176,8 +180,13 @@ def _impact(model: Any, found: Assessment) -> list[Part]:
     }
     shown = impact[list(shares)].map(percent).rename(columns=shares)
     shown.insert(0, "People", sections.people(impact["rows"]))
-    shown.insert(0, "Group", [label_text(group) for group in impact.index])
+    shown.insert(0, "Group", list(map(_group_text, impact.index)))
     return [folded("Every group, on the tuning rows", [table(shown)])]
+
+
+def _group_text(group: Any) -> str:
+    parts = group if isinstance(group, tuple) else (group,)
+    return label_text(tuple("(missing)" if pd.isna(part) else part for part in parts))
 
 
 def _use(model: Any) -> Iterable[str]:

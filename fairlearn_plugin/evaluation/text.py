@@ -60,15 +60,15 @@ def has_private_methods(result: Findings) -> bool:
 
 
 def _with_margin(row: pd.Series, figure: str) -> str:
+    if np.isnan(row[figure]):
+        return "–"
     margin = max(row[f"{figure}_high"] - row[figure], row[figure] - row[f"{figure}_low"])
     return f"{row[figure]:.3f}" + ("" if np.isnan(margin) else f" ±{margin:.3f}")
 
 
 def in_percent(row: pd.Series, figure: str) -> str:
     """In the units that the reports use."""
-    return {"gap": points, "ratio": "{:.3f}".format, "objective": amount}.get(figure, percent)(
-        row[figure]
-    )
+    return {"gap": points, "ratio": amount, "objective": amount}.get(figure, percent)(row[figure])
 
 
 def readable_table(result: Findings) -> pd.DataFrame:

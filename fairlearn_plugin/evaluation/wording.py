@@ -70,7 +70,8 @@ def reached(check: Measurement) -> str:
 
 
 def _asked(check: Measurement) -> str:
-    return f"{check.asked * (1 if check.figure == 'ratio' else 100):g}{_unit(check)}"
+    number = f"{check.asked * (1 if check.figure == 'ratio' else 100):g}"
+    return number + _unit(check).removesuffix("s" if number == "1" else "")
 
 
 def likely_range(check: Measurement) -> str:

@@ -115,10 +115,11 @@ def test_a_group_that_is_served_worse_is_named(tmp_path):
     assert "true positive rate gets worse for “b”" in card(tmp_path, fitted(model))
 
 
-def test_tuning_rows_alone_give_no_verdict(tmp_path):
+def test_tuning_rows_give_the_fits_own_interval(tmp_path):
     model = fitted(PlugInClassifier(LogisticRegression(), tol=0.1), control_features=X[:, 2] > 0)
     page = card(tmp_path, model)
     assert verdict_in(page) == "undecided" and f"differs by {100 * model.gap_:.1f}" in page
+    assert f"to {100 * model.gap_interval_[1]:.1f} points" in page
     with pytest.raises(ValueError, match="control_features"):
         card(tmp_path, model, (model, X, y, groups))
 

@@ -8,6 +8,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import cache
 
 from .interrupts import exiting_at_once, report_interrupt
 
@@ -29,7 +30,8 @@ def _run(argv: Sequence[str] | None) -> int:
     try:
         arguments = build_parser().parse_args(argv)
         with warnings.catch_warnings(), closed_pipe_ignored():
-            warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+            tell_once = cache(tell)
+            warnings.showwarning = lambda message, *_, **__: tell_once(f"warning: {message}")
             return arguments.run(arguments) or 0
     except (ValueError, OSError, ModuleNotFoundError) as error:
         tell(f"error: {error}")

@@ -1,7 +1,6 @@
 """The command `fit`."""
 
 import argparse
-import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +18,7 @@ from ..io.dataset import read_training
 from ..io.groups import declared_groups, read_declared, require_declared
 from ..io.model_file import is_model_file, write_model
 from ..io.names import Roles
+from ..io.output import typed
 from ..io.policy_file import Policy, read_policy
 from ..io.schema import Schema
 from ..rules.arrays import check_count, check_number
@@ -49,7 +49,9 @@ def fit(arguments: argparse.Namespace) -> None:
     tell(f"Wrote {arguments.out}")
     if arguments.report:
         title = f"{arguments.target} in {source_name(arguments.file)}"
-        write_model_card(arguments.report, model, title=title, held_out=held_out, notes=notes)
+        # A note on the file, such as its encoding, can depend on a sensitive cell.
+        shown = [] if groups else notes
+        write_model_card(arguments.report, model, title=title, held_out=held_out, notes=shown)
         tell(f"Wrote {arguments.report}")
     print(model.summary())
 
@@ -112,19 +114,13 @@ def _read_rows(
     )
     if groups:
         require_declared(data.sensitive_features, groups)
-    return replace(data, y=pd.Series(_typed(schema.labels)[data.y])), schema
-
-
-def _typed(labels: list[str]) -> np.ndarray:
-    """Whole numbers are numbers, as they would be in a data frame."""
-    are_whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in labels)
-    return np.array(list(map(int, labels))) if are_whole else np.array(labels, object)
+    return replace(data, y=pd.Series(typed(schema.labels)[data.y])), schema
 
 
 def _classifier(
     arguments: argparse.Namespace, policy: Policy, data: Dataset, schema: Schema, groups: list[Any]
 ) -> Any:
-    labels, has_policy = _typed(schema.labels).tolist(), arguments.policy is not None
+    labels, has_policy = typed(schema.labels).tolist(), arguments.policy is not None
     constraints = policy.among(list(schema.groups)) if has_policy else arguments.constraint
     is_open = (arguments.tol, arguments.min_ratio) == (None, None)
     needs_default = is_open and (not has_policy or _lacks_a_bound(policy))

@@ -11,7 +11,7 @@ from ..estimators.plug_in import BasePlugIn
 from ..exceptions import FairnessWarning, warn_user
 from ..io.model_file import is_model_file, read_model
 from ..io.new_rows import NewRows, read_new_rows
-from ..io.output import check_table_name, write_csv, write_table
+from ..io.output import check_table_name, typed, write_csv, write_table
 from ..io.schema import schema_of
 from ..io.source import STANDARD_INPUT
 from ..rules.arrays import check_count
@@ -38,7 +38,7 @@ def predict(arguments: argparse.Namespace) -> None:
         raise ValueError(f"--top is {arguments.top}, but the file has only {len(rows.X):,} rows.")
     table = _decide(model, rows, arguments.top, arguments.explain)
     if rows.written_keys is not None:
-        table.insert(0, arguments.key, rows.written_keys)
+        table.insert(0, arguments.key, typed(rows.written_keys))
     for note in notes:
         tell(f"note: {note}")
     if out is None:

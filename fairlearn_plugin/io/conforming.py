@@ -1,7 +1,7 @@
 """Read a later file's columns by their saved formats.
 
 A file may be saved in another way than that of the fit. But a cell that could mean two things is
-read in the saved way or refused, so no other row can change what it means.
+never guessed at, so a row that is accepted alone reads the same among any others.
 """
 
 from dataclasses import replace
@@ -12,9 +12,10 @@ from .dates import days_since_1970, find_date_format, fitting
 from .formats import ColumnFormat, read_column
 from .labels import NEGATIVE, NO, POSITIVE, YES
 from .messages import InputError, Note, counted, listed, quoted
-from .numerals import Numerals, read_numerals
+from .numerals import read_numerals
 from .spelling import MISSING_AMONG_NUMBERS, MISSING_WORDS, fold, label_key
 from .table import Column
+from .units import is_money
 
 
 def read_numbers(
@@ -41,11 +42,20 @@ def read_numbers(
     return found
 
 
+def with_currency(column: Column, saved: ColumnFormat, note: Note) -> ColumnFormat:
+    """A currency sign changes no number, so it may appear where the fit had no unit."""
+    unit = "" if saved.unit or column.decimal else read_numerals(column.spellings).unit
+    if not is_money(unit):
+        return saved
+    note(f"Column {quoted(column.name)}: took {quoted(unit)} to be the unit of the fit's amounts.")
+    return replace(saved, unit=unit)
+
+
 def _marks(column: Column, saved: ColumnFormat) -> tuple[list[str], str | None]:
     """The marks that fit every cell, and a cell such as 1.234 that has a value under each."""
     if column.decimal:
         return [], None
-    numerals: Numerals = read_numerals(column.spellings, saved.unit)
+    numerals = read_numerals(column.spellings, saved.unit)
     point, comma = numerals.values["."], numerals.values[","]
     differing = (each for each, value in comma.items() if point.get(each, value) != value)
     return numerals.fitting_marks, next(differing, None)

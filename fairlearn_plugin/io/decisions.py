@@ -9,7 +9,7 @@ import pandas as pd
 from .footers import without_closing_rows, without_totals
 from .formats import read_column
 from .groups import describe_groups
-from .labels import find_labels, usual_spelling
+from .labels import NEGATIVE, NO, find_labels, usual_spelling
 from .messages import InputError, Note, counted, quoted
 from .names import Needed, find_column
 from .spelling import fold, label_key
@@ -106,7 +106,14 @@ def _read_labels(
     present = [value for value in positive if label_key(value) in labels]
     if len(set(map(label_key, present))) > 1:
         raise InputError(f"--positive names both values of {quoted(column.name)}. Name one.")
+    # With "no" as the benefit in one column, custom no longer says what 1 means in the other.
+    is_reversed = any(label_key(value) in (*NO, *NEGATIVE, "-1") for value in positive)
     if len(labels) != 1:
+        if is_reversed and not present:
+            raise InputError(
+                f"Either value of {quoted(column.name)} could be the positive one. Name it with a "
+                "second --positive."
+            )
         its_format = describe_target(column, next(iter(present), None), note, role)
         return read_column(column, its_format).to_numpy(float), outcome_names(column, its_format)
     ((key, spellings),) = labels.items()
@@ -116,7 +123,7 @@ def _read_labels(
             f"Every {role} in {quoted(column.name)} is {quoted(only)}. Name the positive one with "
             "--positive."
         )
-    is_positive = bool(present) or (pair is not None and pair[0] == key)
+    is_positive = bool(present) or (pair is not None and pair[0] == key and not is_reversed)
     names = [f"not {only}", only] if is_positive else [only, (positive or pair or ())[0]]
     return column.translate(dict.fromkeys(spellings, is_positive), float).to_numpy(), names
 

@@ -21,7 +21,8 @@ class ColumnFormat:
 
     Numbers have a `unit` and a `decimal` mark, which is "" if the file did not show one. Dates have
     a `date_format`. A label is its key (see `label_key`) unless `meanings` gives the key another
-    value, or None for missing. `categories` are the values that a feature's labels took.
+    value, or None for missing. Among numbers, `meanings` are words that stand for one.
+    `categories` are the values that a feature's labels took.
     """
 
     kind: Literal["number", "date", "label"]
@@ -49,8 +50,11 @@ def _numbers(column: Column, its_format: ColumnFormat) -> dict[str, float]:
     numerals = read_numerals(column.spellings, its_format.unit)
     values = numerals.values[column.decimal or its_format.decimal or "."]
     for spelling in numerals.present:
-        if spelling not in values:
-            raise _misfit(column, spelling, numerals.fault(spelling))
+        if spelling in values:
+            continue
+        if label_key(spelling) not in its_format.meanings:
+            raise _misfit(column, spelling, numerals.fault(spelling, unit_of="the fit"))
+        values[spelling] = its_format.meanings[label_key(spelling)]
     return values
 
 

@@ -5,18 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from .conforming import read_categories, read_dates, read_numbers
+from .conforming import read_categories, read_dates, read_numbers, with_currency
 from .footers import without_closing_rows
 from .formats import ColumnFormat, read_column
+from .keys import read_key_column
 from .messages import InputError, Note, listed, quoted
 from .names import Needed, find_column
 from .schema import Schema
-from .spelling import ALWAYS_MISSING, MISSING_WORDS, fold, plain_integer, tidy
+from .spelling import fold
 from .table import Column, Table
 from .table_file import TableFile
-
-# "Nat" is somebody's name.
-_MISSING_KEYS = ALWAYS_MISSING | MISSING_WORDS - {"nat"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ def read_new_rows(file: TableFile, schema: Schema, key: str | None, note: Note) 
     columns = {name: table.columns[found] for name, found in names.items()}
     X = _read_features(columns, table, schema, file.decimal, note)
     groups = {name: _read_groups(columns[name], saved) for name, saved in schema.groups.items()}
-    keys = (None, None) if key is None else _read_keys(columns[key])
+    keys = (None, None) if key is None else read_key_column(columns[key])
     return NewRows(X, pd.DataFrame(groups) if groups else None, *keys)
 
 
@@ -47,7 +45,11 @@ def _read_features(
     columns: dict[str, Column], table: Table, schema: Schema, decimal: str | None, note: Note
 ) -> pd.DataFrame:
     pairs = {name: (columns[name], saved) for name, saved in schema.features.items()}
-    numeric = [pair for pair in pairs.values() if pair[1].kind == "number"]
+    numeric = [
+        (column, with_currency(column, saved, note))
+        for column, saved in pairs.values()
+        if saved.kind == "number"
+    ]
     numbers = read_numbers(numeric, decimal, table.separator, schema.separator)
     features = {}
     for name, (column, saved) in pairs.items():
@@ -72,15 +74,3 @@ def _read_groups(column: Column, saved: ColumnFormat) -> pd.Series:
             "without --aware."
         )
     return groups
-
-
-def _read_keys(column: Column) -> tuple[pd.Series, pd.Series]:
-    for spelling in column.spellings:
-        if fold(spelling) in _MISSING_KEYS:
-            raise InputError(
-                f"Column {quoted(column.name)}: the key on {column.where(spelling)} is missing. "
-                "Give every row a key."
-            )
-    hashed = {each: plain_integer(tidy(each)) for each in column.spellings}
-    written = {each: each.strip() for each in column.spellings}
-    return column.translate(hashed, object), column.translate(written, object)

@@ -71,13 +71,13 @@ class Numerals:
             return None
         return next((each for each in self.present if point[each] != comma[each]), None)
 
-    def fault(self, spelling: str) -> str:
+    def fault(self, spelling: str, unit_of: str = "the others") -> str:
         """Why a spelling is not among the numbers."""
         if self.is_number(spelling):
             return "has the other decimal mark"
         is_bare_number = bool(read_numerals([spelling], "").numbers)
         if is_bare_number or self.units.get(spelling, self.unit) != self.unit:
-            return "is not in the unit of the others"
+            return f"is not in the unit of {unit_of}"
         return "is not a finite number"
 
 

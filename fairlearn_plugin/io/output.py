@@ -1,10 +1,12 @@
 """Write a table of results, so that users' text stays text."""
 
 import re
+from collections.abc import Collection
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 
 from ..atomic import replacing
@@ -12,8 +14,15 @@ from .messages import InputError
 
 _PARQUET = {".parquet", ".pq"}
 _OTHER_FORMATS = {".xls", ".xlsx", ".ods", ".json", ".html", ".gz", ".bz2", ".xz", ".zip", ".tsv"}
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 # Spreadsheets run a cell that starts like a formula, unless it is a number or only a sign.
 _FORMULA = re.compile(r"\s*(?:[=@]|[+-](?!(?:\d+(?:\.\d+)?)?\Z))")
+
+
+def typed(texts: Collection[str]) -> np.ndarray:
+    """Whole numbers as integers, if nothing is lost by that, as they would be in a data frame."""
+    are_whole = all(map(_WHOLE_NUMBER.fullmatch, texts))
+    return np.array(list(map(int, texts)), np.int64) if are_whole else np.array(texts, object)
 
 
 def as_text_cell(value: Any) -> Any:

@@ -1,6 +1,6 @@
 """How the file of a fit was read, kept so that later files are read in the same way."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
@@ -40,7 +40,7 @@ class Schema:
 
 
 def schema_of(model: Any) -> Schema:
-    """For a model fitted in Python: categories where its encoders have some, else numbers."""
+    """For a model fitted in Python: categories where its encoders or its domain have some."""
     names = getattr(model, "feature_names_in_", None)
     if names is None or (model.aware_ and not all(model.sensitive_names_)):
         raise InputError(
@@ -48,10 +48,10 @@ def schema_of(model: Any) -> Schema:
             "Fit it on data frames, or with fairlearn-plugin fit."
         )
     categories = dict(_categories(model.estimator_))
-    features = {
-        name: _labels(categories[name]) if name in categories else ColumnFormat("number", "")
-        for name in names
-    }
+    if isinstance(domain := getattr(model, "domain", None), Mapping):
+        categories = {name: each for name, each in domain.items() if isinstance(each, list)}
+    number = ColumnFormat("number", "", meanings={"true": 1, "false": 0})
+    features = {name: _labels(categories[name]) if name in categories else number for name in names}
     if not model.aware_:
         return Schema(features)
     groups = [each if isinstance(each, tuple) else (each,) for each in model.groups_.tolist()]

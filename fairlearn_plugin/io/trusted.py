@@ -16,6 +16,8 @@ _BY_MODULE = {
     "fairlearn.reductions._moments.error_rate": "ErrorRate",
     "fairlearn.reductions._moments.utility_parity": "DemographicParity EqualizedOdds "
     "ErrorRateParity FalsePositiveRateParity TruePositiveRateParity",
+    "pandas": "Interval",
+    "pandas._libs.interval": "Interval",
     # The parts of scikit-learn's estimators, as skops spells them in a file.
     "builtins": "NoneType object",
     "functools": "partial",
@@ -27,9 +29,11 @@ _BY_MODULE = {
     "sklearn.gaussian_process._gpc": "_BinaryGaussianProcessClassifierLaplace",
     "sklearn.gaussian_process.kernels": "ConstantKernel DotProduct Matern Product RBF Sum "
     "WhiteKernel",
-    "sklearn.metrics._classification": "accuracy_score",
+    "sklearn.metrics._classification": "accuracy_score balanced_accuracy_score brier_score_loss "
+    "f1_score log_loss matthews_corrcoef precision_score recall_score",
     "sklearn.metrics._dist_metrics": "EuclideanDistance64 ManhattanDistance64",
-    "sklearn.metrics._scorer": "_PassthroughScorer _Scorer",
+    "sklearn.metrics._ranking": "average_precision_score roc_auc_score",
+    "sklearn.metrics._scorer": "_CurveScorer _PassthroughScorer _Scorer",
     "sklearn.model_selection._split": "GroupKFold GroupShuffleSplit KFold RepeatedKFold "
     "RepeatedStratifiedKFold ShuffleSplit StratifiedGroupKFold StratifiedKFold "
     "StratifiedShuffleSplit TimeSeriesSplit",

@@ -201,7 +201,7 @@ class PrivacyAccountant(PlainState, BudgetAccountant):
     def _restored(self, stored: dict[str, Any]) -> dict[str, Any]:
         """No file is made here: on a machine without the ledger, that would be a fresh budget."""
         return {
-            **vars(PrivacyAccountant(**stored["ceiling"])),
+            **vars(PrivacyAccountant(**stored["ceiling"], path=None)),
             **stored["added"],
             "_charges": [Charge(**charge) for charge in stored["charges"]],
             "_file": LedgerFile(Path(stored["path"])) if "path" in stored else None,

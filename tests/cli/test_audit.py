@@ -73,3 +73,9 @@ def test_those_with_no_outcome_still_count_for_selection(run):
 def test_bad_input_is_never_a_verdict(run, flags, message):
     hires(5, 5, 10)
     assert message in run(f"{AUDIT} {flags}", 2)[1]
+
+
+def test_no_may_be_the_benefit(run):
+    hires(0, 0, result="yes", review=np.tile([0, 1], 1000))
+    assert " 0 of 1,000" in run(f"{AUDIT} --positive no --tol 0.1")[0]
+    assert "second --positive" in run(f"{AUDIT} --positive no --target review", 2)[1]

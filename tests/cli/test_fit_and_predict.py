@@ -21,6 +21,7 @@ from fairlearn_plugin.datasets import Dataset, load_adult
 from fairlearn_plugin.estimators.default_model import logistic_model
 from fairlearn_plugin.io import load, save
 from fairlearn_plugin.io.model_file import HEADER
+from fairlearn_plugin.privacy import RowPrivatePlugInClassifier
 from tests.samples import raw_frame
 
 FRAME, Y, SEX = raw_frame(600)
@@ -126,10 +127,9 @@ def test_every_model_opens_again(run, monkeypatch, name):
         return model
 
     monkeypatch.setitem(options.MODELS, name, small)
-    run(f"{FIT} --model {name}")
-    first = run("predict new.skops loans.csv --key id --explain")[0]
-    run(f"{FIT} --model {name}")
-    assert run("predict new.skops loans.csv --key id --explain")[0] == first
+    run(f"{FIT} --model {name} --seed 3 --tol 1")
+    assert frame(run("predict new.skops loans.csv --explain")[0])["risk"].nunique() > 2
+    assert load("new.skops").estimator_[-1].random_state == (3 if name == "forest" else 0)
 
 
 def test_a_policy_and_its_card(run):
@@ -161,7 +161,7 @@ def test_a_private_fit_keeps_nothing_of_the_column(run):
         assert "MALE" not in "".join(said) + Path("card.html").read_text("utf-8")
         model = load("new.skops")
         assert model.privacy_.epsilon == 5 and not model.privacy_.void
-    assert headers[0] == headers[1]
+    assert headers[0] == headers[1] and "Windows" not in Path("card.html").read_text("utf-8")
     assert len(frame(run("predict new.skops shouted.csv")[0])) == 600
 
 
@@ -172,15 +172,25 @@ def test_private_groups_of_two_columns_with_gaps(run):
     assert len(frame(run("predict new.skops loans.csv")[0])) == 600
 
 
-@pytest.mark.parametrize("encoded_by_hand", [False, True])
-def test_a_model_saved_in_python_is_read_by_its_own_columns(run, encoded_by_hand):
-    texts = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder())
-    columns = make_column_transformer((texts, ["job"]), remainder=SimpleImputer())
-    base = make_pipeline(columns, LogisticRegression()) if encoded_by_hand else None
-    features = X.assign(job=X["job"].str.title())
-    model = PlugInClassifier(base, aware=True).fit(features, Y, sensitive_features=LOANS["sex"])
-    save(model, "mine.skops")
-    found = frame(run("predict mine.skops loans.csv --explain")[0])
+TEXTS = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder())
+COLUMNS = make_column_transformer((TEXTS, ["job"]), remainder=SimpleImputer())
+DOMAIN = {"tenure": (-4, 4), "income": (-4, 4), "job": ["Field", "Office"], "long": (0, 1)}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        PlugInClassifier(aware=True),
+        PlugInClassifier(make_pipeline(COLUMNS, LogisticRegression())),
+        RowPrivatePlugInClassifier(groups=["female", "male"], classes=[0, 1], domain=DOMAIN),
+    ],
+    ids=["default", "own encoder", "domain"],
+)
+def test_a_model_saved_in_python_is_read_by_its_own_columns(run, model):
+    features = X.assign(job=X["job"].str.title(), long=X["tenure"] > 1)
+    save(model.fit(features, Y, sensitive_features=LOANS["sex"]), "mine.skops")
+    LOANS.assign(long=features["long"]).to_csv("mine.csv", index=False)
+    found = frame(run("predict mine.skops mine.csv --explain")[0])
     assert np.allclose(found.iloc[:, 1:], model.explain(features, sensitive_features=LOANS["sex"]))
 
 

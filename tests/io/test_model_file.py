@@ -27,7 +27,7 @@ from fairlearn_plugin.baselines import DPPostProcessor
 from fairlearn_plugin.io import InputError, limits, load, save
 from fairlearn_plugin.io.model_file import HEADER
 from fairlearn_plugin.postprocessing import PlugInOptimizer
-from fairlearn_plugin.privacy import PrivacyAccountant
+from fairlearn_plugin.privacy import PrivacyAccountant, RowPrivatePlugInClassifier
 from fairlearn_plugin.reductions import PlugInReduction
 from tests.samples import people
 
@@ -72,6 +72,7 @@ def with_header(path, **changes):
         PlugInReduction(LOGISTIC, EqualizedOdds(), objective=ErrorRate(costs={"fp": 1, "fn": 2})),
         PrivatePlugInClassifier(groups=GROUPS, accountant=PrivacyAccountant(10)),
         PrivatePlugInClassifier(LOGISTIC, groups=GROUPS, mechanism="randomized_response"),
+        RowPrivatePlugInClassifier(groups=GROUPS, classes=[0, 1], domain=(-4, 4)),
         DPPostProcessor(groups=GROUPS),
     ],
     ids=lambda model: type(model).__name__,
@@ -120,6 +121,16 @@ def test_an_untrusted_type_is_refused_before_it_is_built(tmp_path):
         assert load(tmp_path / "model", trusted=trusted)[-1] is BUILT[-1]
     with pytest.raises(ValueError, match="trusted must list"):
         load(tmp_path / "model", trusted=True)
+
+
+def test_opening_a_model_makes_no_file(tmp_path, monkeypatch):
+    model = DPPostProcessor(groups=GROUPS, accountant=PrivacyAccountant(10))
+    state = model.fit(X, Y, sensitive_features=GROUP).accountant.__getstate__()
+    state["ceiling"]["path"] = str(tmp_path / "ledger")
+    monkeypatch.setattr(PrivacyAccountant, "__getstate__", lambda self: state)
+    with pytest.raises(InputError):  # Saving reads the file back.
+        save(model, tmp_path / "model")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Later files are read by the schema of the fit, and no row is lost or guessed at."""
 
+import pandas as pd
 import pytest
 
 from fairlearn_plugin.io import InputError
@@ -32,6 +33,7 @@ def read(tmp_path, notes):
         (NUMBER, ",", ["1.234", "1,234", "250", "NA"], [1.234, 1234, 250, None]),
         (COMMA, ";", ["1.234", "1,234", "0,5"], [1234, 1.234, 0.5]),
         (NUMBER, ";", ["12,5", "1.234,5"], [12.5, 1234.5]),
+        (NUMBER, ",", ["$1,234", "250"], [1234, 250]),
         (DAY_FIRST, ",", ["01/02/1970", "1970-01-02", "?"], [31, 1, None]),
         (ANSWER, ",", ["TRUE", " n", "null", "maybe"], ["yes", "no", None, "maybe"]),
         (CODE, ",", ["1.0", "3+", "Total"], ["1", "3+", "total"]),
@@ -82,6 +84,14 @@ def test_unseen_categories_are_counted(read, notes):
     ]
 
 
-def test_a_missing_key_is_refused(read):
-    with pytest.raises(InputError, match="key on line 3 is missing"):
-        read(table(x=[1, 2], id=["a", "NA"]), key="id")
+def test_a_key_is_the_same_however_its_number_is_saved(read):
+    forms = ["12345678901", " 12,345,678,901", "12345678901.0", "１２３４５６７８９０１"]
+    assert set(read(table(x=[1] * 4, id=forms), key="id").keys) == {"12345678901"}
+    stored = read(pd.DataFrame({"x": [1], "id": [12345678901.0]}).to_parquet(), key="id")
+    assert stored.keys[0] == stored.written_keys[0] == "12345678901"
+
+
+@pytest.mark.parametrize(("key", "fault"), [("NA", "is missing"), ("1.23457E+11", "may have been")])
+def test_a_missing_or_rounded_key_is_refused(read, key, fault):
+    with pytest.raises(InputError, match=f"key on line 3 {fault}"):
+        read(table(x=[1, 2], id=["a", key]), key="id")

@@ -14,7 +14,7 @@ from .audit_findings import AuditFindings, group_rates
 from .glossary import glossary
 from .page import Page, Part, items, paragraph, table
 from .tally import Tally
-from .wording import aligned, capital, headline, percent, readable_checks, subject, words
+from .wording import aligned, capital, headline, percent, printable, readable_checks, subject, words
 
 _WHO = "this decision process"
 
@@ -54,7 +54,7 @@ def _footer(result: AuditFindings) -> list[str]:
 
 def audit_text(result: AuditFindings) -> str:
     blocks = [[_headline(result)], *map(aligned, _tables(result)), _footer(result)]
-    return "\n\n".join("\n".join(lines) for lines in blocks)
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks)
 
 
 def notebook_html(result: AuditFindings) -> str:

@@ -159,8 +159,13 @@ def readable_checks(checks: Sequence[Measurement], names: Sequence[Any]) -> pd.D
     )
 
 
+def printable(text: str) -> str:
+    """With nothing in it that a terminal would act on."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
 def aligned(table: pd.DataFrame) -> list[str]:
     """A table of text as lines for a terminal."""
-    cells = [list(table.columns), *table.to_numpy().tolist()]
+    cells = [list(map(printable, row)) for row in [table.columns, *table.to_numpy()]]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]

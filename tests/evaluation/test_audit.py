@@ -159,6 +159,11 @@ def test_bad_input_is_named(options, message):
         audit(**{"y_pred": DECIDED, "sensitive_features": PEOPLE, **options})
 
 
+def test_a_name_cannot_drive_the_terminal():
+    text = repr(counted(**{"\x1b[2J\nwithin": (1, 9), "b": (8, 9)}))
+    assert "\x1b" not in text and "\nwithin" not in text and r"\x1b[2J\nwithin" in text
+
+
 def test_state_is_plain_and_holds_no_rows():
     result = audit(DECIDED, sensitive_features=PEOPLE, y_true=TRUTH)
     saved = pickle.dumps(result)

@@ -45,6 +45,12 @@ def verdict_in(page):
     return re.search('class="word">(.*?)<', page)[1]
 
 
+def gap_in(page):
+    """With its two limits. A figure near the bound is given more digits."""
+    found = re.search(r"differs by (\S+) points \(likely range (\S+) to (\S+) points", page)
+    return [float(each) / 100 for each in found.groups()]
+
+
 @pytest.fixture(scope="module", params=["audit", "card", "compare"])
 def page(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("report")
@@ -90,7 +96,7 @@ def test_card_figures_are_the_second_models_on_its_held_out_rows(tmp_path):
     text = text_of(card(tmp_path, fitted(model), test))
     ours, plain = test[0].predict(X[TEST]), test[0].estimate_probabilities(X[TEST])[0] > 0.5
     gap = oracles.gap("demographic_parity", y[TEST], ours, letters[TEST])
-    assert f"differs by {100 * gap:.1f}" in text
+    assert gap_in(text)[0] == pytest.approx(gap, abs=5.1e-4)
     for name, decided in (("this model", ours), ("unmitigated", plain)):
         assert f"{name} {np.mean(decided == y[TEST]):.1%} {decided.mean():.1%}" in text
     is_b = letters[TEST] == "b"
@@ -118,8 +124,8 @@ def test_a_group_that_is_served_worse_is_named(tmp_path):
 def test_tuning_rows_give_the_fits_own_interval(tmp_path):
     model = fitted(PlugInClassifier(LogisticRegression(), tol=0.1), control_features=X[:, 2] > 0)
     page = card(tmp_path, model)
-    assert verdict_in(page) == "undecided" and f"differs by {100 * model.gap_:.1f}" in page
-    assert f"to {100 * model.gap_interval_[1]:.1f} points" in page
+    assert verdict_in(page) == "undecided"
+    assert gap_in(page) == pytest.approx([model.gap_, *model.gap_interval_], abs=5.1e-4)
     with pytest.raises(ValueError, match="control_features"):
         card(tmp_path, model, (model, X, y, groups))
 
@@ -132,7 +138,7 @@ def test_private_card_uses_released_values_alone(tmp_path, criterion, tol):
     model = fitted(plugin.PrivatePlugInClassifier(LogisticRegression(), criterion, **options))
     page = card(tmp_path, model)
     assert verdict_in(page) == ("within" if tol > 0.5 else "undecided")
-    assert f"to {100 * (model.gap_ + model.gap_uncertainty_):.1f} points" in page
+    assert gap_in(page)[2] == pytest.approx(model.gap_ + model.gap_uncertainty_, abs=5.1e-4)
     assert ("known only for people" in page) == (criterion == "equal_opportunity")
     assert "promise is void" in page
     with pytest.raises(ValueError, match="held_out=None"):

@@ -147,9 +147,17 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
         outcome = public_model(self.estimator, "estimator", domain, classes)
         group = public_model(self.group_estimator, "group_estimator", domain, column.layout.groups)
 
-        name = type(self).__name__
-        curator = RowCurator(name, column, self.epsilon, self.accountant, self.noise_seed)
-        curator.hold(X, y, domain, classes)
+        curator = RowCurator(
+            X,
+            y,
+            domain,
+            classes,
+            purpose=type(self).__name__,
+            column=column,
+            epsilon=self.epsilon,
+            accountant=self.accountant,
+            noise_seed=self.noise_seed,
+        )
         return release_evidence(curator, outcome, group, inputs, settings)
 
     def adopt(self, evidence: Evidence, solution: Solution) -> Self:

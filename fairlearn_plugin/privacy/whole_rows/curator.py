@@ -26,16 +26,22 @@ _CURVATURE = 0.25
 # The proof is for the exact minimiser. The search ends within this distance of it, and the result
 # is rounded to a grid that is ten thousand times as coarse, to drop the traces of the search.
 _TOLERANCE, _DECIMALS = 1e-10, 6
-# Newton's method needs about ten steps. Only rounding could use these up, and it raises no alarm.
+# Newton's method needs about ten steps. Running out raises nothing, since that would tell of rows.
 _MOST_STEPS = 200
 
 
 class RowCurator(Curator):
-    """Lives for one fit and is never stored. `classes` are the declared labels, in order."""
+    """Lives for one fit and is never stored. `classes` are the declared labels, in order.
+
+    `call` holds the arguments of `Curator`, which checks the budget before a value is read.
+    """
 
     relation = WHOLE_ROW
 
-    def hold(self, X: Any, y: Any, domain: Domain, classes: tuple[Any, ...]) -> None:
+    def __init__(
+        self, X: Any, y: Any, domain: Domain, classes: tuple[Any, ...], **call: Any
+    ) -> None:
+        super().__init__(**call)
         self._domain, self._classes = domain, classes
         self._labels, self._rows = _read_labels(y, classes, len(self._codes)), domain.read(X)
 
@@ -152,6 +158,8 @@ def minimiser(
             weights, gradient, step = weights + step, tried, None
         else:
             step = step / 2
+            if np.linalg.norm(step) < _TOLERANCE / 100:  # Only rounding is left.
+                break
     return weights.round(_DECIMALS) + 0.0  # Adding zero drops the sign of -0.0.
 
 

@@ -22,6 +22,7 @@ from ...rules.groups import label_key, plain_label, sort_key, split_columns
 from ...state import stored
 
 OTHER = "other"
+_FLAGS = {"True": "1", "False": "0"}
 _EXAMPLE = "domain={'age': (18, 90), 'job': ['clerk', 'nurse']}, or domain=(0, 1) for an array"
 # A number becomes four ramps between these shares of its range, so that a linear model can bend.
 # The first is short, because amounts such as income crowd the bottom of their range.
@@ -85,13 +86,15 @@ class Categories:
 def _number(cell: Any) -> float:
     if isinstance(cell, np.timedelta64):
         return np.nan
-    return float(cell) if isinstance(cell, Real | Decimal | str | np.bool_) else np.nan
+    if isinstance(cell, str):
+        return float(_FLAGS.get(cell, cell))
+    return float(cell) if isinstance(cell, Real | Decimal | np.bool_) else np.nan
 
 
 def _key(cell: Any) -> Hashable:
     """One odd cell can turn a column's 1 into 1.0 or "1", and its True into 1 or "True"."""
     key = label_key(cell)
-    return {"True": "1", "False": "0"}.get(key, key) if isinstance(key, str) else key
+    return _FLAGS.get(key, key) if isinstance(key, str) else key
 
 
 def _by_cell(column: Any, read: Callable[[Any], float], unreadable: float) -> Floats:

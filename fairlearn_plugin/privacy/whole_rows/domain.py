@@ -163,15 +163,16 @@ class Domain:
         norms = np.sqrt(joined.power(2).sum(axis=1)) * (1 + 1e-12)
         return sparse.csr_array(sparse.diags_array(1 / norms) @ joined)
 
-    def table(self, rows: Floats, saying_other: Collection[int], as_category: bool) -> Any:
+    def table(self, rows: Floats, saying_other: Collection[int], as_category: Collection[int]) -> Any:
         """Mapped rows as a frame, or as an array if the fit was given one.
 
-        Columns whose places are not in `saying_other` show their first category for "other".
+        Both collections hold places of columns. Those not in `saying_other` show their first
+        category for "other", and those in `as_category` have pandas' category dtype.
         """
         cells = list(rows.T)
         for at, column in enumerate(self.columns):
             if isinstance(column, Categories):
-                cells[at] = column.cells(cells[at], at in saying_other, as_category)
+                cells[at] = column.cells(cells[at], at in saying_other, at in as_category)
         frame = pd.DataFrame(dict(zip(self.names or range(len(cells)), cells, strict=True)))
         return frame if self.names else frame.to_numpy()
 

@@ -3,7 +3,6 @@
 Each gives `chances` for mapped rows, with a column for each declared label or group.
 """
 
-import contextlib
 import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -51,7 +50,7 @@ class PublicModel:
     domain: Domain
     estimator: Any
     order: Ints
-    as_category: bool = False
+    as_category: tuple[int, ...] = ()
     saying_other: tuple[int, ...] = ()
 
     def chances(self, rows: Floats) -> Floats:
@@ -94,25 +93,29 @@ def public_model(
 
 def _in_its_form(model: PublicModel, name: str) -> PublicModel:
     """Some models need the category dtype, and some refuse a category that they never saw."""
-    rows = model.domain.examples()
+    rows, columns = model.domain.examples(), model.domain.columns
+    listed = {at: each.values for at, each in enumerate(columns) if isinstance(each, Categories)}
+    texts = [at for at, values in listed.items() if any(isinstance(each, str) for each in values)]
+    forms = [replace(model, as_category=tuple(places)) for places in ((), texts, listed)]
+    working = next((form for form in forms if _failure(form, rows) is None), None)
+    if working is None:
+        failure = _failure(model, rows)
+        raise ValueError(
+            f"The frozen {name} fails on rows made up from domain ({failure}); pass a fitted model "
+            "that takes X's columns and every declared value."
+        ) from failure
+    for at in listed:
+        wider = replace(working, saying_other=(*working.saying_other, at))
+        working = wider if _failure(wider, rows) is None else working
+    return working
+
+
+def _failure(model: PublicModel, rows: Floats) -> Exception | None:
     try:
         model.chances(rows)
-    except Exception as failure:
-        model = replace(model, as_category=True)
-        try:
-            model.chances(rows)
-        except Exception:
-            raise ValueError(
-                f"The frozen {name} fails on rows made up from domain ({failure}); pass a fitted "
-                "model that takes X's columns and every declared value."
-            ) from failure
-    for at, column in enumerate(model.domain.columns):
-        if isinstance(column, Categories):
-            with contextlib.suppress(Exception):
-                wider = replace(model, saying_other=(*model.saying_other, at))
-                wider.chances(rows)
-                model = wider
-    return model
+    except Exception as error:
+        return error
+    return None
 
 
 def _require_frozen(estimator: Any, name: str) -> None:

@@ -147,6 +147,7 @@ def test_labels_of_any_type_and_a_missing_group():
     assert model.gap_ <= 0.01 + 1e-9
 
 
+@pytest.mark.filterwarnings("ignore:Found unknown categories")
 @pytest.mark.parametrize("estimator", [None, frozen(), frozen(unknown="error")])
 def test_prediction_maps_rows_as_the_fit_did(estimator):
     model = private(estimator=estimator, **EXACT).fit(X, y, sensitive_features=groups)
@@ -156,6 +157,15 @@ def test_prediction_maps_rows_as_the_fit_did(estimator):
     assert (scores == model.decision_function(tame.assign(ward=None))).all() and np.ptp(scores) > 0
     with pytest.raises(ValueError, match="lacks the columns"):
         model.predict(X.drop(columns="dose"))
+
+
+def test_a_frozen_booster_gets_the_category_dtype_that_it_was_trained_on():
+    lightgbm = pytest.importorskip("lightgbm")
+    typed = X.astype({"ward": "category"})
+    booster = lightgbm.LGBMClassifier(n_estimators=20, verbose=-1, n_jobs=1).fit(typed, y)
+    model = private(estimator=FrozenEstimator(booster), constraints=[], **EXACT)
+    risks = model.fit(X, y, sensitive_features=groups).explain(X)["risk"]
+    assert np.corrcoef(risks, booster.predict_proba(typed)[:, 1])[0, 1] > 0.99
 
 
 def test_too_little_epsilon_warns():

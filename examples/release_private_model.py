@@ -1,4 +1,4 @@
-"""Release a fair model that keeps whole rows private, and print its ledger. Needs the demo extra."""
+"""Release a fair model that keeps whole rows private, with its ledger. Needs the demo extra."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory

@@ -53,9 +53,13 @@ def _fit(
 
     model: Any = plug_in(task, aware)
     if epsilon is not None:
-        declared = {"groups": task.groups.labels, "classes": [0, 1], "domain": _code_book(task)}
         model = RowPrivatePlugInClassifier(
-            **task.arguments, **declared, epsilon=epsilon, aware=aware
+            **task.arguments,
+            epsilon=epsilon,
+            groups=task.groups.labels,
+            classes=[0, 1],
+            domain=_code_book(task),
+            aware=aware,
         )
     if is_public:  # A quarter of the training rows stand for other people.
         others, train = task.rows.take(train[::4]), np.delete(train, np.s_[::4])

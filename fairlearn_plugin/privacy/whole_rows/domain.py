@@ -163,7 +163,9 @@ class Domain:
         norms = np.sqrt(joined.power(2).sum(axis=1)) * (1 + 1e-12)
         return sparse.csr_array(sparse.diags_array(1 / norms) @ joined)
 
-    def table(self, rows: Floats, saying_other: Collection[int], as_category: Collection[int]) -> Any:
+    def table(
+        self, rows: Floats, saying_other: Collection[int], as_category: Collection[int]
+    ) -> Any:
         """Mapped rows as a frame, or as an array if the fit was given one.
 
         Both collections hold places of columns. Those not in `saying_other` show their first

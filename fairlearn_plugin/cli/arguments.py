@@ -1,12 +1,12 @@
 """The commands' arguments."""
 
 import argparse
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from .. import __version__
 from ..evaluation.methods import METHODS
-from ..rules.criteria import CRITERIA, PARITIES
+from ..rules.criteria import PARITIES
 from . import commands
 from .auditing import audit_file
 from .fitting import fit
@@ -57,7 +57,7 @@ def _fit(choices: Any) -> None:
     add = parser.add_argument
     _add_training(parser)
     add("--out", metavar="MODEL", required=True, help="the model file to write")
-    _add_constraint(parser, PARITIES, default=None)
+    _add_constraint(parser, default=None)
     _add_bound(parser, None, f"largest gap between groups ({DEFAULT_TOL})")
     add("--objective", metavar="NAME", type=_name, help="as f1_score (default: accuracy_score)")
     add("--policy", metavar="FILE", help="several constraints, in TOML; see docs/deploying.md")
@@ -104,7 +104,7 @@ def _audit(choices: Any) -> None:
         help="the decision that is the benefit, unless it is 1, yes or the like; repeat it for a "
         "target with other labels",
     )
-    _add_constraint(parser, PARITIES)
+    _add_constraint(parser)
     _add_bound(parser, None, "largest gap between groups (default: --min-ratio 0.8)")
     _add_format(parser)
     _add_report(parser)
@@ -116,7 +116,7 @@ def _compare(choices: Any) -> None:
     parser = _command(choices, "compare", commands.compare_file, purpose, example)
     add = parser.add_argument
     _add_training(parser)
-    _add_constraint(parser, CRITERIA)
+    _add_constraint(parser)
     _add_bound(parser, DEFAULT_TOL, f"largest gap between groups ({DEFAULT_TOL})")
     add("--epsilon", metavar="X", type=float, default=1.0, help="for the private methods (1)")
     _add_model(parser)
@@ -190,17 +190,15 @@ def _add_groups(parser: argparse.ArgumentParser, meaning: str) -> None:
 
 
 def _add_constraint(
-    parser: argparse.ArgumentParser,
-    names: Collection[str],
-    default: str | None = "demographic_parity",
+    parser: argparse.ArgumentParser, default: str | None = "demographic_parity"
 ) -> None:
     parser.add_argument(
         "--constraint",
         metavar="NAME",
         default=default,
         type=_name,
-        choices=names,
-        help=f"one of {', '.join(names)} (default: the first)",
+        choices=PARITIES,
+        help=f"one of {', '.join(PARITIES)} (default: the first)",
     )
 
 

@@ -3,7 +3,7 @@
 from .messages import InputError
 
 MAX_BYTES = 250_000_000
-# These two are after decompression. A workbook's XML takes about half a second for each MB.
+# These two are after decompression. A workbook's XML takes about a second for every 3 MB.
 MAX_WORKBOOK_BYTES = 100_000_000
 MAX_MODEL_BYTES = 500_000_000
 MAX_COLUMNS = 2_000

@@ -45,3 +45,11 @@ def raw_frame(n_rows=1500, seed=0):
     frame.loc[::17, "income"] = np.nan
     frame.loc[::23, "job"] = None
     return frame, y, pd.Series(groups, name="sex")
+
+
+def jobs(n_rows=2000, n_groups=2, seed=0):
+    """`people` with three classes, whose shares differ widely between the groups."""
+    X, _, groups = people(n_rows, n_groups, seed)
+    chances = softmax(X[:, :3] @ [[1, 0, -1], [2, -1, -1], [0, 1.5, -1.5]], axis=1)
+    codes = draw_groups(np.random.default_rng([seed, 1]), chances)
+    return X, np.array(["care", "sales", "trade"])[codes], groups

@@ -149,7 +149,7 @@ class PlugInClassifier(BasePlugIn):
         **fit_params: Any,
     ) -> Evidence:
         settings = self.read_settings()
-        labels = read_labels(y, count_rows(X), self.pos_label)
+        labels = read_labels(y, count_rows(X), self.pos_label, many=True)
         weights = check_weights(sample_weight, len(labels.values))
         layout, cells = read_cells(
             sensitive_features,
@@ -160,8 +160,9 @@ class PlugInClassifier(BasePlugIn):
         settings.check_call(layout, fit_params)
         settings.aim.check_columns(X, layout, len(cells))
         inputs = Inputs.of(X, labels, layout)
-        rows = Rows(X, labels.values, labels.positive, cells, weights, fit_params)
-        counts = TrueCounts(cells, layout.n_cells, labels.positive, weights)
+        layout, settings = inputs.layout, settings.on(inputs.layout)
+        rows = Rows(X, labels.values, labels.codes, cells, weights, fit_params)
+        counts = TrueCounts(cells, layout.n_cells, labels.codes, weights, len(labels.classes))
         require_every_label(counts.label_shares)
         require_every_group(settings.aim.by_group, layout, counts)
 

@@ -38,7 +38,7 @@ def find_copies(rows: Rows) -> Ints | None:
         return None
     if (multiples := _whole_multiples(kinds, rows)) is not None:
         return multiples
-    agree = all(_agree(values[one], values[other]) for values in (rows.positive, rows.cells))
+    agree = all(_agree(values[one], values[other]) for values in (rows.codes, rows.cells))
     return kinds if agree and not _tie_by_chance(table, kinds) else None
 
 
@@ -93,7 +93,7 @@ def _agree(one: np.ndarray, other: np.ndarray) -> bool:
 
 def _whole_multiples(kinds: Ints, rows: Rows) -> Ints | None:
     """Among natural ties, a table repeated k times shows in counts that are all multiples of k."""
-    alike = _number_rows(pd.DataFrame({"X": kinds, "y": rows.positive, "cell": rows.cells}))
+    alike = _number_rows(pd.DataFrame({"X": kinds, "y": rows.codes, "cell": rows.cells}))
     sizes = np.bincount(alike)
     times = np.gcd.reduce(sizes)
     # Equal counts come from a balanced design just as well.

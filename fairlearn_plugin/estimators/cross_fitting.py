@@ -133,7 +133,7 @@ def _deal(
 def shuffled_rank(rows: Rows, rng: np.random.Generator) -> Ints:
     """Each row's place when sorted by label and cell, in random order within each."""
     order = rng.permutation(len(rows))
-    strata = (rows.cells + (MAX_CELLS + 1) * rows.positive).astype(np.int16)
+    strata = (rows.cells + (MAX_CELLS + 1) * rows.codes).astype(np.int16)
     rank = np.empty(len(rows), dtype=int)
     rank[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(rows))
     return rank

@@ -24,17 +24,27 @@ def mean_score(rule: Rule, views: Views) -> Floats:
     return np.sum([weight * rule.mean_score(view) for weight, view in views], axis=0)
 
 
-def decide(chance: Floats, randomized: bool, random_state: Any, keys: Any) -> Bools:
+def decide(chance: Floats, randomized: bool, random_state: Any, keys: Any) -> np.ndarray:
+    """Each row's code."""
     if randomized:
         return draw_decisions(chance, random_state, keys)
     if keys is not None:  # Bad keys must not wait for the day when a refit is a mixture.
         read_keys(keys, len(chance))
         read_seed(random_state)
-    return chance > 0.5
+    return chance > 0.5 if chance.ndim == 1 else chance.argmax(axis=1)
+
+
+def _require_two_classes(rule: Rule, method: str) -> None:
+    if len(rule.labels) > 2:
+        raise ValueError(
+            f"{method} is about the positive label, and this model has {len(rule.labels)} classes; "
+            "decision_function gives each class's score."
+        )
 
 
 def select_top(rule: Rule, views: Views, k: Any, keys: Any) -> Bools:
     """The `k` rows with the highest score."""
+    _require_two_classes(rule, "predict_top")
     score = mean_score(rule, views)
     n_rows = len(score)
     if check_count(k, "k", 0) > n_rows:
@@ -69,6 +79,7 @@ def _ranking_concerns(rule: Rule, chance: Floats, asked: float) -> Iterator[str]
 
 
 def explain_rule(rule: Rule, views: Views, X: Any) -> pd.DataFrame:
+    _require_two_classes(rule, "explain")
     risk = np.sum([weight * view.outcome for weight, view in views], axis=0)
     cutoff, score = rule.cutoffs(views[0][1]), mean_score(rule, views)
     adjustment = score - risk + cutoff

@@ -131,7 +131,7 @@ class PooledLearner:
         if is_wide:
             steps.append(TableEncoder())
             X = steps[-1].fit_transform(X)
-        label = None if self.conditions == (None,) else rows.positive.astype(int)
+        label = None if self.conditions == (None,) else rows.codes.astype(int)
         weights = None if rows.weights is None else rows.weights / rows.weights.mean()
         form = LinearGroups if is_matrix or is_wide else BoostedGroups
         fitted = form.fit(X, target, label, weights, self.conditions)
@@ -141,7 +141,7 @@ class PooledLearner:
         """Thinning a label's rows by cell moves only that label's intercepts, which go unused."""
         kept = np.ones(len(rows), bool)
         if self.linear and None not in self.conditions:
-            others = np.flatnonzero(~np.isin(rows.positive, np.array(self.conditions)))
+            others = np.flatnonzero(~np.isin(rows.codes, np.array(self.conditions)))
             shuffled = np.random.default_rng(0).permutation(others)
             place = pd.Series(shuffled).groupby(rows.cells[shuffled]).cumcount().to_numpy()
             kept[shuffled] = place < BORROWED_ROWS

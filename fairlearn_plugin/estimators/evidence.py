@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..rules.arrays import Floats, Ints
-from ..rules.calibration import Calibration, group_calibration, needed_calibration
+from ..rules.calibration import AnyCalibration, group_calibration, needed_calibration
 from ..rules.counts import Counts, TrueCounts
 from ..rules.diagnostics import require_every_group
 from ..rules.groups import MISSING
@@ -54,17 +54,17 @@ class Evidence:
 def score(models: Models, rows: Rows, inputs: Inputs, settings: Settings) -> Evidence:
     """The evidence from the true groups."""
     order, n_groups = models.folds.tuning_rows, len(inputs.layout.groups)
-    cells, positive = rows.cells[order], rows.positive[order]
+    cells, labels = rows.cells[order], rows.codes[order]
     weights = None if rows.weights is None else rows.weights[order]
-    counts = TrueCounts(cells, inputs.layout.n_cells, positive, weights)
+    counts = TrueCounts(cells, inputs.layout.n_cells, labels, weights, len(inputs.classes))
     require_every_group(settings.aim.by_group, inputs.layout, counts)
     known = np.where(cells == MISSING, MISSING, cells % n_groups) if settings.aware else None
     calibration, scores = None, models.outcome.scores
     if not settings.is_fixed:
-        calibration = needed_calibration(scores, models.gives_probabilities, positive, weights)
+        calibration = needed_calibration(scores, models.gives_probabilities, labels, weights)
         if known is not None:
             membership = indicators(known, n_groups)
-            calibration = group_calibration(calibration, scores, positive, weights, membership)
+            calibration = group_calibration(calibration, scores, labels, weights, membership)
     return score_with(models, rows.X, inputs, settings, counts, calibration, known)
 
 
@@ -74,7 +74,7 @@ def score_with(
     inputs: Inputs,
     settings: Settings,
     counts: Counts,
-    calibration: Calibration | None,
+    calibration: AnyCalibration | None,
     known: Ints | None,
 ) -> Evidence:
     """`known` holds an aware rule's groups. If `counts` is longer, the rows repeat to match it."""
@@ -130,6 +130,8 @@ def _sample_rows(counts: Counts) -> Ints:
 
 
 def has_large_ties(scores: Floats, fold_of_row: Ints, among: Any = slice(None)) -> bool:
+    if scores.ndim == 2:  # Rows tie if they do for every class, and a weighted sum tells.
+        scores = scores @ np.sqrt(np.arange(2, scores.shape[1] + 2))
     fold_size = len(scores) / (fold_of_row.max() + 1)
     blocks = pd.Series(scores[among] + 1j * fold_of_row[among]).value_counts(sort=False)
     return bool(blocks.max() >= max(5, _LARGE_TIE * fold_size))

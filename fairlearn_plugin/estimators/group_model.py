@@ -57,7 +57,7 @@ class GroupLearner:
     weight_name: str | None = None
 
     def __call__(self, rows: Rows) -> GroupModel:
-        in_event = True if self.condition is None else rows.positive == self.condition
+        in_event = True if self.condition is None else rows.codes == self.condition
         usable = (rows.cells != MISSING) & in_event
         rows = rows if usable.all() else rows.take(np.flatnonzero(usable))
         cells, target = np.unique(rows.cells, return_inverse=True)

@@ -74,8 +74,11 @@ def plan_folds(rows: Rows, settings: Settings, *, sees_groups: bool = False) -> 
 
 def _measured_labels(settings: Settings) -> tuple[int | None, ...]:
     """The labels within which rates are measured; none stands for each of them."""
-    rates = {*settings.aim.rates, *(r for each in settings.aim.constraints for r in each.rates)}
-    return (None,) if rates == {SELECTION} else (1,) if rates <= {SELECTION, TRUE_POSITIVE} else ()
+    aim = settings.aim
+    rates = {*aim.rates, *(rate for each in aim.constraints for rate in each.rates_for(aim.labels))}
+    if {(rate.name, rate.given) for rate in rates} == {(SELECTION.name, None)}:
+        return (None,)
+    return (1,) if rates <= {SELECTION, TRUE_POSITIVE} else ()
 
 
 def _halves_will_do(rows: Rows, settings: Settings) -> bool:

@@ -11,14 +11,25 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from ..exceptions import FairnessWarning, warn_user
-from ..rules.arrays import Bools, Floats, check_length
+from ..rules.arrays import Floats, check_length
 
 
-def draw_decisions(chance: Floats, random_state: Any, keys: Any = None) -> Bools:
-    """Which rows are decided 1: those whose lot, uniform on [0, 1), is below their chance."""
+def draw_decisions(chance: Floats, random_state: Any, keys: Any = None) -> np.ndarray:
+    """Which rows are decided 1: those whose lot, uniform on [0, 1), is below their chance.
+
+    With a column for each class, it is the first class whose running total is above the lot.
+    """
+    lots = _lots(len(chance), random_state, keys)
+    if chance.ndim == 1:
+        return lots < chance
+    totals = chance.cumsum(axis=1)
+    return (lots[:, None] * totals[:, -1:] >= totals[:, :-1]).sum(axis=1)
+
+
+def _lots(n_rows: int, random_state: Any, keys: Any) -> Floats:
     if keys is not None:
-        return keyed_lots(read_keys(keys, len(chance)), random_state) < chance
-    if isinstance(random_state, Integral) and len(chance) == 1:
+        return keyed_lots(read_keys(keys, n_rows), random_state)
+    if isinstance(random_state, Integral) and n_rows == 1:
         warn_user(
             "An integer random_state gives every single row the same draw, which breaks the "
             "bound; pass keys, one for each person, or one numpy Generator for all calls.",
@@ -26,7 +37,7 @@ def draw_decisions(chance: Floats, random_state: Any, keys: Any = None) -> Bools
         )
     is_generator = isinstance(random_state, np.random.Generator)
     rng = random_state if is_generator else check_random_state(random_state)
-    return rng.random(len(chance)) < chance
+    return rng.random(n_rows)
 
 
 def keyed_lots(keys: list[str], random_state: Any = None) -> Floats:

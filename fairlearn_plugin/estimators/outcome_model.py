@@ -53,7 +53,12 @@ class OutcomeModel:
     predicts_scores: bool = False
 
     def predict(self, X: Any) -> Floats:
-        """Higher means the positive label; only `predict_proba` gives probabilities."""
+        """Higher means the positive label; only `predict_proba` gives probabilities.
+
+        With more than two classes there is a column for each.
+        """
+        if len(self.classes) > 2:
+            return class_scores(self.estimator, self.method, self.classes, X, self.columns)
         labels = _own_labels(self.estimator, self.classes)
         column = _positive_column(labels, self.classes, self.positive_index)
         output = np.asarray(call_by_name(getattr(self.estimator, self.method), X, self.columns))
@@ -77,6 +82,40 @@ class OutcomeModel:
         return isinstance(labels[0], str) and set(output.ravel().tolist()) <= set(labels)
 
 
+def class_scores(
+    estimator: Any, method: str, classes: tuple[Any, ...], X: Any, columns: Names | None
+) -> Floats:
+    """A class that the model never saw, as a fold's may not have, gets its lowest score."""
+    labels, name = _own_labels(estimator, classes), f"The output of estimator.{method}"
+    if set(labels) <= set(classes):
+        places = [classes.index(label) for label in labels]
+    elif len(labels) == len(classes):  # Another coding is matched in sorted order.
+        places = [sorted(labels).index(label) for label in labels]
+    else:
+        raise ValueError(
+            f"estimator was fitted on the labels {labels} but y has {list(classes)}; fit it on the "
+            "same labels."
+        )
+    output = np.asarray(call_by_name(getattr(estimator, method), X, columns))
+    output = one_for_each_row(output, X, name)
+    if method == "predict" and output[0].size == 1:
+        output = output.reshape(-1, 1) == np.array(labels, dtype=object)
+    elif output.ndim == 1 and len(labels) == 2:
+        output = np.c_[-output, output] / 2
+    found = (
+        check_probabilities(output, name) if method == "predict_proba" else as_floats(output, name)
+    )
+    if found.shape[1:] != (len(labels),) or not np.isfinite(found).all():
+        raise ValueError(
+            f"{name} must be a finite score for each of {len(labels)} classes; got shape "
+            f"{found.shape}. Pass a classifier of many classes, such as OneVsRestClassifier(model)."
+        )
+    floor = 0 if method != "decision_function" else found.min(axis=1, keepdims=True) - 1
+    scores = np.zeros((len(found), len(classes))) + floor
+    scores[:, places] = found
+    return scores
+
+
 def _own_labels(estimator: Any, classes: tuple[Any, ...]) -> list[Any]:
     return list(np.asarray(getattr(estimator, "classes_", classes)).tolist())
 
@@ -94,7 +133,11 @@ def _positive_column(labels: list[Any], classes: tuple[Any, ...], positive_index
 
 def _predicts_scores(model: OutcomeModel, X: Any) -> bool:
     """Settled once, since a later batch of scores could look like labels by chance."""
-    if model.method != "predict" or not hasattr(model.estimator, "classes_"):
+    if (
+        model.method != "predict"
+        or len(model.classes) > 2
+        or not hasattr(model.estimator, "classes_")
+    ):
         return False
     labels = _own_labels(model.estimator, model.classes)
     if labels == [0, 1]:
@@ -118,7 +161,7 @@ def require_use_of_x(model: OutcomeModel, X: Any) -> None:
     """Stored scores pass for a model's on the rows that they were stored for, so try others."""
     rows = np.arange(min(count_rows(X), _TRIAL_ROWS))
     scores, moved = (model.predict(take_rows(X, order)) for order in (rows, np.roll(rows, 1)))
-    if len(set(scores)) > 2 and np.array_equal(scores, moved):
+    if len(np.unique(scores, axis=0)) > 2 and np.array_equal(scores, moved):
         raise ValueError(f"estimator gives the same scores whatever X is. {_USE_FIT_RULE}")
 
 
@@ -131,10 +174,15 @@ class OutcomeLearner:
     weight_name: str | None = None
 
     def __call__(self, rows: Rows) -> OutcomeModel:
-        if rows.positive.all() or not rows.positive.any():
+        if (rows.codes == rows.codes[0]).all():
             return self._constant(rows)
         target = rows.labels
         if is_regressor(self.estimator):
+            if len(self.classes) > 2:
+                raise ValueError(
+                    f"estimator is a regressor, whose one score cannot tell {len(self.classes)} "
+                    "classes apart; pass a classifier."
+                )
             target = (target == self.classes[1]).astype(int)
         fitted = fit_copy(
             self.estimator, rows.X, target, rows.weights, self.weight_name, rows.fit_params
@@ -149,7 +197,7 @@ class OutcomeLearner:
     def _constant(self, rows: Rows) -> OutcomeModel:
         """Most learners refuse one class, which a small fold or group may have."""
         dummy = DummyClassifier(strategy="constant", constant=rows.labels[:1])
-        dummy.fit([[0], [0]], np.array(self.classes))
+        dummy.fit([[0]] * len(self.classes), np.array(self.classes))
         return OutcomeModel(dummy, "predict_proba", self.classes, self.positive_index)
 
     def prefit(self, X: Any) -> OutcomeModel:

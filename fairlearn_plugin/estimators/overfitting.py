@@ -34,8 +34,8 @@ class Support:
             return _least_effective_rows(rows.cells[kept], weights[kept], squares[kept])
 
         everyone = np.ones(len(rows), bool)
-        labels = conditions or np.unique(rows.positive)
-        events = (everyone if y is None else rows.positive == y for y in labels)
+        labels = conditions or np.unique(rows.codes)
+        events = (everyone if y is None else rows.codes == y for y in labels)
         return cls(smallest(everyone), min(map(smallest, events)))
 
     @property

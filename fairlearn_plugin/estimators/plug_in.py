@@ -5,16 +5,18 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from fairlearn.reductions import Moment
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
-from ..rules.arrays import Bools, Floats, check_length, check_weights
+from ..rules.arrays import Floats, check_length, check_weights
 from ..rules.calibration import RECALIBRATED
 from ..rules.diagnostics import warn
 from ..rules.groups import label_array
 from ..rules.labels import match_labels
+from ..rules.objectives import MANY_CLASS_OBJECTIVES
 from ..state import PlainState
 from .certifying import certify
 from .deciding import decide, explain_rule, mean_score, select_top
@@ -70,7 +72,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         ----------
         X : whatever `estimator` takes
         y : array of shape (n,)
-            Two labels of any type.
+            From 2 to 50 labels of any type.
         sensitive_features : column or table of n rows
             Each distinct row is a group.
         control_features : column or table of n rows, optional
@@ -145,9 +147,9 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
 
     @property
     def pos_label_(self) -> Any:
-        """The label that the fit took as positive."""
+        """The label that the fit took as positive; None with more than two classes."""
         check_is_fitted(self)
-        return self.classes_.tolist()[self._positive_index]
+        return self.classes_.tolist()[self._positive_index] if len(self.classes_) == 2 else None
 
     @property
     def aware_(self) -> bool:
@@ -182,12 +184,12 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         check_is_fitted(self)
         return self._scorer.views(X, sensitive_features)
 
-    def _positive_chance(self, X: Any, sensitive_features: Any) -> Floats:
+    def _chance(self, X: Any, sensitive_features: Any) -> Floats:
         views = self._views(X, sensitive_features)
         return mean_chance(self.rule_, views)
 
-    def _labels(self, is_positive: Bools) -> np.ndarray:
-        return self.classes_[np.where(is_positive, self._positive_index, 1 - self._positive_index)]
+    def _labels(self, codes: np.ndarray) -> np.ndarray:
+        return (self.classes_ if self._positive_index else self.classes_[::-1])[codes.astype(int)]
 
     def predict(
         self, X: Any, random_state: Any = None, *, sensitive_features: Any = None, keys: Any = None
@@ -198,7 +200,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         the key and an integer `random_state` alone, so a person gets one answer in any batch.
         Without them, None draws afresh, an integer reproduces this batch, and a generator advances.
         """
-        chance = self._positive_chance(X, sensitive_features)
+        chance = self._chance(X, sensitive_features)
         return self._labels(decide(chance, self.randomized_, random_state, keys))
 
     def predict_top(
@@ -224,7 +226,9 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
 
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """The chance of each decision, in the order of `classes_`. It is not a risk."""
-        chance = self._positive_chance(X, sensitive_features)
+        chance = self._chance(X, sensitive_features)
+        if chance.ndim == 2:
+            return chance
         return np.c_[1 - chance, chance] if self._positive_index else np.c_[chance, 1 - chance]
 
     def plain_chance(self, X: Any, *, sensitive_features: Any = None) -> Floats:
@@ -236,7 +240,10 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         return mean_chance(plain, views)
 
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
-        """The score s(x), positive for `classes_[1]`. For a mixture it only ranks."""
+        """The score s(x), positive for `classes_[1]`, or one for each of many classes.
+
+        For a mixture it only ranks.
+        """
         views = self._views(X, sensitive_features)
         score = mean_score(self.rule_, views)
         return score if self._positive_index else -score
@@ -254,13 +261,15 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             label: np.sum([weight * view.given[label] for weight, view in views], axis=0)
             for label in range(len(self.classes_))
         }
+        if len(given) > 2 and len(self._scorer.members[0].groups) > 1:
+            return outcome, dict(zip(self.classes_.tolist(), given.values(), strict=True))
         return outcome, given if len(self._scorer.members[0].groups) > 1 else given[1]
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None
     ) -> float:
         """Accuracy, in expectation over a mixture's draws."""
-        chance = self._positive_chance(X, sensitive_features)
+        chance = self._chance(X, sensitive_features)
         return expected_accuracy(chance, y, self.classes_, self._positive_index, sample_weight)
 
     def summary(self) -> str:
@@ -268,10 +277,15 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         check_is_fitted(self)
         sight = "needs the group" if self.aware_ else "does not need the group"
         kind = "randomized" if self.randomized_ else "deterministic"
-        calibration = self._scorer.calibration
+        calibration, labels = (
+            self._scorer.calibration,
+            f"The positive label is {self.pos_label_!r}.",
+        )
+        if len(self.classes_) > 2:
+            labels = f"There are {len(self.classes_)} classes."
         lines = [
             f"{type(self).__name__}: a {kind}, {'aware' if self.aware_ else 'blind'} rule that "
-            f"{sight} at prediction. The positive label is {self.pos_label_!r}.",
+            f"{sight} at prediction. {labels}",
             *self.rule_.describe(),
             *([RECALIBRATED] if calibration and calibration.corrects else []),
             *describe_interval(self.gap_, getattr(self, "gap_interval_", None)),
@@ -290,7 +304,12 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
+        constraints, objective = (
+            getattr(self, "constraints", None),
+            getattr(self, "objective", None),
+        )
+        is_binary = self.confidence or self.trade_off is not None or isinstance(constraints, Moment)
+        tags.classifier_tags.multi_class = not is_binary and objective in MANY_CLASS_OBJECTIVES
         if self.estimator is None:
             tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         elif inner := tags_of(self.estimator):
@@ -302,7 +321,8 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
 def expected_accuracy(
     chance: Floats, y: Any, classes: np.ndarray, positive_index: int, sample_weight: Any
 ) -> float:
-    positive = match_labels(y, classes, positive_index)
-    check_length(len(positive), "y", len(chance))
+    codes = match_labels(y, classes, positive_index)
+    check_length(len(codes), "y", len(chance))
     weights = check_weights(sample_weight, len(chance))
-    return float(np.average(np.where(positive, chance, 1 - chance), weights=weights))
+    chances = chance if chance.ndim == 2 else np.c_[1 - chance, chance]
+    return float(np.average(chances[np.arange(len(codes)), codes.astype(int)], weights=weights))

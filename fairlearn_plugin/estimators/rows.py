@@ -1,7 +1,7 @@
 """Training rows in whatever container they came, aligned by position."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,7 @@ class Rows:
 
     X: Any
     labels: np.ndarray
-    positive: Bools
+    codes: np.ndarray
     cells: Ints
     weights: Floats | None = None
     fit_params: dict[str, Any] = field(default_factory=dict)
@@ -58,13 +58,19 @@ class Rows:
     def __len__(self) -> int:
         return len(self.labels)
 
+    @property
+    def positive(self) -> Bools:
+        """For code that covers two classes only."""
+        assert self.codes.dtype == bool
+        return self.codes
+
     def take(self, rows: Ints) -> "Rows":
         fit_params = {
             name: take_rows(value, rows) if _has_a_value_per_row(value, len(self)) else value
             for name, value in self.fit_params.items()
         }
         weights = None if self.weights is None else self.weights[rows]
-        by_row = (self.labels[rows], self.positive[rows], self.cells[rows])
+        by_row = (self.labels[rows], self.codes[rows], self.cells[rows])
         return Rows(take_rows(self.X, rows), *by_row, weights, fit_params)
 
 
@@ -85,4 +91,5 @@ class Inputs:
         probe = BaseEstimator()
         validate_data(probe, X, skip_check_array=True)
         width, names = (vars(probe).get(name) for name in ("n_features_in_", "feature_names_in_"))
+        layout = replace(layout, labels=labels.by_code)
         return cls(layout, labels.classes, labels.positive_index, width, names, len(labels.values))

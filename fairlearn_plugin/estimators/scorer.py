@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from ..rules.arrays import Floats, Ints
-from ..rules.calibration import Calibration
+from ..rules.calibration import AnyCalibration
 from ..rules.cells import Layout
 from ..rules.goals import Profit
 from ..rules.probabilities import Probabilities
@@ -46,7 +46,7 @@ class Scorer:
     """
 
     members: tuple[Member, ...]
-    calibration: Calibration | None
+    calibration: AnyCalibration | None
     layout: Layout
     aware: bool
     columns: Names | None = None

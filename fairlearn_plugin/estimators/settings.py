@@ -41,6 +41,15 @@ class Settings:
     def rng(self) -> np.random.Generator:
         return fitting_generator(self.random_state)
 
+    def on(self, layout: Layout) -> "Settings":
+        """For the classes that `fit` found."""
+        if self.confidence is not None and len(layout.labels) > 2:
+            raise ValueError(
+                f"Only binary classification is supported for confidence. y has "
+                f"{len(layout.labels)} classes; drop confidence."
+            )
+        return replace(self, aim=self.aim.on(layout))
+
     def check_call(self, layout: Layout, fit_params: dict[str, Any]) -> None:
         """Refuse the arguments of `fit` that these settings cannot honour."""
         if self.prefit and (unused := estimator_keywords(None, self.cv, fit_params)):

@@ -10,6 +10,7 @@ from ..rules.certification import Certificate
 from ..rules.diagnostics import lot_concerns, require_every_group, rule_concerns
 from ..rules.panels import Context
 from ..rules.policy import Aim
+from ..rules.probabilities import margins
 from ..rules.rule import Rule
 from ..state import stored
 from .evidence import Evidence, has_large_ties
@@ -68,7 +69,8 @@ def _carries_over(evidence: Evidence, rule: Rule, aim: Aim) -> bool:
     if evidence.refit_probabilities is None:
         return True
     score = rule.mean_score(evidence.tuning.probabilities)
-    near = np.abs(score) <= np.quantile(np.abs(score), 0.1)
+    distance = margins(score)
+    near = distance <= np.quantile(distance, 0.1)
     if not has_large_ties(score, evidence.fold_of_row, near):
         return True
     table = evidence.tuning.counts.table(rule.chance(evidence.refit_probabilities))

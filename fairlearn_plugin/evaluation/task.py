@@ -125,13 +125,13 @@ class Task:
         return replace(self._under(parity), rows=replace(self.rows, cells=cells), groups=groups)
 
     def to_plain(self) -> dict[str, Any]:
-        rows = {"X": self.rows.X, "positive": self.rows.positive, "cells": self.rows.cells}
+        rows = {"X": self.rows.X, "codes": self.rows.codes, "cells": self.rows.cells}
         groups = {"labels": self.groups.labels, "names": self.groups.names}
         return {**vars(self), "rows": rows, "groups": groups, "criterion": self.criterion.name}
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Task":
-        rows = Rows(labels=plain["rows"]["positive"].astype(int), **plain["rows"])
+        rows = Rows(labels=plain["rows"]["codes"].astype(int), **plain["rows"])
         groups = Groups(rows.cells, **plain["groups"])
         has_policy = plain.get("policy") is not None
         criterion = _NO_CRITERION if has_policy else read_criterion(plain["criterion"])

@@ -51,6 +51,9 @@ def upgrade_attributes(old: Plain) -> Plain:
     if "_scoring" in old:
         scoring, layout, aware = (new.pop(name) for name in ("_scoring", "_layout", "_is_aware"))
         new["_scorer"] = _scorer(scoring, layout, aware)
+    if "task" in old:
+        rows = vars(old["task"].rows)
+        rows["codes"] = rows.pop("positive")
     if "_objective" in old:
         new["_objective"] = _objective(old["_objective"])
     return new

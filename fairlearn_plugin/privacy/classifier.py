@@ -144,6 +144,7 @@ class PrivatePlugInClassifier(BasePrivatePlugIn):
         settings.check_call(column.layout, fit_params)
         settings.aim.check_columns(X, column.layout, column.n_rows)
         inputs = Inputs.of(X, labels, column.layout)
+        settings = settings.on(inputs.layout)
         # Every row is given the same cell, so that the folds cannot depend on the groups.
         no_groups = np.zeros(column.n_rows, dtype=int)
         rows = Rows(X, labels.values, labels.positive, no_groups, None, fit_params)

@@ -12,7 +12,7 @@ from ..estimators.rows import Inputs, Rows
 from ..estimators.settings import Settings
 from ..exceptions import InfeasibleError
 from ..rules.arrays import Bools, Floats, Ints
-from ..rules.calibration import Calibration, group_calibration, needed_calibration
+from ..rules.calibration import AnyCalibration, group_calibration, needed_calibration
 from ..rules.cells import Layout
 from ..rules.constraints import Constraint
 from ..rules.counts import EstimatedCounts, TrueCounts
@@ -132,7 +132,7 @@ def _score_blind(
     rows: Rows,
     inputs: Inputs,
     settings: Settings,
-    calibration: Calibration | None,
+    calibration: AnyCalibration | None,
 ) -> tuple[Evidence, NoisyCounts, Floats]:
     """Find a rule on the group model's word, and count the rows that it moves."""
     models = replace(models, groups=source.group_models(models.outcome.scores))
@@ -161,7 +161,7 @@ def _score_aware(
     rows: Rows,
     inputs: Inputs,
     settings: Settings,
-    calibration: Calibration | None,
+    calibration: AnyCalibration | None,
 ) -> tuple[Evidence, NoisyCounts, Floats]:
     """Each row stands once for each group, weighted by the belief that it is in that group."""
     scores, positive = models.outcome.scores, rows.positive[models.folds.tuning_rows]

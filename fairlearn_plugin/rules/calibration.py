@@ -8,7 +8,8 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from ..state import stored
-from .arrays import Bools, Floats, Ints
+from .arrays import Floats, Ints
+from .class_calibration import ClassCalibration, are_miscalibrated, fit_class_calibration
 
 # Prior standard deviations: the shared slope is almost free, while a small group stays near it.
 _SHARED_SLOPE, _GROUP_INTERCEPT, _GROUP_SLOPE = 10.0, 1.0, 0.5
@@ -38,6 +39,11 @@ class Calibration:
     intercepts: Floats
     corrects: bool = False
 
+    @property
+    def curve(self) -> tuple[float, ...]:
+        """The slope and the intercept for rows with no group."""
+        return float(self.slopes[-1]), float(self.intercepts[-1])
+
     def __call__(self, scores: Floats, groups: Ints | None) -> Floats:
         curve = -1 if groups is None else groups
         stretched = _stretch(scores, self.is_probability)
@@ -49,18 +55,22 @@ def _stretch(scores: Floats, is_probability: bool) -> Floats:
     return logit(0.001 + 0.998 * scores) if is_probability else scores
 
 
+AnyCalibration = Calibration | ClassCalibration
+
+
 def needed_calibration(
-    scores: Floats, is_probability: bool, positive: Bools, weights: Floats | None
-) -> Calibration | None:
+    scores: Floats, is_probability: bool, labels: np.ndarray, weights: Floats | None
+) -> AnyCalibration | None:
     """One curve for all rows, or None if the scores are probabilities that need none."""
-    if not is_probability:
-        return fit_calibration(scores, False, positive, weights)
-    if not _is_miscalibrated(scores, positive, weights):
+    is_wrong = _is_miscalibrated if scores.ndim == 1 else are_miscalibrated
+    if is_probability and not is_wrong(scores, labels, weights):
         return None
-    return replace(fit_calibration(scores, True, positive, weights), corrects=True)
+    fit = fit_calibration if scores.ndim == 1 else fit_class_calibration
+    found: AnyCalibration = fit(scores, is_probability, labels, weights)
+    return replace(found, corrects=is_probability)
 
 
-def _is_miscalibrated(scores: Floats, positive: Bools, weights: Floats | None) -> bool:
+def _is_miscalibrated(scores: Floats, positive: np.ndarray, weights: Floats | None) -> bool:
     """Rao's score test of a new intercept and slope, on scores rounded to three decimals."""
     codes = 2 * (1000 * scores + 0.5).astype(np.intp) + positive
     negatives, positives = np.bincount(codes, weights, 2002).reshape(-1, 2).T
@@ -75,22 +85,23 @@ def _is_miscalibrated(scores: Floats, positive: Bools, weights: Floats | None) -
 
 
 def group_calibration(
-    overall: Calibration | None,
+    overall: AnyCalibration | None,
     scores: Floats,
-    positive: Bools,
+    labels: np.ndarray,
     weights: Floats | None,
     membership: Floats,
-) -> Calibration:
+) -> AnyCalibration:
     """A curve for each group, in place of `overall`, which `needed_calibration` gave."""
     is_probability = overall is None or overall.is_probability
-    curves = fit_calibration(scores, is_probability, positive, weights, membership)
+    fit = fit_calibration if scores.ndim == 1 else fit_class_calibration
+    curves: AnyCalibration = fit(scores, is_probability, labels, weights, membership)
     return replace(curves, corrects=overall is not None and overall.corrects)
 
 
 def fit_calibration(
     scores: Floats,
     is_probability: bool,
-    positive: Bools,
+    positive: np.ndarray,
     weights: Floats | None,
     membership: Floats | None = None,
 ) -> Calibration:

@@ -19,11 +19,15 @@ By = str | int | tuple[str | int, ...] | None
 @stored("layout")
 @dataclass(frozen=True)
 class Layout:
-    """Cells run stratum by stratum, and group by group within each."""
+    """Cells run stratum by stratum, and group by group within each.
+
+    `labels` names the table's other two axes. Of two, the positive one is the second.
+    """
 
     groups: tuple[Hashable, ...]
     strata: tuple[Hashable, ...] = ()
     names: tuple[Any, ...] = ()
+    labels: tuple[Hashable, ...] = (0, 1)
 
     @property
     def n_cells(self) -> int:

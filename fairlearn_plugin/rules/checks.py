@@ -51,7 +51,7 @@ def check(
         "gap": gap_of(values),
         "ratio": ratio_of(values),
         "gap_to_overall": max(distances, default=np.nan),
-        "other_ratio": ratio_of(others) if knows_both else np.nan,
+        "other_ratio": ratio_of(others) if knows_both and table.shape[1] == 2 else np.nan,
     }
     found = replace(found, **{name: as_tuples(value) for name, value in figures.items()})
     return found if constraint.bound else replace(found, asked=None)
@@ -61,7 +61,7 @@ def _left_out(constraint: Constraint, context: Context) -> tuple[str, ...]:
     if not constraint.min_rows:
         return ()
     names = []
-    for rate in constraint.rates:
+    for rate in constraint.rates_for(context.layout.labels):
         panels = context.panels(rate, constraint.by, constraint.min_rows)
         kept = {(panel.stratum, group) for panel in panels for group in panel.groups}
         for stratum, groups in context.layout.partition(constraint.by):

@@ -1,7 +1,7 @@
 """What every constraint has: its rates, its inequalities, and how near a rule comes to it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import MISSING, dataclass, fields
 from typing import Any, Self
 
@@ -87,12 +87,18 @@ class Constraint(Written, ABC):
         super().__post_init__()
         check_count(self.min_rows, "min_rows", 0)
 
-    @property
     @abstractmethod
-    def rates(self) -> tuple[Rate, ...]: ...
+    def rates_for(self, labels: Sequence[Any]) -> tuple[Rate, ...]:
+        """The rates that it bounds, given the classes in the order of their codes."""
+
+    @property
+    def rates(self) -> tuple[Rate, ...]:
+        """For two classes that need no names."""
+        return self.rates_for((None, None))
 
     def panels(self, context: Context) -> list[Panel]:
-        return [p for rate in self.rates for p in context.panels(rate, self.by, self.min_rows)]
+        rates = self.rates_for(context.layout.labels)
+        return [p for rate in rates for p in context.panels(rate, self.by, self.min_rows)]
 
     @abstractmethod
     def inequalities(self, context: Context) -> Iterator[Inequality]: ...

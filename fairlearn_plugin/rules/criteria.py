@@ -1,6 +1,6 @@
 """The rates and the fairness criteria, each a row of one table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -31,11 +31,15 @@ _LOWER_IS_BETTER = {"false_negative_rate", "false_positive_rate", "error_rate"}
 @stored("rate")
 @dataclass(frozen=True)
 class Rate:
-    """A rate of `label`, one of `n_labels`. Of two labels, 1 is always the positive one."""
+    """A rate of `label`, one of `n_labels`. Of two labels, 1 is always the positive one.
+
+    `given` narrows it to the rows that have that label.
+    """
 
     name: str
     label: int = 1
     n_labels: int = 2
+    given: int | None = None
 
     @cached_property
     def terms(self) -> tuple[Floats, Floats]:
@@ -43,7 +47,9 @@ class Rate:
         labels, decisions = np.indices((self.n_labels, self.n_labels))
         facts = labels == self.label, decisions == self.label, labels == decisions
         counted, among = _FORMULAS[self.name](*facts)
-        among = among * np.ones(labels.shape)
+        among = among * (
+            np.ones(labels.shape) if self.given is None else 1.0 * (labels == self.given)
+        )
         return counted * among, among
 
     @property
@@ -77,6 +83,13 @@ class Rate:
         """1 if a higher rate is better for a group, and -1 if a lower one is."""
         return -1 if self.name in _LOWER_IS_BETTER else 1
 
+    def title(self, labels: Sequence[Any]) -> str:
+        """The name, with its class unless that is the positive one of two."""
+        if self.name == "accuracy" or (self.n_labels == 2 and self.label == 1):
+            return self.name
+        among = "" if self.given is None else f" among {labels[self.given]}"
+        return f"{self.name} of {labels[self.label]}{among}"
+
     def size(self, table: Floats) -> Floats:
         """The denominator, for counts whose last two axes are [label, decision]."""
         return (table * self.terms[1]).sum(axis=(-2, -1))
@@ -103,9 +116,22 @@ class Criterion:
     rates: tuple[Rate, ...]
     moment: type | None = None
 
+    def rates_for(self, n_labels: int) -> tuple[Rate, ...]:
+        if n_labels == 2:
+            return self.rates
+        classes = range(n_labels)
+        if self.rates == (TRUE_POSITIVE, FALSE_POSITIVE):
+            return tuple(Rate(SELECTION.name, c, n_labels, y) for y in classes for c in classes)
+        if self.rates not in ((SELECTION,), (TRUE_POSITIVE,)):
+            raise ValueError(
+                f"Only binary classification is supported for {self.name}. With {n_labels} "
+                "classes, use demographic_parity, equal_opportunity or equalized_odds."
+            )
+        return tuple(Rate(self.rates[0].name, c, n_labels) for c in classes)
+
     def of(self, table: Floats) -> Floats:
         """A row for each rate and a column for each cell; rows of no cell are left out."""
-        return np.array([rate.of(table[:-1]) for rate in self.rates])
+        return np.array([rate.of(table[:-1]) for rate in self.rates_for(table.shape[1])])
 
 
 CRITERIA = {

@@ -31,8 +31,8 @@ def warn(concerns: Iterable[str]) -> None:
         warn_user(concern, FairnessWarning)
 
 
-def _words(rate: Rate) -> str:
-    return rate.name.replace("_", " ")
+def _words(rate: Rate, layout: Layout) -> str:
+    return rate.title(layout.labels).replace(rate.name, rate.name.replace("_", " "), 1)
 
 
 def require_every_group(constraints: Sequence[Constraint], layout: Layout, counts: Counts) -> None:
@@ -40,13 +40,13 @@ def require_every_group(constraints: Sequence[Constraint], layout: Layout, count
     context = Context(layout, counts)
     for each in constraints:
         everyone = list(layout.partition(each.by)[0][1])
-        for rate in () if each.min_rows else each.rates:
+        for rate in () if each.min_rows else each.rates_for(layout.labels):
             found = {group for panel in context.panels(rate, each.by) for group in panel.groups}
             for group in [group for group in everyone if group not in found][:1]:
                 raise ValueError(
-                    f"Group {group!r} of sensitive_features has no {_rows_of(rate)} of any weight, "
-                    f"so its {_words(rate)} is undefined; merge it with another group, add rows, "
-                    "leave it out with min_rows, or choose other constraints."
+                    f"Group {group!r} of sensitive_features has no {_rows_of(rate, layout)} of any "
+                    f"weight, so its {_words(rate, layout)} is undefined; merge it with another "
+                    "group, add rows, leave it out with min_rows, or choose other constraints."
                 )
         if isinstance(each, Parity) and not each.min_rows and not each.panels(context):
             raise ValueError(
@@ -57,8 +57,12 @@ def require_every_group(constraints: Sequence[Constraint], layout: Layout, count
             )
 
 
-def _rows_of(rate: Rate) -> str:
-    return _EVENTS[tuple(rate.event)]
+def _rows_of(rate: Rate, layout: Layout) -> str:
+    if rate.n_labels == 2 or rate.event.all():
+        return _EVENTS.get(tuple(rate.event), "rows")
+    if rate.event.sum() == 1:
+        return f"rows of the class {layout.labels[rate.event.argmax()]!r}"
+    return f"rows outside the class {layout.labels[rate.event.argmin()]!r}"
 
 
 def row_concerns(
@@ -82,8 +86,8 @@ def row_concerns(
         (group, rate), size = min(small.items(), key=lambda item: item[1])
         others = f" {len(small) - 1} more rates rest on few rows." if len(small) > 1 else ""
         yield (
-            f"Group {group} has only {size:.0f} {_rows_of(rate)}, so its rate on new rows is "
-            f"uncertain by about ±{min(0.98 / np.sqrt(size), 1):.2f} (95%).{others} Merge small "
+            f"Group {group} has only {size:.0f} {_rows_of(rate, layout)}, so its rate on new rows "
+            f"is uncertain by about ±{min(0.98 / np.sqrt(size), 1):.2f} (95%).{others} Merge small "
             "groups, add rows, or leave them out with min_rows, as in Parity(..., min_rows=50)."
         )
 
@@ -113,11 +117,12 @@ def rule_concerns(rule: Rule, aim: Aim, context: Context) -> Iterator[str]:
 
 
 def share_by_lot(chance: Floats, weights: Floats | None = None) -> float:
+    chance = chance if chance.ndim == 1 else chance.max(axis=1)
     return float(np.average((chance > 1e-9) & (chance < 1 - 1e-9), weights=weights))
 
 
 def lot_concerns(chance: Floats, weights: Floats | None) -> Iterator[str]:
-    """`chance` is that of deciding 1, on some of the tuning rows."""
+    """`chance` is that of each decision, on some of the tuning rows."""
     if (share := share_by_lot(chance, weights)) > MANY_LOTS:
         yield (
             f"The rule draws lots for {share:.1%} of rows, whose decisions can change between "
@@ -159,6 +164,8 @@ def _levelling_down(rule: Rule, aim: Aim, context: Context) -> Iterator[str]:
     """The worst-off group is the one that fairness is meant to help."""
     for parity in aim.parities:
         for panel in parity.panels(context):
+            if panel.rate.n_labels > 2 and panel.rate.name == "selection_rate":
+                continue  # No class is known to be the benefit.
             rate, after = panel.rate, panel.tables(np.array(rule.table))
             old, new = np.nan_to_num(panel.values(np.array(rule.plain_table))), rate.of(after)
             worst, falls = int(np.argmin(rate.sign * old)), rate.sign * (old - new)
@@ -166,10 +173,11 @@ def _levelling_down(rule: Rule, aim: Aim, context: Context) -> Iterator[str]:
                 falls[worst] > max(_CLEAR_FALL, 2 / rate.size(after)[worst])
                 or falls.min() > _CLEAR_FALL
             ):
+                name = _words(rate, context.layout)
                 metric = "accuracy" if rate.name == "error_rate" else rate.name
                 yield (
                     f"The rule levels down: {panel.describe(worst)} was the worst-off group, "
-                    f"and its {_words(rate)} goes from {old[worst]:.2f} without the bound to "
+                    f"and its {name} goes from {old[worst]:.2f} without the bound to "
                     f"{new[worst]:.2f} with it. To level up, add {NoHarm(metric, by=parity.by)} to "
                     "the constraints."
                 )

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import as_tuples, check_weights
+from .arrays import check_weights
 from .calibration import needed_calibration
 from .cells import Layout, read_cells
-from .counts import Counts, EstimatedCounts, TrueCounts
+from .counts import EstimatedCounts, TrueCounts
 from .diagnostics import lot_concerns, require_every_group, row_concerns, rule_concerns, warn
 from .groups import MAX_GROUPS
 from .inputs import Reading, names_in_order, read_probabilities, read_scores
-from .labels import read_labels
+from .labels import find_classes, read_labels
 from .panels import Context
 from .policy import Aim, read_aim
 from .probabilities import Probabilities
@@ -45,13 +45,14 @@ def fit_rule(
 
     Parameters
     ----------
-    scores : array of shape (n,) or (n, 2)
+    scores : array of shape (n,) or (n, n_classes)
         P(y = positive | x), or a column for each label in sorted order, from a model that did not
         train on these rows. Logits, and probabilities that do not match `y`, are calibrated, and
         the rule then does the same to the scores that it is given.
-    group_proba : array of shape (n, n_groups), or {0: array, 1: array}
+    group_proba : array of shape (n, n_groups), or a dict of them by label
         Group probabilities in sorted group order, given the criterion's event; by label where
-        the criterion needs both. One-hot rows make the rule aware. With `control_features` the
+        it needs several, with the keys 0 and 1 for two classes.
+        One-hot rows make the rule aware. With `control_features` the
         groups repeat for each sorted stratum. A frame's columns are matched by name.
     y, sensitive_features : arrays of n rows, or both None
         The bound is met on these. With None it is met on the estimates alone.
@@ -80,7 +81,7 @@ def fit_rule(
     if (y is None) != (sensitive_features is None):
         raise ValueError("Pass both y and sensitive_features, or None for both to use estimates.")
     if y is None:
-        _refuse_without_labels(control_features, pos_label, scores)
+        _refuse_without_labels(aim, control_features, pos_label, scores)
         tuning, reading = _from_estimates(aim, scores, group_proba, sample_weight)
     else:
         tuning, reading = _from_true_groups(
@@ -116,55 +117,65 @@ def _from_true_groups(
     sample_weight: Any,
     pos_label: Any,
 ) -> tuple[TuningSet, Reading]:
-    n_rows = len(read_scores(scores, 1)[0])
-    labels, weights = read_labels(y, n_rows, pos_label), check_weights(sample_weight, n_rows)
+    n_rows = _count_scores(scores)
+    labels = read_labels(y, n_rows, pos_label, many=True)
+    weights, n_labels = check_weights(sample_weight, n_rows), len(labels.classes)
     layout, cells = read_cells(
         sensitive_features, control_features, n_rows, keep_partial=aim.splits_columns
     )
-    counts: Counts = TrueCounts(cells, layout.n_cells, labels.positive, weights)
-    outcome, is_probability = read_scores(scores, labels.positive_index)
-    found = needed_calibration(outcome, is_probability, labels.positive, weights)
-    curve = () if found is None else as_tuples([found.slopes[0], found.intercepts[0]])
+    layout = replace(layout, labels=labels.by_code)
+    events = aim.on(layout).events
+    counts = TrueCounts(cells, layout.n_cells, labels.codes, weights, n_labels)
+    outcome, is_probability = read_scores(scores, labels.positive_index, layout.labels)
+    found = needed_calibration(outcome, is_probability, labels.codes, weights)
     outcome = outcome if found is None else found(outcome, None)
-    probabilities = read_probabilities(outcome, group_proba, aim.events, layout)
-    names = names_in_order(group_proba, layout)
+    probabilities = read_probabilities(outcome, group_proba, events, layout)
+    names, curve = names_in_order(group_proba, layout), () if found is None else found.curve
     reading = Reading(labels.positive_index, is_probability, curve, names)
-    return TuningSet(layout, aim.events, probabilities, counts), reading
+    return TuningSet(layout, events, probabilities, counts), reading
+
+
+def _count_scores(scores: Any) -> int:
+    if not np.ndim(scores) or not len(scores):
+        raise ValueError("scores has no rows; pass at least one.")
+    return len(scores)
 
 
 def _from_estimates(
     aim: Aim, scores: Any, group_proba: Any, sample_weight: Any
 ) -> tuple[TuningSet, Reading]:
-    probabilities = read_probabilities(read_scores(scores, 1)[0], group_proba, aim.events, None)
-    if aim.splits_columns:
+    n_rows, n_labels = _count_scores(scores), max((*np.shape(scores)[1:], 2))
+    unnamed = Layout((0,), labels=tuple(range(n_labels)))
+    find_classes(np.arange(n_labels), "scores", many=True)
+    outcome, is_probability = read_scores(scores, 1, unnamed.labels)
+    if not is_probability:
         raise ValueError(
-            "by names a column of sensitive_features, and there are none; drop by, or pass y and "
-            "sensitive_features."
+            "scores must be probabilities, in [0, 1] and adding up to 1 over the classes; pass y "
+            "and sensitive_features too, so that they can be calibrated."
         )
+    events = aim.on(unnamed).events
+    probabilities = read_probabilities(outcome, group_proba, events, None)
     if not probabilities.n_cells:
-        probabilities = Probabilities.of(
-            probabilities.outcome, {None: np.ones((len(probabilities.outcome), 1))}
-        )
+        probabilities = Probabilities.of(outcome, {None: np.ones((n_rows, 1))})
     if probabilities.n_cells > MAX_GROUPS:
         raise ValueError(
             f"group_proba has {probabilities.n_cells} columns and the limit is {MAX_GROUPS} "
             "groups; merge some."
         )
-    layout = Layout(tuple(range(probabilities.n_cells)))
-    weights = check_weights(sample_weight, len(probabilities.outcome))
+    layout = replace(unnamed, groups=tuple(range(probabilities.n_cells)))
+    weights = check_weights(sample_weight, n_rows)
     counts = EstimatedCounts(probabilities, weights, weights_are_rows=False)
     reading = Reading(names=names_in_order(group_proba, layout))
-    return TuningSet(layout, aim.events, probabilities, counts), reading
+    return TuningSet(layout, events, probabilities, counts), reading
 
 
-def _refuse_without_labels(control_features: Any, pos_label: Any, scores: Any) -> None:
+def _refuse_without_labels(aim: Aim, control_features: Any, pos_label: Any, scores: Any) -> None:
     if control_features is not None:
         raise ValueError("control_features need y and sensitive_features; pass all three.")
-    values, is_probability = read_scores(scores, 1)
-    if not is_probability:
+    if aim.splits_columns:
         raise ValueError(
-            f"scores must be probabilities in [0, 1] but run from {values.min():g} to "
-            f"{values.max():g}; pass y and sensitive_features too, so that they can be calibrated."
+            "by names a column of sensitive_features, and there are none; drop by, or pass y and "
+            "sensitive_features."
         )
     if pos_label is not None and np.ndim(scores) == 2:
         raise ValueError(

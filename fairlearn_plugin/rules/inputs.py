@@ -10,6 +10,7 @@ from ..state import stored
 from .arrays import Floats, as_floats, check_length, check_probabilities
 from .calibration import Calibration
 from .cells import Layout
+from .class_calibration import ClassCalibration
 from .groups import label_key, table_names
 from .probabilities import Event, Probabilities, conditions_of
 
@@ -20,7 +21,7 @@ class Reading:
     """How `fit_rule` read its inputs, so that the rule reads later ones alike.
 
     `column` is the positive label's place in scores of two columns. `curve` is the slope and the
-    intercept of the calibration, if there was one. `names` are those of `group_proba`'s columns.
+    intercepts of the calibration, if there was one. `names` are those of `group_proba`'s columns.
     """
 
     column: int = 1
@@ -28,8 +29,8 @@ class Reading:
     curve: tuple[float, ...] = ()
     names: tuple[Hashable, ...] = ()
 
-    def outcome(self, scores: Any) -> Floats:
-        values, is_probability = read_scores(scores, self.column)
+    def outcome(self, scores: Any, labels: tuple[Hashable, ...]) -> Floats:
+        values, is_probability = read_scores(scores, self.column, labels)
         if self.is_probability and not is_probability:
             raise ValueError(
                 f"scores must be probabilities in [0, 1], as they were when the rule was fitted, "
@@ -37,19 +38,23 @@ class Reading:
             )
         if not self.curve:
             return values
+        if values.ndim == 2:
+            shifts = np.array([self.curve[1:]])
+            return ClassCalibration(self.is_probability, self.curve[0], shifts)(values, None)
         slope, intercept = np.array(self.curve)[:, None]
         return Calibration(self.is_probability, slope, intercept)(values, None)
 
 
-def read_scores(scores: Any, column: int) -> tuple[Floats, bool]:
-    """One score for each row, and whether it is a probability."""
+def read_scores(scores: Any, column: int, labels: tuple[Hashable, ...]) -> tuple[Floats, bool]:
+    """A score for each row, or for each of many labels, and whether they are probabilities."""
     values = as_floats(scores, "scores")
     if values.size == 0:
         raise ValueError("scores has no rows; pass at least one.")
-    if values.ndim not in (1, 2) or values[0].size > 2:
+    widths = (1, 2) if len(labels) == 2 else (len(labels),)
+    if values.ndim not in (1, 2) or values[0].size not in widths:
+        either = "one column, P(y=1 | x), or one" if len(labels) == 2 else "a column"
         raise ValueError(
-            f"scores must have one column, P(y=1 | x), or one for each label; got shape "
-            f"{values.shape}."
+            f"scores must have {either} for each label of {list(labels)}; got shape {values.shape}."
         )
     low, high = values.min(), values.max()
     if not np.isfinite(low + high):
@@ -58,7 +63,16 @@ def read_scores(scores: Any, column: int) -> tuple[Floats, bool]:
     is_probability = bool(low >= -1e-6 and high <= 1 + 1e-6)
     if values[0].size == 1:
         return values.ravel(), is_probability
-    if is_probability and np.allclose(values.sum(axis=1), 1, atol=0.05):
+    is_probability = is_probability and bool(np.abs(values.sum(axis=1) - 1).max() <= 0.05)
+    if len(labels) > 2:
+        found, keys = (
+            [label_key(name) for name in table_names(scores)],
+            list(map(label_key, labels)),
+        )
+        return values[:, [found.index(key) for key in keys]] if set(found) == set(
+            keys
+        ) else values, is_probability
+    if is_probability:
         return np.ascontiguousarray(values[:, column]), True
     return values[:, column] - values[:, 1 - column], False
 
@@ -81,8 +95,10 @@ def read_probabilities(
         )
     if not isinstance(group_proba, Mapping):
         return Probabilities.of(outcome, {None: _read_cells(group_proba, outcome, layout, names)})
-    conditions = conditions_of(events)
-    needed = (0, 1) if conditions == (None,) else conditions or tuple(group_proba)
+    conditions, codes = conditions_of(events), range(2 if outcome.ndim == 1 else outcome.shape[1])
+    if layout is not None and len(codes) > 2 and set(group_proba) <= set(layout.labels):
+        group_proba = {layout.labels.index(label): each for label, each in group_proba.items()}
+    needed = tuple(codes) if conditions == (None,) else conditions or tuple(group_proba)
     if not all(label in group_proba for label in needed):
         raise ValueError(
             f"group_proba must have the keys {list(needed)} for these constraints, one array for "

@@ -1,4 +1,4 @@
-"""Read binary labels of any type."""
+"""Read labels of any type."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,15 +9,31 @@ from sklearn.utils.validation import column_or_1d
 
 from .arrays import Bools, check_length
 
+MAX_CLASSES = 50
+
 
 @dataclass(frozen=True)
 class Labels:
-    """The user's labels, their two sorted classes, and which rows have the positive one."""
+    """The user's labels, their sorted classes, and each row's code.
+
+    Of two classes the code is whether the row has the positive one. Of more, it is its place.
+    """
 
     values: np.ndarray
     classes: np.ndarray
     positive_index: int
-    positive: Bools
+    codes: np.ndarray
+
+    @property
+    def positive(self) -> Bools:
+        assert len(self.classes) == 2
+        return self.codes
+
+    @property
+    def by_code(self) -> tuple[Any, ...]:
+        """The classes in the order of their codes."""
+        classes = self.classes.tolist()
+        return tuple(classes if self.positive_index else classes[::-1])
 
 
 def label_column(y: Any, name: str = "y") -> np.ndarray:
@@ -36,19 +52,27 @@ def label_column(y: Any, name: str = "y") -> np.ndarray:
     return values
 
 
-def find_classes(values: np.ndarray, name: str = "y") -> np.ndarray:
+def find_classes(values: np.ndarray, name: str = "y", *, many: bool = False) -> np.ndarray:
     try:
         classes = np.sort(pd.unique(values)).astype(values.dtype)
     except TypeError:
         raise ValueError(f"{name} mixes labels of several types; give them one type.") from None
     if values.dtype.kind == "f" and not np.isfinite(classes).all():
         raise ValueError(f"{name} contains infinity; pass class labels.")
-    if len(classes) > 2:
-        continuous = values.dtype.kind == "f" and (classes != classes.round()).any()
-        kind = "continuous values" if continuous else "classes"
+    if len(classes) > 2 and values.dtype.kind == "f" and (classes != classes.round()).any():
         raise ValueError(
-            f"Only binary classification is supported. {name} has {len(classes)} {kind}; "
+            f"{name} has {len(classes)} continuous values, and classes are needed; bin them, as "
+            "with pandas.qcut."
+        )
+    if len(classes) > 2 and not many:
+        raise ValueError(
+            f"Only binary classification is supported here. {name} has {len(classes)} classes; "
             "merge them into two."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"{name} has {len(classes)} classes, and the limit is {MAX_CLASSES}; merge rare ones, "
+            "or bin a continuous target."
         )
     return classes
 
@@ -56,6 +80,11 @@ def find_classes(values: np.ndarray, name: str = "y") -> np.ndarray:
 def find_positive(classes: np.ndarray, pos_label: Any) -> int:
     if pos_label is None:
         return 1
+    if len(classes) > 2:
+        raise ValueError(
+            f"pos_label has no meaning for {len(classes)} classes; drop it, and name a class with "
+            "label= in a Limit, GroupLimit or NoHarm."
+        )
     if pos_label not in classes.tolist():
         raise ValueError(
             f"pos_label={pos_label!r} is not among the labels {classes.tolist()}; pass one of them."
@@ -63,20 +92,20 @@ def find_positive(classes: np.ndarray, pos_label: Any) -> int:
     return classes.tolist().index(pos_label)
 
 
-def read_labels(y: Any, n_rows: int, pos_label: Any = None) -> Labels:
+def read_labels(y: Any, n_rows: int, pos_label: Any = None, *, many: bool = False) -> Labels:
     values = label_column(y)
     check_length(len(values), "y", n_rows)
-    classes = find_classes(values)
+    classes = find_classes(values, many=many)
     if len(classes) < 2:
         raise ValueError(
             f"y has only one class, {classes.tolist()[0]!r}; pass rows of both classes."
         )
     index = find_positive(classes, pos_label)
-    return Labels(values, classes, index, values == classes[index])
+    return Labels(values, classes, index, _codes(values, classes, index))
 
 
-def match_labels(y: Any, classes: np.ndarray, positive_index: int, name: str = "y") -> Bools:
-    """Which rows of `y` have the positive one of `classes`; any third label is an error."""
+def match_labels(y: Any, classes: np.ndarray, positive_index: int, name: str = "y") -> np.ndarray:
+    """Each row's code, as in `Labels`. A label that is not in `classes` is an error."""
     values = label_column(y, name)
     unknown = [label for label in pd.unique(values).tolist() if label not in classes.tolist()]
     if unknown:
@@ -84,4 +113,10 @@ def match_labels(y: Any, classes: np.ndarray, positive_index: int, name: str = "
             f"{name} has the label {unknown[0]!r}, but the classes are {classes.tolist()}; "
             "use the same labels throughout."
         )
-    return values == classes[positive_index]
+    return _codes(values, classes, positive_index)
+
+
+def _codes(values: np.ndarray, classes: np.ndarray, positive_index: int) -> np.ndarray:
+    if len(classes) == 2:
+        return values == classes[positive_index]
+    return pd.Index(classes.tolist()).get_indexer(values)

@@ -1,9 +1,9 @@
 """Constraints that keep a rate within a range."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,14 +21,37 @@ _INSIDE = 0.02
 
 class _Range(Constraint):
     metric: str
+    label: Any
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_metric(self.metric, type(self).__name__)
+        if not isinstance(self.label, str | int | float | None):
+            raise ValueError(
+                f"label must be one class, as text or a number; got {type(self.label)}."
+            )
+        if self.label is not None and self.metric == "accuracy":
+            raise ValueError(
+                "accuracy is over all classes, so it takes no label; for one class, use "
+                "'true_positive_rate'."
+            )
 
-    @property
-    def rates(self) -> tuple[Rate, ...]:
-        return (Rate(self.metric),)
+    def rates_for(self, labels: Sequence[Any]) -> tuple[Rate, ...]:
+        if self.label is not None:
+            if self.label not in labels:
+                known = "" if None in labels else f", which are {list(labels)}"
+                raise ValueError(
+                    f"The label of {self} is not among the classes{known}; drop it, or name one."
+                )
+            return (Rate(self.metric, list(labels).index(self.label), len(labels)),)
+        if len(labels) == 2 or self.metric == "accuracy":
+            return (Rate(self.metric, 1, len(labels)),)
+        if self.metric == "selection_rate":
+            raise ValueError(
+                f"{self} needs a label, since the shares of {len(labels)} classes add up to 1; "
+                f"name the class, as in label={labels[0]!r}."
+            )
+        return tuple(Rate(self.metric, at, len(labels)) for at in range(len(labels)))
 
     @abstractmethod
     def _ends(self, panel: Panel, context: Context) -> tuple[Floats, Floats]:
@@ -105,6 +128,9 @@ class Limit(_Stated):
         "false_negative_rate", "accuracy" or "precision".
     at_least, at_most : float, optional
         One or both.
+    label : class, optional
+        The class that the metric is about. By default it is the positive one of two. With more
+        classes the limit holds for each of them, but "selection_rate" needs a label.
 
     Examples
     --------
@@ -116,9 +142,10 @@ class Limit(_Stated):
     _: KW_ONLY
     at_least: float | None = None
     at_most: float | None = None
+    label: Any = None
 
     def panels(self, context: Context) -> list[Panel]:
-        return [Panel(rate, (None,), (None,)) for rate in self.rates]
+        return [Panel(rate, (None,), (None,)) for rate in self.rates_for(context.layout.labels)]
 
 
 @stored("group limit")
@@ -128,7 +155,7 @@ class GroupLimit(_Stated):
 
     Parameters
     ----------
-    metric, at_least, at_most
+    metric, at_least, at_most, label
         As for `Limit`.
     by, min_rows
         As for `Parity`.
@@ -145,6 +172,7 @@ class GroupLimit(_Stated):
     at_least: float | None = None
     at_most: float | None = None
     min_rows: int = 0
+    label: Any = None
 
 
 @stored("no harm")
@@ -157,7 +185,7 @@ class NoHarm(_Range):
 
     Parameters
     ----------
-    metric : str
+    metric, label
         As for `Limit`. Higher is better, except for the two false rates.
     margin : float
         How much worse a group may do.
@@ -175,6 +203,7 @@ class NoHarm(_Range):
     by: By = None
     margin: float = 0.0
     min_rows: int = 0
+    label: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -13,11 +13,12 @@ from scipy.optimize import nnls
 
 from .arrays import Floats, Ints
 from .lagrangian import Problem
+from .probabilities import margins
 from .system import System
 from .tuning_set import Candidate
 
 # H is needed to within a few per cent only.
-_SAMPLE_ROWS = 50_000
+_SAMPLE_ROWS, _SAMPLE_ENTRIES = 50_000, 10_000_000
 # The boundary is the nearest tenth of the rows: enough to average over, and still near.
 _BAND_SHARE = 0.1
 # A group with no row near the boundary would have no slope, so all rows lend a twentieth of theirs.
@@ -33,7 +34,7 @@ class Steering:
     def __init__(self, problem: Problem) -> None:
         self._problem, tuning = problem, problem.tuning
         self._rng = np.random.default_rng(0)
-        step = -(-len(tuning) // _SAMPLE_ROWS)
+        step = -(-len(tuning) // min(_SAMPLE_ROWS, _SAMPLE_ENTRIES // len(problem.system.rates)))
         self._rows = np.sort(tuning.standard_order[::step]) if step > 1 else np.arange(len(tuning))
         weights = tuning.counts.weighted(np.ones(len(self._rows)), self._rows)
         self._roots = np.sqrt(weights / (weights.sum() or 1))[:, None]
@@ -70,7 +71,7 @@ class Steering:
             prices, previous = prices + min(damping, reach / size) * (nearest - prices), step
 
     def _curvature(self, score: Floats) -> Floats:
-        distance = np.abs(score) if score.ndim == 1 else np.ptp(np.sort(score)[:, -2:], axis=1)
+        distance = margins(score)
         # Where scores tie or crowd at zero, a narrower band gives a slope that no real step meets.
         width = max(float(np.quantile(distance, _BAND_SHARE)), 0.01)
         band = self._effects(np.flatnonzero(distance <= width), score)

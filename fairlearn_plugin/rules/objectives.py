@@ -63,12 +63,18 @@ LINEAR: dict[str, Callable[[Floats], Floats]] = {
     "true_negative_rate": lambda shares: np.diag([1 / shares[0], 0]),
     "selection_rate": lambda shares: np.array([[0.0, 1], [0, 1]]),
 }
+MANY_CLASS_OBJECTIVES = (None, "accuracy_score", "balanced_accuracy_score")
 
 
 def require_every_label(label_shares: Floats) -> None:
     if not (label_shares > 0).all():
+        fault = (
+            "Only one class has any"
+            if len(label_shares) == 2
+            else f"Class number {label_shares.argmin()} in sorted order has no"
+        )
         raise ValueError(
-            "Only one class has any weight; pass y, scores and sample_weight that cover both."
+            f"{fault} weight; pass y, scores and sample_weight that cover every class."
         )
 
 

@@ -1,6 +1,6 @@
 """Constraints that compare groups with each other."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import permutations
 from typing import Any, Self
@@ -70,9 +70,8 @@ class Parity(Constraint):
             self, tol=None if is_ratio else tol, min_ratio=min_ratio if is_ratio else None
         )
 
-    @property
-    def rates(self) -> tuple[Rate, ...]:
-        return PARITIES[self.criterion].rates
+    def rates_for(self, labels: Sequence[Any]) -> tuple[Rate, ...]:
+        return PARITIES[self.criterion].rates_for(len(labels))
 
     def panels(self, context: Context) -> list[Panel]:
         return [panel for panel in super().panels(context) if len(panel.groups) > 1]

@@ -13,12 +13,15 @@ from .constraints import Constraint
 from .criteria import PARITIES, Rate, read_criterion
 from .goals import Profit, WorstGroup, check_objective
 from .limits import GroupLimit, Limit
+from .objectives import MANY_CLASS_OBJECTIVES
 from .panels import Context
 from .parity import MomentParity, Parity
 from .probabilities import Event, events_of
 
 # What the programme's arithmetic may leave over.
 ROUNDING = 1e-9
+# Classes times groups. A mixture may need a rule for each, and the search slows as their cube.
+MAX_RATES = 600
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Aim:
     `swept` gives the places of those that took the classifier's. `names_benefit` says that the user
     chose the positive label. With `advise`, an infeasible aim is answered with one that works.
     `reported` are rates that the groups' counts must give although no constraint needs them.
+    `labels` holds the classes in the order of their codes, once they are known.
     """
 
     constraints: tuple[Constraint, ...]
@@ -47,6 +51,7 @@ class Aim:
     trade_off: TradeOff | None = None
     advise: bool = True
     reported: tuple[Rate, ...] = ()
+    labels: tuple[Any, ...] = (None, None)
 
     @property
     def parities(self) -> tuple[Parity, ...]:
@@ -63,7 +68,7 @@ class Aim:
     @property
     def rates(self) -> tuple[Rate, ...]:
         """The rates that are measured on groups."""
-        rates = [rate for each in self.by_group for rate in each.rates]
+        rates = [rate for each in self.by_group for rate in each.rates_for(self.labels)]
         return tuple(dict.fromkeys([*rates, *self.reported]))
 
     @property
@@ -90,6 +95,43 @@ class Aim:
     def row_profit(self) -> Profit | None:
         is_by_row = isinstance(self.objective, Profit) and self.objective.is_by_row
         return self.objective if is_by_row else None
+
+    def on(self, layout: Layout) -> "Aim":
+        """For these classes. What has no meaning for them, or is too large, is refused."""
+        n_labels = len(layout.labels)
+        aim = replace(self, labels=layout.labels)
+        for each in self.constraints:
+            each.rates_for(layout.labels)
+        if n_labels == 2:
+            return aim
+        is_covered = self.objective in MANY_CLASS_OBJECTIVES
+        refused = [
+            *(
+                []
+                if is_covered
+                else [
+                    f"objective={self.objective!r}; use accuracy_score or balanced_accuracy_score"
+                ]
+            ),
+            *(["trade_off; pass tol"] if self.trade_off else []),
+            *(
+                f"the Moment {each}; use a string or a Parity"
+                for each in self.constraints
+                if isinstance(each, MomentParity)
+            ),
+        ]
+        for what in refused[:1]:
+            raise ValueError(
+                f"Only binary classification is supported for {what}. y has {n_labels} classes."
+            )
+        aim = replace(aim, reported=tuple(Rate(rate.name, 0, n_labels) for rate in self.reported))
+        if (size := len(aim.rates) * layout.n_cells) > MAX_RATES:
+            raise ValueError(
+                f"These constraints have {len(aim.rates)} rates of {n_labels} classes for each of "
+                f"{layout.n_cells} groups, which makes {size}, and the limit is {MAX_RATES}; merge "
+                "classes or groups. equalized_odds has a rate for each pair of classes."
+            )
+        return aim
 
     def check_columns(self, X: Any, layout: Layout, n_rows: int) -> None:
         """Refuse a column that is named and not there, before any model is fitted."""

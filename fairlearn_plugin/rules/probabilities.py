@@ -120,5 +120,16 @@ def decide(score: Floats, tie_probability: float = 0.0) -> np.ndarray:
     return score > _TIE
 
 
+def chances(score: Floats, tie_probability: float = 0.0) -> np.ndarray:
+    """`decide`, but with more than two labels as a column of 0 or 1 for each."""
+    decided = decide(score, tie_probability)
+    return decided if score.ndim == 1 else decided[:, None] == np.arange(score.shape[1])
+
+
+def margins(score: Floats) -> Floats:
+    """How far each row is from another decision."""
+    return np.abs(score) if score.ndim == 1 else np.ptp(np.sort(score)[:, -2:], axis=1)
+
+
 def snap_ties(score: Floats) -> Floats:
     return np.where(np.abs(score) <= _TIE, 0.0, score)

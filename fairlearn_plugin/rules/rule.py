@@ -20,7 +20,7 @@ from .groups import label_array
 from .inputs import Reading, read_probabilities
 from .limits import Limit
 from .parity import MomentParity, Parity
-from .probabilities import Event, Probabilities, decide, linear_score, snap_ties
+from .probabilities import Event, Probabilities, chances, linear_score, snap_ties
 from .storage import FORMAT_VERSION, check_version, damaged, read_document, write_document
 from .wording import checks_table, describe_checks, describe_impact, describe_price, impact_table
 
@@ -31,13 +31,14 @@ class Threshold:
     """Decide 1 where `outcome_weight * score - cost - multipliers @ effects` is positive.
 
     The effects are the signed P(event, cell | x), one for each of the rule's events and each
-    cell. `weight` is the chance that a mixture uses this threshold.
+    cell. `weight` is the chance that a mixture uses this threshold. With more than two classes,
+    each term has an entry for each class, and the class with the highest score is decided.
     """
 
     weight: float
-    outcome_weight: float
-    cost: float
-    multipliers: tuple[float, ...]
+    outcome_weight: Any
+    cost: Any
+    multipliers: tuple
 
     @property
     def coefficients(self) -> Floats:
@@ -60,6 +61,8 @@ class Rule:
         What was maximised.
     groups, strata : tuple
         The columns of `group_proba` run through the groups, once for each stratum.
+    labels : tuple
+        The classes. Of two, the positive one is the second.
     thresholds, plain_thresholds : tuple of Threshold
         One for a deterministic rule, several for a mixture; of this rule and of the plain one.
     objective_value, plain_value, unconstrained_value, constant_value : float
@@ -87,6 +90,7 @@ class Rule:
     unconstrained_value: float
     estimated: bool
     events: tuple[Event, ...] = ()
+    labels: tuple[Hashable, ...] = (0, 1)
     measured: tuple[Rate, ...] = ()
     checks: tuple[Check, ...] = ()
     goal: WorstGroup | Profit | None = None
@@ -172,12 +176,14 @@ class Rule:
         """A row for each group: its rates under the plain rule and this one, and who moves."""
         if not self.table:
             raise AttributeError("Version 0.1 did not record a rule's impact; fit it again.")
-        return impact_table(self.groups, self.measured, self.table, self.plain_table, self.moved)
+        return impact_table(
+            self.groups, self.labels, self.measured, self.table, self.plain_table, self.moved
+        )
 
     @property
     def rates(self) -> pd.DataFrame:
         """The rates on the tuning rows, with a row for each group."""
-        names = [rate.name for rate in self.measured]
+        names = [rate.title(self.labels) for rate in self.measured]
         if self.strata:
             names = [f"{name} | {stratum}" for name in names for stratum in self.strata]
         index = pd.Index(label_array(self.groups), name="group")
@@ -190,6 +196,7 @@ class Rule:
     ) -> Floats:
         """The chance of deciding 1 for each row, from inputs like those of `fit_rule`.
 
+        With more than two classes there is a column for each, here and in `decision_function`.
         `gain` and `loss` are needed if the objective was a `Profit` with columns.
         """
         return self.chance(self._read(scores, group_proba, gain, loss))
@@ -202,9 +209,9 @@ class Rule:
 
     def chance(self, probabilities: Probabilities) -> Floats:
         """`decision_probability` for inputs that are already checked."""
-        chance, total = np.zeros(len(probabilities.outcome)), 0.0
+        chance, total = np.zeros(probabilities.outcome.shape), 0.0
         for weight, score in self._scores(probabilities):
-            chance += weight * decide(score, self.tie_probability)
+            chance += weight * chances(score, self.tie_probability)
             total += weight
         return chance / total
 
@@ -231,7 +238,8 @@ class Rule:
             yield member.weight, linear_score(member.coefficients, probabilities.outcome, effects)
 
     def _read(self, scores: Any, group_proba: Any, gain: Any, loss: Any) -> Probabilities:
-        outcome, layout = self.reading.outcome(scores), Layout(self.groups, self.strata)
+        layout = Layout(self.groups, self.strata, labels=self.labels)
+        outcome = self.reading.outcome(scores, self.labels)
         found = read_probabilities(outcome, group_proba, self.events, layout, self.reading.names)
         if isinstance(self.goal, Profit) and self.goal.is_by_row:
             return replace(found, stakes=self.goal.stakes(len(outcome), gain, loss))

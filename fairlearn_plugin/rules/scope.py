@@ -153,7 +153,7 @@ def left_out(constraints: Iterable[Constraint], context: Context) -> tuple[str, 
     """The rates that a `min_rows` leaves unconstrained, in words."""
     found = []
     for each in constraints:
-        for rate in each.rates if each.min_rows else ():
+        for rate in each.rates_for(context.layout.labels) if each.min_rows else ():
             panels = [panel for panel in each.panels(context) if panel.rate == rate]
             kept = {group for panel in panels for group in panel.groups}
             groups = [repr(g) for g in context.layout.partition(each.by)[0][1] if g not in kept]

@@ -13,7 +13,7 @@ from .limits import Limit
 from .optimiser import Unmet, optimise
 from .panels import Context
 from .policy import Aim, TradeOff
-from .probabilities import conditions_of, decide
+from .probabilities import chances, conditions_of, decide
 from .rule import Rule, Threshold
 from .tuning_set import Candidate, TuningSet
 
@@ -24,6 +24,7 @@ _CLEAR_LEAD = 0.0019
 
 def solve(tuning: TuningSet, aim: Aim, rival: Rule | None = None) -> Rule:
     """`rival` is a rule that was found on the same rows for a tighter bound."""
+    aim = aim.on(tuning.layout)
     if tuning.counts.is_estimate or tuning.counts.weights is not None:
         tuning = tuning.in_standard_order  # Whole counts are exact in any order, and these are not.
     context = Context(tuning.layout, tuning.counts)
@@ -90,7 +91,9 @@ def _as_rule(
     context = Context(layout, tuning.counts, plain_table)
     by_stratum = table[:-1].reshape(-1, len(layout.groups), *table.shape[1:])
     tie_probability = aim.trade_off.tie_probability if aim.trade_off else 0.0
-    rates = aim.rates or tuple(dict.fromkeys(r for each in aim.constraints for r in each.rates))
+    rates = aim.rates or tuple(
+        dict.fromkeys(r for each in aim.constraints for r in each.rates_for(layout.labels))
+    )
     overall = [np.nan_to_num(rate.of(by_stratum.sum(axis=1))) for rate in rates]
     return Rule(
         criterion=aim.parities[0].criterion if aim.parities else None,
@@ -106,6 +109,7 @@ def _as_rule(
         unconstrained_value=goal.shown(free.mean),
         estimated=tuning.counts.is_estimate,
         events=tuning.events,
+        labels=layout.labels,
         measured=rates,
         checks=tuple(
             check(each, table, context, chosen.prices.get(each, 0.0), tuning.events)
@@ -134,14 +138,20 @@ def _thresholds(mixture: Mixture) -> tuple[Threshold, ...]:
 
 
 def _moved(tuning: TuningSet, chosen: Mixture, plain: Mixture, tie_probability: float) -> Floats:
-    """The weight in each cell whose chance of a positive decision rises, and falls."""
+    """The weight in each cell whose chance of a positive decision rises, and falls.
+
+    With more classes no decision is the positive one, and both are the weight that changes.
+    """
     counts = tuning.counts
     if chosen is plain:
         return np.zeros((len(counts.totals), 2))
-    change = np.zeros(len(tuning))
+    change = np.zeros(tuning.probabilities.outcome.shape)
     for mixture, sign, ties in ((chosen, 1, tie_probability), (plain, -1, 0.0)):
         for weight, member in zip(mixture.weights, mixture.members, strict=True):
-            change += sign * weight * decide(tuning.score(member.coefficients), ties)
+            change += sign * weight * chances(tuning.score(member.coefficients), ties)
+    if change.ndim == 2:
+        changed = counts.sums(counts.weighted(change.clip(0).sum(axis=1))).sum(axis=1)
+        return np.c_[changed, changed]
     gained = counts.sums(counts.weighted(change.clip(0, out=change))).sum(axis=1)
     net = (chosen.mean.table - plain.mean.table)[:, :, 1].sum(axis=1)
     return np.c_[gained, (gained - net).clip(0)]
@@ -150,4 +160,5 @@ def _moved(tuning: TuningSet, chosen: Mixture, plain: Mixture, tie_probability: 
 def _cutoff(free: Mixture) -> float:
     """The risk above which the unconstrained rule decides 1; a half if it is no such threshold."""
     outcome_weight, cost, *multipliers = free.members[int(free.weights.argmax())].coefficients
-    return float(cost / outcome_weight) if outcome_weight > 0 and not any(multipliers) else 0.5
+    is_threshold = np.ndim(cost) == 0 and outcome_weight > 0 and not any(multipliers)
+    return float(cost / outcome_weight) if is_threshold else 0.5

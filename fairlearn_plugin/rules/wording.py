@@ -38,16 +38,24 @@ def by_group(by_cell: Any, n_groups: int) -> np.ndarray:
 
 
 def impact_table(
-    groups: tuple, measured: Sequence[Rate], table: Any, plain_table: Any, moved: Any
+    groups: tuple, labels: tuple, measured: Sequence[Rate], table: Any, plain_table: Any, moved: Any
 ) -> pd.DataFrame:
     after, before, shifts = (by_group(each, len(groups)) for each in (table, plain_table, moved))
     sizes = after.sum(axis=(1, 2))
     columns = {"rows": sizes}
-    for rate in dict.fromkeys([*map(Rate, _IMPACT), *measured]):
-        columns |= {f"plain_{rate.name}": rate.of(before), rate.name: rate.of(after)}
+    usual = [Rate(name) for name in _IMPACT]
+    if len(labels) > 2:
+        usual = [
+            *(Rate("selection_rate", at, len(labels)) for at in range(len(labels))),
+            Rate("accuracy", 1, len(labels)),
+        ]
+    for rate in dict.fromkeys([*usual, *measured]):
+        title = rate.title(labels)
+        columns |= {f"plain_{title}": rate.of(before), title: rate.of(after)}
     shares = shifts.T / np.where(sizes > 0, sizes, np.nan)
     index = pd.Index(label_array(groups), name="group")
-    return pd.DataFrame({**columns, "gain": shares[0], "lose": shares[1]}, index)
+    moves = {"gain": shares[0], "lose": shares[1]} if len(labels) == 2 else {"changed": shares[0]}
+    return pd.DataFrame({**columns, **moves}, index)
 
 
 def describe_checks(checks: Sequence[Check]) -> Iterator[str]:
@@ -68,6 +76,12 @@ def describe_price(price: float) -> str:
 
 
 def describe_impact(impact: pd.DataFrame, plain: str) -> Iterator[str]:
+    if "changed" in impact:
+        shares = (
+            f"{share:.1%} of {label_text(group)}" for group, share in impact["changed"].items()
+        )
+        yield f"Against {plain}, the decision changes for {', '.join(shares)}."
+        return
     moved = impact[impact["gain"] + impact["lose"] > 0]
     if moved.empty:
         return

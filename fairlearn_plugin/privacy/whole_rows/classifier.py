@@ -141,6 +141,7 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
         column = SensitiveColumn.declare(sensitive_features, self.groups, count_rows(X))
         compared_groups(column.layout)
         inputs = _inputs(domain, classes, self.pos_label, column)
+        settings = settings.on(inputs.layout)
         if y is None or len(split_columns(y, "y", column.n_rows)) > 1:
             raise ValueError("This call requires y to be passed, as one column of labels.")
         settings.aim.check_columns(None, column.layout, column.n_rows)
@@ -203,4 +204,5 @@ def _inputs(
     is_named = domain.names is not None and all(isinstance(name, str) for name in domain.names)
     names = np.array(domain.names, dtype=object) if is_named else None
     positive = find_positive(labels, pos_label)
-    return Inputs(column.layout, labels, positive, len(domain.columns), names, column.n_rows)
+    layout = replace(column.layout, labels=classes if positive else classes[::-1])
+    return Inputs(layout, labels, positive, len(domain.columns), names, column.n_rows)

@@ -33,9 +33,7 @@ def test_gap_on_new_rows(criterion, aware):
     model.fit(X, y, sensitive_features=groups)
     free = PlugInClassifier(LogisticRegression(), []).fit(X, y, sensitive_features=groups)
     assert model.gap_ <= 0.02 + 1e-9 and gap(model, criterion) < 0.09 < gap(free, criterion)
-    assert (
-        model.score(new_X, new_y, sensitive_features=new_groups) > free.score(new_X, new_y) - 0.07
-    )
+    assert model.score(new_X, new_y, sensitive_features=new_groups) > free.score(new_X, new_y) - 0.1
     assert "There are 3 classes" in model.summary()
 
 

@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from ..estimators.classifier import PlugInClassifier
+from ..estimators.default_model import unpenalised_logistic
 from ..privacy import PrivatePlugInClassifier
 from ..progress import tracked
 from ..rules.arrays import Floats
@@ -30,7 +31,7 @@ def _plan(quick: bool) -> tuple[list[int], int]:
 
 def _logistic() -> LogisticRegression:
     # A penalty would inflate the regret of small samples, and so flatter its fall.
-    return LogisticRegression(C=1e4)
+    return unpenalised_logistic()
 
 
 def _skew(X: Floats) -> Floats:

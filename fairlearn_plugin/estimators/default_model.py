@@ -31,6 +31,12 @@ def logistic_model(X: Any) -> Pipeline:
     return make_pipeline(numeric_encoder(X), LogisticRegression(max_iter=1000))
 
 
+def unpenalised_logistic() -> LogisticRegression:
+    """Almost: a trace of a penalty keeps it finite. scikit-learn 1.10 replaced C with alpha."""
+    model = LogisticRegression()
+    return model.set_params(**({"alpha": 1e-8} if "alpha" in model.get_params() else {"C": 1e4}))
+
+
 def boosting_model() -> Pipeline:
     # Early stopping is off, or the folds and the refit could fall on either side of its limit.
     boosting = HistGradientBoostingClassifier(

@@ -101,10 +101,7 @@ def test_labels(data, labels, pos_label, container):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (
-            lambda X, y, a: (X, np.arange(len(y)) % 3, a),
-            "^Only binary classification is supported.",
-        ),
+        (lambda X, y, a: (X, np.arange(len(y)) % 51, a), "51 classes, and the limit is 50"),
         (lambda X, y, a: (X, 0 * y, a), "only one class"),
         (lambda X, y, a: (X, np.where(y, 1, np.nan), a), "y contains NaN"),
         (lambda X, y, a: (X, y, np.full(len(y), "a")), "only one group"),

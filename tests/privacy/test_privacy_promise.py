@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from fairlearn_plugin import PlugInClassifier, PrivatePlugInClassifier, fit_frontier, privacy
 from fairlearn_plugin.baselines import DPPostProcessor
+from fairlearn_plugin.estimators.default_model import unpenalised_logistic
 from fairlearn_plugin.privacy import library
 from tests.privacy.mechanism_tape import privacy_loss, tape
 from tests.samples import people
@@ -136,7 +137,7 @@ def epsilon_lower_bound(mechanism, n_fits=150):
     X, y = np.repeat([[0.0], [1.0]], [8, 4], axis=0), np.arange(12) % 2
     options = {"groups": [0, 1], "trade_off": 0.1, "mechanism": mechanism, "prefit": True}
     if mechanism != "logistic":
-        options["group_estimator"] = LogisticRegression(C=100)
+        options["group_estimator"] = unpenalised_logistic()
     outcome, runs = DummyClassifier().fit(X, y), []
     for changed in (0, 1):
         values = np.r_[np.tile([0, 1], 4), 0, 1, 1, changed]

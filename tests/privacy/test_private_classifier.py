@@ -183,7 +183,7 @@ def test_intersections_with_missing_and_empty_groups(data, aware):
             "frozen",
         ),
         (
-            {"mechanism": "randomized_response", "group_estimator": LogisticRegression(C=-1)},
+            {"mechanism": "randomized_response", "group_estimator": LogisticRegression(tol=-1)},
             {},
             "'C'",
         ),

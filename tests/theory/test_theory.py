@@ -13,13 +13,13 @@ from fairlearn.reductions import DemographicParity, ErrorRate, ExponentiatedGrad
 from matplotlib.figure import Figure
 from scipy.special import logit
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from fairlearn_plugin import PlugInClassifier, PrivatePlugInClassifier
 from fairlearn_plugin.benchmark import guarantees
+from fairlearn_plugin.estimators.default_model import unpenalised_logistic
 from fairlearn_plugin.rules.criteria import CRITERIA
 from fairlearn_plugin.theory import (
     Population,
@@ -48,7 +48,7 @@ BEST = SKEWED.bayes_rule(OPPORTUNITY, **COSTS)
 
 
 def logistic():
-    return LogisticRegression(C=1e4)
+    return unpenalised_logistic()
 
 
 def fit(*args, **settings):

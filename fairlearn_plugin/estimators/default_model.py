@@ -34,7 +34,7 @@ def logistic_model(X: Any) -> Pipeline:
 def unpenalised_logistic() -> LogisticRegression:
     """Almost: a trace of a penalty keeps it finite. scikit-learn 1.10 replaced C with alpha."""
     model = LogisticRegression()
-    return model.set_params(**({"alpha": 1e-8} if "alpha" in model.get_params() else {"C": 1e4}))
+    return model.set_params(**({"alpha": 1e-4} if "alpha" in model.get_params() else {"C": 1e4}))
 
 
 def boosting_model() -> Pipeline:

@@ -185,7 +185,7 @@ def test_intersections_with_missing_and_empty_groups(data, aware):
         (
             {"mechanism": "randomized_response", "group_estimator": LogisticRegression(tol=-1)},
             {},
-            "'C'",
+            "'tol'",
         ),
         ({"estimator": PlugInClassifier()}, {}, "fair model"),
         ({"estimator": CalibratedClassifierCV(FrozenEstimator(private()))}, {}, "fair model"),

@@ -102,7 +102,9 @@ def _fit(data: Data, constraint: str) -> list[Row]:
 
 
 def _one_row(fair: Any, bare: Any, row: Any) -> list[Row]:
-    ours, theirs = (1000 * _seconds(partial(each.predict, row), 5, 20) for each in (fair, bare))
+    """The two take turns, since times this short drift with the machine's load."""
+    turns = [[_seconds(partial(m.predict, row), 1, 5) for m in (fair, bare)] for _ in range(20)]
+    ours, theirs = 1000 * np.min(turns, axis=0)
     return _versus(ours, theirs, "ms for one row's predict, against the bare model")
 
 

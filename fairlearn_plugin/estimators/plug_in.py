@@ -181,7 +181,8 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             delattr(self, name)
 
     def _views(self, X: Any, sensitive_features: Any) -> Views:
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():  # The full check is slow beside one row's work.
+            check_is_fitted(self)
         return self._scorer.views(X, sensitive_features)
 
     def _chance(self, X: Any, sensitive_features: Any) -> Floats:

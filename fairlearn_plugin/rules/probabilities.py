@@ -42,7 +42,8 @@ class Probabilities:
 
     @property
     def by_label(self) -> Floats:
-        return np.c_[1 - self.outcome, self.outcome] if self.outcome.ndim == 1 else self.outcome
+        outcome = self.outcome
+        return np.column_stack([1 - outcome, outcome]) if outcome.ndim == 1 else outcome
 
     @property
     def ignores_label(self) -> bool:
@@ -67,7 +68,7 @@ class Probabilities:
         if self.ignores_label and set(event) == {1}:
             return self.given[0]
         labels = self.by_label
-        first, *others = (event[y] * labels[:, [y]] * self.given[y] for y in np.flatnonzero(event))
+        first, *others = (w * labels[:, y, None] * self.given[y] for y, w in enumerate(event) if w)
         return sum(others, first)
 
 

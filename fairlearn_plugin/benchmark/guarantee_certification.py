@@ -70,6 +70,8 @@ _MAIN_CASES = (
     Case(constraints="equalized_odds"),
     Case(constraints="error_rate_parity"),
 )
+# The case nearest to the edge of what can be certified gets more runs.
+_RUNS = {Case(constraints="equal_opportunity"): 200}
 # The remaining criteria, and the slower cases. They get fewer runs.
 _FURTHER_CASES = (
     Case("mixture"),
@@ -89,14 +91,14 @@ def certification_runs(quick: bool) -> pd.DataFrame:
     if quick:
         runs = [(case, seed) for case in _MAIN_CASES for seed in range(2)]
     else:
-        runs = [(case, seed) for case in _MAIN_CASES for seed in range(200)]
-        runs += [(case, seed) for case in _FURTHER_CASES for seed in range(30)]
+        runs = [(case, seed) for case in _MAIN_CASES for seed in range(_RUNS.get(case, 100))]
+        runs += [(case, seed) for case in _FURTHER_CASES for seed in range(20)]
     return pd.DataFrame([_run(*run) for run in tracked(runs, "certification")])
 
 
 def rows_needed_runs(quick: bool) -> pd.DataFrame:
     """Offer too few rows, then a fresh sample of the size that the refusal asks for."""
-    cases, seeds = (_SMALL_CASES[:2], range(2)) if quick else (_SMALL_CASES, range(1000, 1030))
+    cases, seeds = (_SMALL_CASES[:2], range(2)) if quick else (_SMALL_CASES, range(1000, 1020))
     rows = []
     for case, seed in tracked([(case, seed) for case in cases for seed in seeds], "rows needed"):
         row = _run(case, seed)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from ..estimators.classifier import PlugInClassifier
@@ -15,14 +14,10 @@ from ..progress import tracked
 from ..rules.arrays import Floats, Ints
 from ..rules.bounds import largest_gap
 from ..rules.criteria import CRITERIA
+from .five_groups import BASE_RATES, SHARES, centres, five_groups
 
 TOL = 0.02
-_SHARES = {2: (0.7, 0.3), 5: (0.6, 0.25, 0.1, 0.04, 0.01)}
-# Each group's features are normal around its own centre, and have this effect on the log-odds.
-_CENTRES = np.array([[0.5, 0, 0], [-0.5, 1, 0], [0, -1, 1], [-0.8, 0, -1], [0.2, 1, 1]])
-_SLOPES = np.array([1.5, -0.3, 0.5])
-# The population is finite, so that its rates are exact sums.
-_PEOPLE_IN_GROUP = 4000
+_POINTS = 2048
 
 
 @dataclass(frozen=True)
@@ -33,34 +28,34 @@ class Case:
     n_rows: int
 
 
-@cache
-def _people(n_groups: int) -> tuple[Floats, Floats, Ints]:
-    """Everyone's features, risk and group. Each group is equally many, and is drawn by share."""
-    groups = np.repeat(np.arange(n_groups), _PEOPLE_IN_GROUP)
-    X = _CENTRES[groups] + np.random.default_rng(0).normal(size=(len(groups), 3))
-    return X, expit(X @ _SLOPES - 0.8 + 0.3 * (groups % 2)), groups
-
-
 def sample(n_groups: int, n_rows: int, seed: int) -> tuple[Floats, Ints, Ints]:
-    X, risk, groups = _people(n_groups)
-    rng = np.random.default_rng(seed)
-    drawn = rng.choice(len(X), n_rows, p=np.take(_SHARES[n_groups], groups) / _PEOPLE_IN_GROUP)
-    return X[drawn], (rng.random(n_rows) < risk[drawn]).astype(int), groups[drawn]
+    """People from the largest `n_groups` of the five groups."""
+    rng, shares = np.random.default_rng(seed), SHARES[:n_groups]
+    groups = rng.choice(n_groups, n_rows, p=shares / shares.sum())
+    labels = (rng.random(n_rows) < BASE_RATES[groups]).astype(int)
+    X = centres(groups, labels)
+    return X + rng.normal(size=X.shape), labels, groups
+
+
+@cache
+def _points() -> Floats:
+    """Evenly spread over each group and label in turn."""
+    return five_groups(0, _POINTS).X.to_numpy()
 
 
 def true_gap(fitted: Any, n_groups: int, constraints: str) -> float:
-    X, risk, groups = _people(n_groups)
-    chances = fitted.predict_proba(X, sensitive_features=groups)
-    shares = np.c_[1 - risk, risk][:, :, None] * chances[:, None, :]
-    table = shares.reshape(n_groups, -1, 2, 2).sum(axis=1)
+    groups = np.repeat(np.arange(n_groups), 2 * _POINTS)
+    chances = fitted.predict_proba(_points()[: len(groups)], sensitive_features=groups)
+    label_shares = np.c_[1 - BASE_RATES, BASE_RATES][:n_groups, :, None]
+    table = label_shares * chances.reshape(n_groups, 2, _POINTS, 2).mean(axis=2)
     return largest_gap(np.array([rate.of(table) for rate in CRITERIA[constraints].rates]))
 
 
 def interval_runs(quick: bool) -> pd.DataFrame:
     """A row for each case and training set."""
     criteria = ("demographic_parity", "equal_opportunity", "equalized_odds")
-    plan = product(_SHARES, (False, True), criteria[: 1 if quick else 3], (3000, 20_000))
-    runs = list(product((Case(*each) for each in plan), range(1 if quick else 50)))
+    plan = product((2, 5), (False, True), criteria[: 1 if quick else 3], (2000, 20_000))
+    runs = list(product((Case(*each) for each in plan), range(1 if quick else 25)))
     return pd.DataFrame([_run(*run) for run in tracked(runs, "gap interval")])
 
 

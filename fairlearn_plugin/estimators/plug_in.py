@@ -119,7 +119,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     def adopt(self, evidence: Evidence, solution: Solution) -> Self:
         """The end of `fit`: give the warnings, and only then replace the fitted state."""
         concerns, inputs = (*evidence.concerns, *solution.concerns), evidence.inputs
-        interval = interval_of(evidence, solution, self.read_settings().aim)
+        interval = interval_of(evidence, solution, self.read_settings())
         warn(concerns)
         self._forget_fit()
         self.classes_, self._positive_index = inputs.classes, inputs.positive_index

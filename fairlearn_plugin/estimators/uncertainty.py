@@ -5,30 +5,53 @@ import numpy as np
 from ..rules.arrays import Floats, reciprocal
 from ..rules.interval import gap_interval
 from ..rules.panels import Context
-from ..rules.policy import Aim
 from .evidence import Evidence
+from .model_kinds import capacity
+from .outcome_model import GroupwiseModel
+from .settings import Settings
 from .solving import Solution
 
+# With fewer rows than this for each coefficient, a model's training rows flatter it grossly.
+_ROWS_PER_COEFFICIENT = 5
+_UNKNOWN = (0.0, 1.0)
 
-def interval_of(evidence: Evidence, solution: Solution, aim: Aim) -> tuple[float, float]:
+
+def interval_of(evidence: Evidence, solution: Solution, settings: Settings) -> tuple[float, float]:
     """It always holds the gap on the tuning rows."""
     gap = solution.rule.gap
     if np.isnan(gap):
         return np.nan, np.nan
     if solution.gap_margin is not None:
         return max(gap - solution.gap_margin, 0.0), min(gap + solution.gap_margin, 1.0)
-    if evidence.tuning.counts.is_estimate:
-        return 0.0, 1.0  # Estimated counts say nothing of their own error.
+    if evidence.tuning.counts.is_estimate or _may_know_its_rows(evidence, settings):
+        return _UNKNOWN
     context = Context(evidence.tuning.layout, evidence.tuning.counts)
-    panels = dict.fromkeys(panel for each in aim.parities for panel in each.panels(context))
+    panels = dict.fromkeys(
+        panel for each in settings.aim.parities for panel in each.panels(context)
+    )
     low, high = gap_interval(list(panels), *_tables(evidence, solution))
     return min(low, gap), max(high, gap)
+
+
+def _may_know_its_rows(evidence: Evidence, settings: Settings) -> bool:
+    """Whether the tuning rows were scored by a model that could have learned them by heart."""
+    if settings.prefit or not (settings.cv is None or settings.is_fixed):
+        return False
+    outcome = evidence.refit.members[0].outcome
+    models = outcome.models if isinstance(outcome, GroupwiseModel) else [outcome]
+    learned = sum(capacity(each.estimator) for each in models)
+    return learned * _ROWS_PER_COEFFICIENT > len(evidence.tuning)
 
 
 def describe_interval(gap: float, interval: tuple[float, float] | None) -> list[str]:
     """A model that version 0.1 fitted has no interval, and a policy with no parity has no gap."""
     if interval is None or np.isnan(gap):
         return []
+    if interval == _UNKNOWN:
+        return [
+            "The gap on new people could be anything from 0 to 1, for all that these rows show. "
+            "They are too few, or the model scored its own training rows (cv=None or trade_off)."
+        ]
     return [
         f"The gap of {gap:.4f} is likely to be between {interval[0]:.4f} and {interval[1]:.4f} on "
         "new people. This 95% interval is approximate; only confidence= gives a guarantee."

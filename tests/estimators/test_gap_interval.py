@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedKFold
+from sklearn.tree import DecisionTreeClassifier
 
 from fairlearn_plugin import Limit, Parity, PlugInClassifier, PrivatePlugInClassifier, fit_frontier
 from fairlearn_plugin.benchmark.guarantee_interval import sample, true_gap
@@ -75,6 +76,14 @@ def test_a_small_stratum_or_group_widens_it_unless_min_rows_leaves_it_out():
 def test_a_certified_fit_uses_both_halves():
     low, high = fitted(tol=0.15, confidence=0.9).gap_interval_
     assert high - low == pytest.approx(np.ptp(fitted(tol=0.15).gap_interval_), rel=0.15)
+
+
+@pytest.mark.parametrize("options", [{"cv": None}, {"trade_off": 0.1, "aware": True}])
+def test_a_model_that_may_know_its_rows_by_heart_claims_nothing(options):
+    assert reach(fitted("equal_opportunity", **options)) < 0.1
+    model = PlugInClassifier(DecisionTreeClassifier(), "equal_opportunity", **options)
+    assert model.fit(X, Y, sensitive_features=GROUPS).gap_interval_ == (0, 1)
+    assert "its own training rows" in model.summary()
 
 
 def test_with_no_parity_there_is_none():

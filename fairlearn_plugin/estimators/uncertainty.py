@@ -39,7 +39,7 @@ def _may_know_its_rows(evidence: Evidence, settings: Settings) -> bool:
         return False
     outcome = evidence.refit.members[0].outcome
     models = outcome.models if isinstance(outcome, GroupwiseModel) else [outcome]
-    learned = sum(capacity(each.estimator) for each in models)
+    learned = sum(capacity(getattr(each, "estimator", None)) for each in models)
     return learned * _ROWS_PER_COEFFICIENT > len(evidence.tuning)
 
 

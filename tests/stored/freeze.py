@@ -97,6 +97,8 @@ def private_objects():
     for name, options in (("private frontier", {}), ("aware private frontier", {"aware": True})):
         model = private(**options)
         yield name, plugin.fit_frontier(model, X, y, sensitive_features=groups, tols=[0.02, 0.1])
+    rows = plugin.RowPrivatePlugInClassifier(classes=[0, 1], domain=(-4, 4), tol=0.05, **shared)
+    yield "private rows", fitted(rows)
     yield "audit", privacy.private_audit(y, X[:, 1] > 0, sensitive_features=groups, **shared)
     yield "accountant", accountant
 

@@ -109,7 +109,9 @@ def _beside_programme(data: Data, split: int, aware: bool) -> list[Row]:
     theirs = test.figures(decide_with(offsets, *unseen))
     fit = partial(fit_rule, *seen, tuning.y, sensitive_features=tuning.groups)
     rules = {tol: _timed(partial(fit, tol=tol)) for tol in _TOLS}
-    ours = {tol: test.figures(rule.decision_probability(*unseen)) for tol, (rule, _) in rules.items()}
+    ours = {
+        tol: test.figures(rule.decision_probability(*unseen)) for tol, (rule, _) in rules.items()
+    }
     curve = pd.DataFrame(ours.values()).sort_values("gap")
     level = np.interp(theirs["gap"], curve["gap"], curve["accuracy"], left=np.nan)
     return measurements(

@@ -12,7 +12,9 @@ from scipy.optimize import linprog
 from ..rules.arrays import Floats
 
 
-def fit_offsets(scores: Floats, group_proba: Floats, tol: float, method: str = "highs-ipm") -> Floats:
+def fit_offsets(
+    scores: Floats, group_proba: Floats, tol: float, method: str = "highs-ipm"
+) -> Floats:
     """By group and class. A row is decided by the largest of `scores - group_proba @ offsets`."""
     (n_rows, n_classes), shares = scores.shape, group_proba.mean(axis=0)
     # Sums over rows, and not means, keep the entries near 1 for the solver.

@@ -51,7 +51,7 @@ class PrivatePlugInClassifier(BasePrivatePlugIn):
         For tests and benchmarks only; it voids the promise. `random_state` never seeds the noise.
 
     The other parameters are those of `PlugInClassifier`, without `confidence`. `fit` refuses
-    `sample_weight` and `control_features`.
+    `sample_weight` and `control_features`. `y` may have more than two classes, as there.
 
     Attributes
     ----------
@@ -136,7 +136,7 @@ class PrivatePlugInClassifier(BasePrivatePlugIn):
         self._refuse_leaky_options(control_features, sample_weight, fit_params)
         settings = replace(settings, estimator=outcome_estimator(self.estimator, settings.prefit))
         refuse_fair_estimator(settings.estimator)
-        labels = read_labels(y, count_rows(X), self.pos_label)
+        labels = read_labels(y, count_rows(X), self.pos_label, many=True)
         column = SensitiveColumn.declare(sensitive_features, self.groups, len(labels.values))
         column.refuse_in(X)
         _refuse_as_keyword(sensitive_features, fit_params)
@@ -147,7 +147,7 @@ class PrivatePlugInClassifier(BasePrivatePlugIn):
         settings = settings.on(inputs.layout)
         # Every row is given the same cell, so that the folds cannot depend on the groups.
         no_groups = np.zeros(column.n_rows, dtype=int)
-        rows = Rows(X, labels.values, labels.positive, no_groups, None, fit_params)
+        rows = Rows(X, labels.values, labels.codes, no_groups, None, fit_params)
         folds = _tested_once(plan_folds(rows, settings))
         curator = Curator(
             type(self).__name__,

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
 from ..rules.arrays import Bools, Floats, Ints
 from ..state import stored
+from .features import group_variance
 
 # How far a good model's log-odds in a bin are expected to be off: odds wrong by a tenth.
 _USUAL_BIAS = 0.1
@@ -64,6 +66,19 @@ class NoisyCounts:
         parents[coarse[counted], self.bins[counted]] = 1
         return NoisyCounts(coarse, parents @ self.counts, parents @ self.variances)
 
+    def trend(self, features: Floats) -> Floats:
+        """Beliefs that vary within a bin as the counts do between bins, by a logistic model.
+
+        A bin weighs less by the part of its counts' variance that is privacy noise.
+        """
+        sizes, n_groups = self.sum_by_bin(np.ones(len(features))), self.counts.shape[1]
+        by_chance = sizes * group_variance(n_groups)
+        weights = self.counts.clip(1e-3) * (by_chance / (by_chance + self.variances))[:, None]
+        means = np.repeat(self.sum_columns(features) / sizes[:, None], n_groups, axis=0)
+        groups = np.tile(np.arange(n_groups), len(sizes))
+        model = LogisticRegression(max_iter=1000).fit(means, groups, weights.ravel())
+        return model.predict_proba(features)
+
     def correct_in_stages(self, beliefs: Floats, coarse: Ints) -> Floats:
         """A bias that many small bins share is clear in their sum, and would be shrunk in each.
 
@@ -116,32 +131,73 @@ def path_bins(
     The score (1 − t)·gain + t·fair_score changes sign at t = gain / (gain − fair_score). Every
     rule along that way is then nearly a union of bins, whatever its tolerance, so the counts give
     its rates even if the group model is wrong. Returns the bins, and coarser ones that are unions
-    of them: on each side, the rows that change and the rows that do not.
+    of them: on each side, the rows that change and the rows that do not. With more than two
+    classes, rows are also told apart by the class that they change to.
     """
-    with np.errstate(divide="ignore", invalid="ignore"):
-        flip = gain / (gain - fair_score)
+    flip, first, second = _first_change(gain, fair_score)
     on_path = (flip >= 0) & (flip < _PATH_LENGTH)
-    steps = np.zeros(len(gain), dtype=int)
-    sides = np.where(events < 0, -1, 2 * events + (gain > 0))
-    for side in range(4):
-        rows = np.flatnonzero(on_path & (sides == side))
-        steps[rows] = _quantile_bins(flip[rows], min(round(len(rows) / least_rows), _PATH_BINS))
-    return _number(sides, steps), _number(sides, steps.clip(0, 1))
+    steps, sides = np.zeros(len(gain), dtype=int), _sides(events, first)
+    for side in np.unique(sides[sides >= 0]):
+        changing = np.flatnonzero(on_path & (sides == side))
+        for turn, rows in enumerate(_by_destination(changing, second, least_rows)):
+            found = _quantile_bins(flip[rows], min(round(len(rows) / least_rows), _PATH_BINS))
+            steps[rows] = np.where(found > 0, turn * _PATH_BINS + found, 0)
+    return _number(sides, steps), _number(sides, -(-steps // _PATH_BINS))
+
+
+def _first_change(gain: Floats, fair_score: Floats) -> tuple[Floats, np.ndarray, np.ndarray]:
+    """When each row's decision first changes, from what, and to what."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if gain.ndim == 1:
+            return gain / (gain - fair_score), gain > 0, gain <= 0
+        first = gain.argmax(axis=1)
+        lead, later = (np.take_along_axis(s, first[:, None], 1) - s for s in (gain, fair_score))
+        flips = np.where(later < lead, lead / (lead - later), np.inf)
+    return flips.min(axis=1), first, flips.argmin(axis=1)
+
+
+def _by_destination(rows: Ints, second: np.ndarray, least_rows: float) -> list[Ints]:
+    """The rows that change to each class. Classes that too few change to are taken together."""
+    ends = second[rows].astype(int)
+    ends = np.where(np.bincount(ends)[ends] < least_rows, -1, ends)
+    return [rows[ends == end] for end in np.unique(ends)]
 
 
 def score_bins(
-    scores: Floats, selected: Bools, events: Ints, least_rows: float
+    scores: Floats, decided: np.ndarray, events: Ints, least_rows: float
 ) -> tuple[Ints, Ints]:
-    """Fine and coarse bins of each label's scores, cut at the unconstrained threshold too.
+    """Fine and coarse bins of each label's scores, cut where the plain decision changes too.
 
     An aware rule is a threshold for each group, so its rates are sums over bins of the scores.
+    With more than two classes the bins are boxes, and that holds only roughly.
     """
-    steps = np.zeros(len(scores), dtype=int)
-    for event in range(2):
+    steps, sides = np.zeros(len(scores), dtype=int), _sides(events, decided)
+    for event in np.unique(events):
         rows = np.flatnonzero(events == event)
-        steps[rows] = _quantile_bins(scores[rows], min(round(len(rows) / least_rows), _SCORE_BINS))
-    sides = 2 * events + selected
+        n_bins = min(round(len(rows) / least_rows), _SCORE_BINS)
+        if scores.ndim == 1:
+            steps[rows] = _quantile_bins(scores[rows], n_bins)
+            continue
+        for side in np.unique(sides[rows]):
+            part = rows[sides[rows] == side]
+            steps[part] = _boxes(scores[part], n_bins * len(part) // len(rows))
     return _number(sides, steps), _number(sides, steps // _BINS_PER_BLOCK)
+
+
+def _boxes(scores: Floats, n_bins: int) -> Ints:
+    """Bins from 0 of like size, by repeated cuts through the most varied class's score."""
+    bins = np.zeros(len(scores), dtype=int)
+    if n_bins < 2 or len(scores) < 2:
+        return bins
+    column, n_below = scores[:, scores.var(axis=0).argmax()], n_bins // 2
+    below = column <= np.quantile(column, n_below / n_bins)
+    bins[below] = _boxes(scores[below], n_below)
+    bins[~below] = n_below + _boxes(scores[~below], n_bins - n_below)
+    return bins
+
+
+def _sides(events: Ints, decided: np.ndarray) -> Ints:
+    return np.where(events < 0, -1, (int(decided.max()) + 1) * events + decided)
 
 
 def _quantile_bins(values: Floats, n_bins: int) -> Ints:

@@ -31,11 +31,11 @@ PRIOR_SCALE = 3.0
 @stored("encoding")
 @dataclass(frozen=True)
 class Encoding:
-    """X and the outcome score as one dense matrix whose columns have like sizes."""
+    """X and the outcome scores as one dense matrix whose columns have like sizes."""
 
     encoder: Any
-    outcome_mean: float
-    outcome_scale: float
+    outcome_mean: float | Floats
+    outcome_scale: float | Floats
 
     @classmethod
     def fit(cls, rows: Rows, outcome: Floats, estimator: Any) -> tuple["Encoding", Any]:
@@ -54,7 +54,8 @@ class Encoding:
         if encoded.shape[1] > _MAX_WIDTH:
             narrow = TruncatedSVD(min(_MAX_DIRECTIONS, encoded.shape[0]), random_state=0)
             encoder, encoded = make_pipeline(encoder, narrow), narrow.fit_transform(encoded)
-        return cls(encoder, outcome.mean(), outcome.std() or 1.0), encoded
+        spread = outcome.std(axis=0)
+        return cls(encoder, outcome.mean(axis=0), spread + (spread == 0)), encoded
 
     def join(self, encoded: Any, outcome: Floats) -> Floats:
         dense = encoded.toarray() if sparse.issparse(encoded) else encoded

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Self
 
 import numpy as np
-from sklearn.utils import Tags
 
 from ..estimators.evidence import Evidence
 from ..estimators.plug_in import BasePlugIn
@@ -32,11 +31,6 @@ class BasePrivatePlugIn(StoresSettings, BasePlugIn):
         settings = super().read_settings()
         reported = () if settings.aim.by_group else (SELECTION,)
         return replace(settings, aim=replace(settings.aim, reported=reported))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
 
     def adopt(self, evidence: Evidence, solution: Solution) -> Self:
         tuning, releases, aim = evidence.tuning, evidence.releases, self.read_settings().aim

@@ -61,7 +61,7 @@ class SumsAndCounts:
         encoding, encoded = Encoding.fit(self._rows, outcome, self._estimator)
         matrix = encoding.join(take_rows(encoded, order), outcome)
         conditions = conditions_of(self._settings.aim.events)
-        events = [slice(None) if y is None else self._rows.positive[order] == y for y in conditions]
+        events = [slice(None) if y is None else self._rows.codes[order] == y for y in conditions]
         projections = [Projection.fit(matrix[event], epsilon, n_groups) for event in events]
         parts = [
             (order[event], projection.transform(matrix[event]))

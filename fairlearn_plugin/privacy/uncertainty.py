@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.stats import ncx2
 
-from ..rules.arrays import Bools, Floats
+from ..rules.arrays import Bools, Floats, Ints
 from ..rules.constraints import Constraint
 from ..rules.criteria import Rate
 from ..rules.panels import Context
@@ -27,7 +27,7 @@ def constraint_margins(
     constraint: Constraint,
     context: Context,
     counts: NoisyCounts,
-    positive: Bools,
+    codes: np.ndarray,
     chances: Floats,
     beliefs: Floats,
 ) -> tuple[float, float]:
@@ -39,26 +39,28 @@ def constraint_margins(
     groups = sorted([*kept, *others])
     members = np.array([np.isin(np.arange(beliefs.shape[1]), each) for each in groups]).T
     merged = beliefs @ members
-    if chances.shape[1] > 1:
+    if chances.shape[-1] > 1:
         chances = ((beliefs + 1e-300) * chances) @ members / ((beliefs + 1e-300) @ members)
     summed = NoisyCounts(
         counts.bins, counts.counts @ members, counts.variances * max(map(len, kept))
     )
     compared = np.array([each in kept for each in groups])
-    return gap_margins(summed, constraint.rates, positive, chances, merged, compared)
+    rates = constraint.rates_for(context.layout.labels)
+    return gap_margins(summed, rates, codes, chances, merged, compared)
 
 
 def gap_margins(
     counts: NoisyCounts,
     rates: Sequence[Rate],
-    positive: Bools,
+    codes: np.ndarray,
     chances: Floats,
     beliefs: Floats,
     compared: Bools,
 ) -> tuple[float, float]:
     """The 95% margin, and the part of it that a larger epsilon would remove.
 
-    `chances` has one column, or one for each group.
+    `chances` has one column, or one for each group. With more than two classes it has a first
+    axis for them.
     """
     first, second = (np.flatnonzero(compared)[at] for at in np.triu_indices(compared.sum(), 1))
     # The gap is the largest of these differences, so they share the 5% (Bonferroni).
@@ -71,7 +73,7 @@ def gap_margins(
     # A bin's size is known, so what one group gains in error the other K − 1 lose.
     opposition, margins = 1 / (len(compared) - 1), []
     for rate in rates:
-        noise, held_back, bias, sampling = _errors(counts, rate, positive, chances, beliefs)
+        noise, held_back, bias, sampling = _errors(counts, rate, codes, chances, beliefs)
         private = of_difference(noise, opposition)
         whole = private + of_difference(bias, opposition) + of_difference(sampling, 0)
         # Noise is part of what was held back, and must not be counted twice.
@@ -89,13 +91,20 @@ def _reach(shift: Floats, deviation: Floats, miss: float) -> Floats:
     return deviation * np.sqrt(ncx2.isf(miss, 1, centre**2)) + shift - near
 
 
+def _expected(term: Floats, label: Ints, chances: Floats) -> Floats:
+    """Each row's mean of `term[label, decision]` over its decisions."""
+    if chances.ndim == 2:
+        return term[label, :1] + np.diff(term)[label] * chances
+    return np.einsum("rd,drg->rg", term[label], chances)
+
+
 def _errors(
-    counts: NoisyCounts, rate: Rate, positive: Bools, chances: Floats, beliefs: Floats
+    counts: NoisyCounts, rate: Rate, codes: np.ndarray, chances: Floats, beliefs: Floats
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """For each group's rate. The second is a known shift; the others are standard deviations."""
-    label = positive.astype(int)
+    label = codes.astype(int)
     event = rate.event[label, None]
-    counted, among = (t[label, :1] + np.diff(t)[label] * chances for t in rate.terms)
+    counted, among = (_expected(term, label, chances) for term in rate.terms)
     mass = np.maximum((among * beliefs).sum(axis=0), 1e-9)
     distances = (counted - among * (counted * beliefs).sum(axis=0) / mass) / mass
     sizes = np.maximum(counts.sum_by_bin(np.ones(len(label))), 1)[:, None]

@@ -129,7 +129,14 @@ def chances(score: Floats, tie_probability: float = 0.0) -> np.ndarray:
 
 def margins(score: Floats) -> Floats:
     """How far each row is from another decision."""
-    return np.abs(score) if score.ndim == 1 else np.ptp(np.sort(score)[:, -2:], axis=1)
+    if score.ndim == 1:
+        return np.abs(score)
+    # Column by column, since sorting many short rows is several times slower.
+    best, second = np.full((2, len(score)), -np.inf)
+    for column in score.T:
+        np.maximum(second, np.minimum(best, column), out=second)
+        np.maximum(best, column, out=best)
+    return best - second
 
 
 def snap_ties(score: Floats) -> Floats:

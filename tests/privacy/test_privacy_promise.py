@@ -13,7 +13,7 @@ from fairlearn_plugin.baselines import DPPostProcessor
 from fairlearn_plugin.estimators.default_model import unpenalised_logistic
 from fairlearn_plugin.privacy import library
 from tests.privacy.mechanism_tape import privacy_loss, tape
-from tests.samples import people
+from tests.samples import jobs, people
 
 
 def classifier(**options):
@@ -72,7 +72,19 @@ CALLS = {
 @pytest.mark.parametrize("n_groups", [2, 3])
 @pytest.mark.parametrize("name", CALLS)
 def test_replay(name, n_groups, recwarn):
-    X, y, values = people(500, n_groups)
+    check_replay(name, *people(500, n_groups), n_groups, recwarn)
+
+
+@pytest.mark.parametrize(
+    ("name", "n_groups"),
+    [("blind", 2), ("opportunity", 3), ("aware", 3), ("responses", 2), ("frontier", 2)],
+)
+def test_replay_with_three_classes(name, n_groups, recwarn):
+    X, y, values = jobs(500, n_groups)
+    check_replay(name, X, np.unique(y, return_inverse=True)[1], values, n_groups, recwarn)
+
+
+def check_replay(name, X, y, values, n_groups, recwarn):
     groups = list("abc")[:n_groups]
 
     def run(values, replay=None):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.utils import Tags
 
 from ...estimators.evidence import Evidence
 from ...estimators.rows import Inputs, count_rows
@@ -123,6 +124,11 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
         self.pos_label = pos_label
         self.accountant = accountant
         self.noise_seed = noise_seed
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
 
     def learn_and_score(
         self,

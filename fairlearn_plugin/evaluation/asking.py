@@ -18,8 +18,8 @@ def asked_by(constraints: Iterable[Constraint], tally: Tally) -> list[Measuremen
         named = layout.positions(constraint.by) or tally.all_columns
         by = () if isinstance(constraint, Limit) else tuple(at % len(tally.names) for at in named)
         found += [
-            Measurement(figure, rate.name, asked, by, constraint.min_rows, scale)
-            for rate in constraint.rates
+            Measurement(figure, rate, asked, by, constraint.min_rows, scale, tally.labels)
+            for rate in constraint.rates_for(tally.labels)
             for figure, asked, scale in _bounds(constraint)
         ]
     return list(dict.fromkeys(found))

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..metrics.decisions import expected_decisions
 from ..rules.arrays import Floats
-from ..rules.criteria import Rate
 from ..rules.groups import in_column_order
 from ..rules.parity import Parity
 from ..rules.rule import Rule
@@ -40,7 +39,7 @@ def on_held_out_rows(
     _check_held_out(model, second)
     fitted = _tuning_tally(model)
     sensitive_features = in_column_order(sensitive_features, fitted.names)
-    positive, chance, _ = expected_decisions(second, X, y, sensitive_features)
+    codes, chance, labels = expected_decisions(second, X, y, sensitive_features, many=True)
     plain = second.plain_chance(X, sensitive_features=sensitive_features)
     groups = read_combinations(sensitive_features, len(chance))
     if len(groups.names) != len(fitted.names):
@@ -48,7 +47,7 @@ def on_held_out_rows(
             f"held_out has {len(groups.names)} sensitive columns, and the model was fitted with "
             f"{len(fitted.names)}; pass the same columns."
         )
-    tally = Tally.count(replace(groups, names=fitted.names), positive, chance, plain)
+    tally = Tally.count(replace(groups, names=fitted.names), labels, codes, chance, plain)
     measured = measure(asked_by(model.rule_.constraints, tally), tally, fitted=fitted)
     constant = sections.constant_table(tally.table, _commoner_label(second.rule_))
     return Assessment(tally, measured, constant, _is_useful(model.rule_, tally, constant), True)
@@ -64,7 +63,7 @@ def _check_held_out(model: Any, second: Any) -> None:
             "held_out has no control_features, within which this model's bounds hold; pass "
             "held_out=None, and audit each stratum."
         )
-    if type(second) is not type(model) or second.pos_label_ != model.pos_label_:
+    if type(second) is not type(model) or second.rule_.labels != model.rule_.labels:
         raise ValueError(
             "held_out must start with a second fit of the same classifier; make it with clone."
         )
@@ -94,7 +93,7 @@ def _tuning_tally(model: Any) -> Tally:
     names = model.sensitive_names_ if len(model.sensitive_names_) == width else (None,) * width
     labels = [(None,) * width if group is None and width > 1 else group for group in rule.groups]
     cells = as_cells(labels, width) * max(len(rule.strata), 1)
-    return Tally(cells, names, np.array(rule.table), np.array(rule.plain_table))
+    return Tally(cells, names, np.array(rule.table), np.array(rule.plain_table), labels=rule.labels)
 
 
 def _commoner_label(rule: Rule) -> int:
@@ -120,7 +119,9 @@ def _in_worst_stratum(check: Measurement, tally: Tally, rule: Rule) -> Measureme
     n_groups, found = len(rule.groups), list[Measurement]()
     for cells in np.arange(len(tally.cells)).reshape(-1, n_groups):
         table, plain = (np.array(each)[[*cells, -1]] for each in (rule.table, rule.plain_table))
-        found += measure([check], Tally(tally.cells[:n_groups], tally.names, table, plain))
+        found += measure(
+            [check], replace(tally, cells=tally.cells[:n_groups], table=table, plain=plain)
+        )
     return max(found, key=lambda each: np.nan_to_num(each.shortfall(each.reached), nan=-np.inf))
 
 
@@ -132,7 +133,7 @@ def _with_margin(check: Measurement, tally: Tally, margin: float) -> Measurement
     if np.isnan(check.reached + margin) or not check.is_parity:
         return replace(check, low=np.nan, high=np.nan)
     if check.figure == "ratio":
-        highest = np.nanmax(Rate(check.rate).of(tally.by(check.by).table[:-1]))
+        highest = np.nanmax(check.rate.of(tally.by(check.by).table[:-1]))
         margin = margin / (highest - margin) if highest > margin else 1.0
     low, high = check.reached - margin, min(check.reached + margin, 1.0)
     return replace(check, low=low if check.scale < 1 else max(low, 0.0), high=high)

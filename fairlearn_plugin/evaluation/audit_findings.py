@@ -7,7 +7,7 @@ import pandas as pd
 from fairlearn.metrics import MetricFrame
 
 from ..metrics.frames import frame_from_counts
-from ..metrics.rates import DEFAULT_METRICS
+from ..metrics.rates import default_metrics
 from ..rules.criteria import Rate
 from ..rules.groups import Groups
 from ..state import PlainState
@@ -45,12 +45,15 @@ class AuditFindings(PlainState):
         return list(dict.fromkeys([*((at,) for at in columns), *named, columns]))
 
     @property
+    def rates(self) -> list[Rate]:
+        return list(dict.fromkeys(check.rate for check in self.measured))
+
+    @property
     def table(self) -> pd.DataFrame:
-        rates = [Rate(name) for name in dict.fromkeys(check.rate for check in self.measured)]
         parts = [
             group_rates(self.tally.by(by), rate, self.confidence)
             for by in self.groupings
-            for rate in rates
+            for rate in self.rates
         ]
         return pd.concat(parts, ignore_index=True).astype({"rows": int, "count": int})
 
@@ -59,8 +62,7 @@ class AuditFindings(PlainState):
         tally = self.tally.by(self.tally.all_columns)
         labels = tuple(cell if len(cell) > 1 else cell[0] for cell in tally.cells)
         groups = Groups(np.arange(len(labels)), labels, self.tally.names)
-        names = list(DEFAULT_METRICS) if self.has_labels else ["selection_rate", "count"]
-        metrics = {name: DEFAULT_METRICS[name] for name in names}
+        metrics = default_metrics(tally.labels, self.has_labels)
         return frame_from_counts(tally.table[:-1], groups, metrics=metrics)
 
     @property
@@ -72,9 +74,10 @@ class AuditFindings(PlainState):
                 "is used. Give them a label to make them a group."
             )
         if np.count_nonzero(by_decision := self.tally.table.sum(axis=(0, 1))) == 1:
+            at = 1 if len(by_decision) == 2 else by_decision.argmax()
             found.append(
-                f"{'Everyone' if by_decision[1] else 'Nobody'} was given the decision "
-                f"{self.pos_label!r}, so equal rates say little."
+                f"{'Everyone' if by_decision[at] else 'Nobody'} was given the decision "
+                f"{self.tally.labels[at]!r}, so equal rates say little."
             )
         return found
 
@@ -86,7 +89,7 @@ def group_rates(tally: Tally, rate: Rate, confidence: float) -> pd.DataFrame:
         {
             "by": tally.title,
             "group": tally.groups,
-            "metric": rate.name,
+            "metric": rate.title(tally.labels),
             "rows": shares.rows,
             "count": shares.hits,
             "rate": values,

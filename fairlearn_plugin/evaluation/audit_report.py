@@ -14,7 +14,16 @@ from .audit_findings import AuditFindings, group_rates
 from .glossary import glossary
 from .page import Page, Part, items, paragraph, table
 from .tally import Tally
-from .wording import aligned, capital, headline, percent, printable, readable_checks, subject, words
+from .wording import (
+    aligned,
+    capital,
+    headline,
+    percent,
+    printable,
+    rate_words,
+    readable_checks,
+    subject,
+)
 
 _WHO = "this decision process"
 
@@ -23,14 +32,15 @@ def _headline(result: AuditFindings) -> str:
     return headline(_WHO, result.measured, result.tally.names)
 
 
-def _readable_rates(rates: pd.DataFrame) -> pd.DataFrame:
+def _readable_rates(tally: Tally, rate: Rate, confidence: float) -> pd.DataFrame:
+    rates = group_rates(tally, rate, confidence)
     ranges = [f"{percent(a)} to {percent(b)}" for a, b in rates[["low", "high"]].to_numpy()]
     counts = [f"{a:,.0f} of {b:,.0f}" for a, b in rates[["count", "rows"]].to_numpy()]
     return pd.DataFrame(
         {
             "By": rates["by"],
             "Group": rates["group"],
-            "Measure": rates["metric"].map(words),
+            "Measure": rate_words(rate, tally.labels),
             "People": counts,
             "Rate": rates["rate"].map(percent),
             "Likely range": np.where(rates["rate"].isna(), "–", ranges),
@@ -40,12 +50,20 @@ def _readable_rates(rates: pd.DataFrame) -> pd.DataFrame:
 
 
 def _tables(result: AuditFindings) -> list[pd.DataFrame]:
-    return [readable_checks(result.measured, result.tally.names), _readable_rates(result.table)]
+    rates = [
+        _readable_rates(result.tally.by(by), rate, result.confidence)
+        for by in result.groupings
+        for rate in result.rates
+    ]
+    return [readable_checks(result.measured, result.tally.names), pd.concat(rates)]
 
 
 def _footer(result: AuditFindings) -> list[str]:
+    labels = f"The positive decision is {result.pos_label!r}."
+    if result.pos_label is None:
+        labels = f"There are {len(result.tally.labels)} classes."
     return [
-        f"The positive decision is {result.pos_label!r}. Each end of a likely range holds with "
+        f"{labels} Each end of a likely range holds with "
         f"at least {100 * result.confidence:g}% confidence.",
         *sections.doubts(result.measured, result.tally),
         *_other_decision(result),
@@ -93,13 +111,15 @@ def audit_page(result: AuditFindings, source: str, notes: list[str]) -> Page:
 def _gains(result: AuditFindings) -> Iterator[Part]:
     for by, rates in sections.shown_rates(result.measured, result.tally).items():
         tally = result.tally.by(by)
-        overall = float(SELECTION.of(tally.table[:-1].sum(axis=0)))
-        against = (
-            f"Overall, {percent(overall)} are selected. Here is each {tally.kind} beside that."
-        )
-        change = SELECTION.of(tally.table[:-1]) - overall
-        yield paragraph(sections.winners(against, tally.groups, change))
+        yield from sections.class_shares(tally, rates) if len(tally.labels) > 2 else [_who(tally)]
         yield from (sections.rate_bars(tally, rate, result.confidence) for rate in rates)
+
+
+def _who(tally: Tally) -> Part:
+    overall = float(SELECTION.of(tally.table[:-1].sum(axis=0)))
+    against = f"Overall, {percent(overall)} are selected. Here is each {tally.kind} beside that."
+    change = SELECTION.of(tally.table[:-1]) - overall
+    return paragraph(sections.winners(against, tally.groups, change))
 
 
 def _cost(result: AuditFindings) -> list[Part]:
@@ -118,7 +138,7 @@ def _cost(result: AuditFindings) -> list[Part]:
 def _other_decision(result: AuditFindings) -> Iterator[str]:
     """A ratio, unlike a gap, depends on which decision is counted."""
     for check in result.measured:
-        if check.figure != "ratio" or check.rate != SELECTION.name or np.isnan(check.reached):
+        if check.figure != "ratio" or check.rate != SELECTION or np.isnan(check.reached):
             continue
         tally = result.tally.by(check.by)
         judged = ~np.isin(tally.groups, check.exempt)
@@ -127,16 +147,16 @@ def _other_decision(result: AuditFindings) -> Iterator[str]:
             yield (
                 f"Counting the other decision instead, the ratio for the "
                 f"{subject(check, result.tally.names)} is {other:.3f}, which is under the bound. "
-                f"Measurement that “{result.pos_label}” is the benefit."
+                f"Check that “{result.pos_label}” is the benefit."
             )
 
 
 def _details(result: AuditFindings) -> Iterator[Part]:
     for by in result.groupings:
-        for name in dict.fromkeys(check.rate for check in result.measured):
-            yield _rates_table(result.tally.by(by), Rate(name), result.confidence)
+        for rate in result.rates:
+            yield _rates_table(result.tally.by(by), rate, result.confidence)
 
 
 def _rates_table(tally: Tally, rate: Rate, confidence: float) -> Part:
-    rates = _readable_rates(group_rates(tally, rate, confidence)).drop(columns=["By", "Measure"])
-    return table(rates, capital(f"{words(rate.name)} by {tally.title}"))
+    rates = _readable_rates(tally, rate, confidence).drop(columns=["By", "Measure"])
+    return table(rates, capital(f"{rate_words(rate, tally.labels)} by {tally.title}"))

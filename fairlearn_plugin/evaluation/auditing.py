@@ -8,7 +8,6 @@ import numpy as np
 
 from ..rules.arrays import check_number
 from ..rules.constraints import Constraint
-from ..rules.criteria import Rate
 from ..rules.diagnostics import warn
 from ..rules.limits import NoHarm
 from ..rules.parity import Parity
@@ -20,6 +19,7 @@ from .decided import read_decided
 from .measurements import Measurement, measure
 from .page import write_page
 from .tally import Tally, read_combinations
+from .wording import words
 
 FOUR_FIFTHS = 0.8
 
@@ -43,7 +43,7 @@ def audit(
     Parameters
     ----------
     y_pred : array of shape (n,)
-        The decisions, as two labels of any type.
+        The decisions, as labels of any type. With more than two, every class is judged.
     sensitive_features : column or table of n rows
         The verdict is on the combinations of the columns, unless `constraints` says otherwise.
     y_true : array of shape (n,), optional
@@ -55,7 +55,7 @@ def audit(
         With neither, `min_ratio` is 0.8, the four-fifths rule.
     pos_label : label, optional
         The decision that is the benefit. It is required unless the labels are a conventional
-        pair, such as 1 and 0 or "yes" and "no".
+        pair, such as 1 and 0 or "yes" and "no". More than two classes take none.
     confidence : float
         The chance of a wrong "within", or of a wrong "outside", is at most 1 − `confidence`.
 
@@ -73,14 +73,14 @@ def audit(
     """
     confidence = check_number(confidence, "confidence", 0.5, 1, ends="()")
     decided = read_decided(y_pred, y_true, pos_label)
-    groups = read_combinations(sensitive_features, len(decided.selected))
-    labels = np.zeros_like(decided.selected) if decided.positive is None else decided.positive
-    tally = Tally.count(groups, labels, decided.selected.astype(float))
+    groups = read_combinations(sensitive_features, len(decided.decisions))
+    codes = np.zeros_like(decided.decisions) if decided.outcomes is None else decided.outcomes
+    tally = Tally.count(groups, decided.labels, codes, decided.decisions)
     checks = asked_by(_read_policy(constraints, tol, min_ratio), tally)
-    if decided.positive is None:
+    if decided.outcomes is None:
         _require_no_labels(checks)
     measured = measure(checks, tally, confidence)
-    result = Audit(tally, measured, confidence, decided.pos_label, decided.positive is not None)
+    result = Audit(tally, measured, confidence, tally.pos_label, decided.outcomes is not None)
     warn(result.warnings)
     return result
 
@@ -102,9 +102,9 @@ def _read_policy(constraints: Any, tol: Any, min_ratio: Any) -> tuple[Constraint
 
 def _require_no_labels(checks: Iterable[Measurement]) -> None:
     for check in checks:
-        if any((term != term[0]).any() for term in Rate(check.rate).terms):
+        if any((term != term[0]).any() for term in check.rate.terms):
             raise ValueError(
-                f"constraints asks about the {check.rate.replace('_', ' ')}, which needs each "
+                f"constraints asks about the {words(check.rate.name)}, which needs each "
                 "row's true outcome; pass y_true, or audit demographic parity."
             )
 

@@ -46,8 +46,8 @@ def compare(
     Parameters
     ----------
     estimator : classifier, optional
-        The model that the named methods use. It is fitted on 0/1 labels, and its `class_weight`
-        is translated to them.
+        The model that the named methods use. It is fitted on labels numbered from 0, and its
+        `class_weight` is translated to them.
     constraints, objective
         A criterion or a whole policy, as for `PlugInClassifier`, but with no Moment. A method that
         cannot express it is listed with that reason, and is never given a simpler one.
@@ -58,7 +58,7 @@ def compare(
         By default all of "unmitigated", "plug-in", "plug-in-aware", "private-plug-in",
         "threshold-optimizer", "exponentiated-gradient", "grid-search" and "dp-postprocessing".
         Add your own as unfitted estimators or (name, estimator) pairs. A method that fails is
-        listed with its `error`.
+        listed with its `error`, as are those that take two classes when y has more.
 
     Examples
     --------

@@ -7,20 +7,18 @@ import numpy as np
 import pandas as pd
 
 from ..io.target import conventional_pair
-from ..rules.arrays import Bools, check_length
+from ..rules.arrays import check_length
 from ..rules.groups import plain_label
-from ..rules.labels import label_column
-
-_SHOWN = 5
+from ..rules.labels import MAX_CLASSES, find_classes, find_positive, label_column, match_labels
 
 
 @dataclass(frozen=True)
 class Decided:
-    """Which rows were given `pos_label`, and which truly have it, if that is known."""
+    """Each row's decision, and its outcome if that is known, as codes of `labels`."""
 
-    selected: Bools
-    positive: Bools | None
-    pos_label: Any
+    decisions: np.ndarray
+    outcomes: np.ndarray | None
+    labels: tuple[Any, ...]
 
 
 def read_decided(y_pred: Any, y_true: Any, pos_label: Any) -> Decided:
@@ -28,31 +26,34 @@ def read_decided(y_pred: Any, y_true: Any, pos_label: Any) -> Decided:
     if y_true is not None:
         columns["y_true"] = label_column(y_true, "y_true")
         check_length(len(columns["y_true"]), "y_true", len(columns["y_pred"]))
-    found = {name: _two_labels(values, name) for name, values in columns.items()}
+    found = {name: _labels_in(values, name) for name, values in columns.items()}
     labels = list(dict.fromkeys(label for each in found.values() for label in each))
-    if len(labels) > 2:
+    # Two codings of the same classes must not pass as more classes.
+    if len(labels) > max(2, *map(len, found.values())):
         raise ValueError(
             f"y_pred has the labels {found['y_pred']} and y_true has {found['y_true']}; write "
-            "each outcome as the decision that it called for, so that both use the same two."
+            "each outcome as the decision that it called for, so that both use the same labels."
         )
-    pos_label = _positive_label(labels, pos_label)
-    selected, *positive = (pd.Series(each).eq(pos_label).to_numpy() for each in columns.values())
-    return Decided(selected, positive[0] if positive else None, pos_label)
+    if len(labels) > 2:
+        name = max(found, key=lambda each: len(found[each]))
+        classes = find_classes(columns[name], name, many=True)
+        index, labels = find_positive(classes, pos_label), classes.tolist()
+        codes = [match_labels(each, classes, index) for each in columns.values()]
+    else:
+        pos_label = _positive_label(labels, pos_label)
+        labels = [next((each for each in labels if each != pos_label), None), pos_label]
+        codes = [pd.Series(each).eq(pos_label).to_numpy() for each in columns.values()]
+    return Decided(codes[0], None if y_true is None else codes[1], tuple(labels))
 
 
-def _two_labels(values: np.ndarray, name: str) -> list[Any]:
-    distinct = pd.unique(values)
-    labels = [plain_label(label) for label in distinct[: _SHOWN + 1]]
+def _labels_in(values: np.ndarray, name: str) -> list[Any]:
+    labels = [plain_label(label) for label in pd.unique(values)[: MAX_CLASSES + 1]]
     if any(isinstance(label, float) and not label.is_integer() for label in labels):
         raise ValueError(
             f"{name} holds scores or probabilities; pass labels, such as {name} > 0.5."
         )
-    if len(labels) > 2:
-        shown = ", ".join(map(repr, labels[:_SHOWN])) + (", ..." if len(labels) > _SHOWN else "")
-        raise ValueError(
-            f"audit takes two classes, and {name} has {len(distinct)} ({shown}); merge them into "
-            "the one of interest and the rest."
-        )
+    if len(labels) > MAX_CLASSES:
+        raise ValueError(f"{name} has more than the limit of {MAX_CLASSES} classes; merge some.")
     return labels
 
 

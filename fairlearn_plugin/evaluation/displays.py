@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..plotting import new_axes, plain_text
 from ..state import PlainState
+from .wording import rate_title
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _BLUE, _GREY = "#0072B2", "#6B6B6B"
@@ -86,7 +87,7 @@ class GroupRatesDisplay(_Display):
         names = [plain_text(str(g) if len(str(g)) <= 28 else f"{str(g)[:27]}…") for g in groups]
         ax.set_yticks(range(len(groups)), names)
         ax.set_ylim(len(groups) - 0.5, -0.5)
-        ax.set_xlabel(f"{self.name.replace('_', ' ')} (held-out rows, 95% interval)")
+        ax.set_xlabel(plain_text(f"{rate_title(self.name)} (held-out rows, 95% interval)"))
         ax.legend(fontsize="small", frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
         return self._finish(ax)
 

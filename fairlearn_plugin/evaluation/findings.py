@@ -15,9 +15,9 @@ from sklearn.utils.parallel import delayed
 
 from ..estimators.lots import draw_decisions
 from ..exceptions import FairnessWarning
+from ..metrics.decisions import by_class, certain
 from ..metrics.frames import summed_frame
 from ..rules.arrays import Floats, Ints, check_number, reciprocal
-from ..rules.counts import TrueCounts
 from ..rules.groups import label_text
 from ..state import PlainState
 from .displays import EpsilonDisplay, FrontierDisplay, GroupRatesDisplay
@@ -90,10 +90,8 @@ class Findings(PlainState):
         """Everyone gets the decision that does better on the split's training rows."""
         trials = []
         for test in self._tests:
-            train = self.task.others(test)
-            judge = self.task.judge(train)
-            refusing = judge.figures(np.zeros(len(train)))["objective"]
-            chance = np.full(len(test), float(refusing != judge.constant_objective))
+            decision = self.task.judge(self.task.others(test)).constant_decision
+            chance = certain(np.full(len(test), decision), len(self.task.classes))
             figures = {**self.task.figures(test, chance), "fit_seconds": 0.0}
             label = "commoner" if self.task.seeks_accuracy else "better"
             trials.append(Trial(figures, chance, f"the {label} label for everyone"))
@@ -117,10 +115,11 @@ class Findings(PlainState):
                 does_better(self.task.objective, a.figures["objective"], b.figures["objective"])
                 for a, b in pairs
             )
-        runs = zip(self._tests, self._chances(method), self._constant_trials, strict=True)
+        constants: list[Any] = [trial.chance for trial in self._constant_trials]
+        runs = zip(self._tests, self._chances(method), constants, strict=True)
         gains = np.concatenate(
             [
-                (2 * self.task.rows.labels[test] - 1) * (ours - base.chance)
+                (by_class(ours) - by_class(base))[np.arange(len(test)), self.task.rows.labels[test]]
                 for test, ours, base in runs
             ]
         )
@@ -177,7 +176,12 @@ class Findings(PlainState):
         rows, groups = self.task.rows, self.task.groups
         return {
             name: [
-                summed_frame(rows.positive[test], chance, replace(groups, codes=rows.cells[test]))
+                summed_frame(
+                    rows.codes[test],
+                    chance,
+                    replace(groups, codes=rows.cells[test]),
+                    labels=self.task.classes,
+                )
                 for test, chance in zip(self._tests, self._chances(name), strict=True)
             ]
             for name in self._trials
@@ -188,7 +192,7 @@ class Findings(PlainState):
 
     @cached_property
     def predictions(self) -> list[dict[str, Any]]:
-        """For each split, keywords for fairlearn's `plot_model_comparison`: one 0/1 draw each."""
+        """For each split, keywords for fairlearn's `plot_model_comparison`: one draw, in codes."""
         rng = np.random.default_rng([self.task.seed, self.n_splits, 1])
         return [
             {
@@ -227,22 +231,15 @@ class Findings(PlainState):
 
     def group_rates(self, method: str) -> pd.DataFrame:
         """Mean held-out rates by group, with Jeffreys 95% intervals for one test set's size."""
-        criterion = replace(self.task.criterion, rates=self.task.rates)
-        rows, labels = self.task.rows, self.task.groups.labels
-        hits, sizes = np.zeros((2, len(criterion.rates) * len(labels)))
-        for test, chance in zip(self._tests, self._chances(method), strict=True):
-            counts = TrueCounts(rows.cells[test], len(labels), rows.positive[test])
-            table = counts.table(chance)
-            size = np.array([rate.size(table[:-1]) for rate in criterion.rates])
-            rates = criterion.of(table)
-            hits += np.nan_to_num(size * rates).ravel() / self.n_splits
-            sizes += size.ravel() / self.n_splits
+        tally, labels = self.tally(method), self.task.groups.labels
+        shares = [tally.shares(rate) for rate in self.task.rates]
+        hits, sizes = np.hstack([(each.hits.clip(0, each.rows), each.rows) for each in shares])
         rates = np.where(sizes > 0, hits * reciprocal(sizes), np.nan)
         low, high = beta.ppf([[0.025], [0.975]], hits + 0.5, sizes - hits + 0.5)
         names = [label_text(label) for label in labels]
-        metrics = np.repeat([rate.name for rate in criterion.rates], len(labels))
+        metrics = np.repeat([rate.title(tally.labels) for rate in self.task.rates], len(labels))
         return pd.DataFrame(
-            {"method": method, "metric": metrics, "group": names * len(criterion.rates)}
+            {"method": method, "metric": metrics, "group": names * len(shares)}
             | {
                 "rows": sizes,
                 "rate": rates,
@@ -282,7 +279,7 @@ class Findings(PlainState):
         self, ax: Any = None, *, method: str = "plug-in", metric: str | None = None
     ) -> GroupRatesDisplay:
         """Each group's rate without mitigation and with `method`."""
-        metrics = [rate.name for rate in self.task.rates]
+        metrics = [rate.title(self.task.classes) for rate in self.task.rates]
         metric = metric or metrics[0]
         if method not in self._trials or metric not in metrics:
             raise ValueError(f"Choose method from {list(self._trials)} and metric from {metrics}.")

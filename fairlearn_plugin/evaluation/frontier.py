@@ -176,9 +176,10 @@ class Frontier(PlainState):
         """
         self._warn_of_evaluation(control_features)
         inputs, aim = self._evidence.inputs, self._template.read_settings().aim
-        positive = match_labels(y, inputs.classes, inputs.positive_index)
-        check_length(len(positive), "y", count_rows(X))
-        judge = Judge.of(aim, X, positive, sensitive_features, control_features, sample_weight)
+        aim = aim.on(inputs.layout)
+        codes = match_labels(y, inputs.classes, inputs.positive_index)
+        check_length(len(codes), "y", count_rows(X))
+        judge = Judge.of(aim, X, codes, sensitive_features, control_features, sample_weight)
         tuning, rows = self._evidence.tuning, []
         judge = judge.as_fitted_on(Context(tuning.layout, tuning.counts))
         for value, chance in self._chances(X, sensitive_features):

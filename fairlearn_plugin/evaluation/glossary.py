@@ -8,13 +8,13 @@ _TERMS = {
     "bound": "The limit that was set on how people may be treated.",
     "selected": "Given the decision {decision}.",
     "selection rate": "The share of people who are given the decision {decision}.",
-    "true positive rate": "Of those whose true outcome is {decision}, the share decided so.",
-    "false negative rate": "Of those whose true outcome is {decision}, the share not decided so.",
-    "false positive rate": "Of those whose true outcome is not {decision}, the share decided so.",
-    "true negative rate": "Of those whose true outcome is not {decision}, the share not given it.",
+    "true positive rate": "Of those whose true outcome is {outcome}, the share decided so.",
+    "false negative rate": "Of those whose true outcome is {outcome}, the share not decided so.",
+    "false positive rate": "Of those whose true outcome is not {outcome}, the share decided so.",
+    "true negative rate": "Of those whose true outcome is not {outcome}, the share not given it.",
     "precision": "Of those given the decision {decision}, the share whose true outcome it is.",
     "error rate": "The share of decisions that differ from the true outcome.",
-    "balanced accuracy": "The share of right decisions, as if both outcomes were equally common.",
+    "balanced accuracy": "The share of right decisions, as if all outcomes were equally common.",
     "accuracy": "The share of decisions that match the true outcome.",
     "F1 score": "From 0 to 1. It is high when those selected are the ones who should have been.",
     "Matthews correlation": "How well decisions agree with outcomes: 0 is guessing, 1 is perfect.",
@@ -50,7 +50,9 @@ _TERMS = {
 
 
 def glossary(pos_label: Any, confidence: float = 0.95) -> dict[str, str]:
-    facts = {"decision": f"“{pos_label}”", "confidence": f"{100 * confidence:g}%"}
+    """`pos_label` is None with more than two classes."""
+    named = ("in question", "the one in question") if pos_label is None else (f"“{pos_label}”",) * 2
+    facts = {"decision": named[0], "outcome": named[1], "confidence": f"{100 * confidence:g}%"}
     return {term: meaning.format(**facts) for term, meaning in _TERMS.items()}
 
 

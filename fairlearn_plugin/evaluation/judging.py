@@ -1,11 +1,13 @@
 """Judge decisions on held-out rows by what a policy asked."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..rules.arrays import Bools, Floats, check_weights
+from ..metrics.decisions import certain
+from ..rules.arrays import Floats, check_weights
 from ..rules.cells import read_cells
 from ..rules.counts import TrueCounts
 from ..rules.goals import read_goal
@@ -22,7 +24,7 @@ class Judge:
 
     aim: Aim
     context: Context
-    positive: Bools
+    codes: np.ndarray
     stakes: Floats | None
     panels: tuple[Panel, ...]
 
@@ -31,22 +33,23 @@ class Judge:
         cls,
         aim: Aim,
         X: Any,
-        positive: Bools,
+        codes: np.ndarray,
         sensitive_features: Any,
         control_features: Any = None,
         sample_weight: Any = None,
     ) -> "Judge":
-        n_rows, partial = len(positive), aim.splits_columns
+        n_rows, partial = len(codes), aim.splits_columns
         layout, cells = read_cells(
             sensitive_features, control_features, n_rows, keep_partial=partial
         )
-        counts = TrueCounts(cells, layout.n_cells, positive, check_weights(sample_weight, n_rows))
+        layout, weights = replace(layout, labels=aim.labels), check_weights(sample_weight, n_rows)
+        counts = TrueCounts(cells, layout.n_cells, codes, weights, len(aim.labels))
         context, stakes = (
             Context(layout, counts),
             None if aim.row_profit is None else aim.row_profit.stakes_in(X, n_rows),
         )
         panels = tuple(panel for each in aim.parities for panel in each.panels(context))
-        return cls(aim, context, positive, stakes, panels)
+        return cls(aim, context, codes, stakes, panels)
 
     def as_fitted_on(self, tuning: Context) -> "Judge":
         """Leave out the groups that `min_rows` left out of the fit, whatever their size here."""
@@ -73,25 +76,35 @@ class Judge:
             "balanced_accuracy": float(recalls.mean()),
             "gap": gap_of(values),
             "ratio": ratio_of(values),
-            "objective": self._objective([chance]),
+            "objective": self._best([chance])[1],
         }
 
     @property
     def constant_objective(self) -> float:
         """The most that one decision for everyone reaches."""
-        return self._objective([np.full(len(self.positive), each) for each in (0.0, 1.0)])
+        return self._best(self._constants())[1]
 
-    def _objective(self, chances: list[Floats]) -> float:
-        """Of the best of these."""
+    @property
+    def constant_decision(self) -> int:
+        """The code of that decision."""
+        return self._best(self._constants())[0]
+
+    def _constants(self) -> Iterator[Floats]:
+        n_labels = len(self.aim.labels)
+        return (certain(np.full(len(self.codes), code), n_labels) for code in range(n_labels))
+
+    def _best(self, chances: Iterable[Floats]) -> tuple[int, float]:
+        """The place of the best of these, and its objective."""
         counts = self.context.counts
         if not counts.label_shares.all():
-            return np.nan
+            return 0, np.nan
         goal = read_goal(self.aim.objective, self.context, self.stakes)
-        earned = 0.0 if self.stakes is None else profits(self.stakes, self.positive.astype(float))
+        earned = 0.0 if self.stakes is None else profits(self.stakes, self.codes.astype(float))
         rules = [
             Candidate(
-                np.zeros(0), counts.table(each), np.average(earned * each, weights=counts.weights)
+                np.zeros(0), counts.table(each), np.average(earned * each, 0, counts.weights).sum()
             )
             for each in chances
         ]
-        return goal.shown(max(rules, key=goal.of))
+        best = int(np.argmax([goal.of(rule) for rule in rules]))
+        return best, goal.shown(rules[best])

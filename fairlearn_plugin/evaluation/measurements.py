@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,20 +30,25 @@ class Measurement:
     The `figure` is the "gap" or "ratio" between the groups of `by`; their "lowest" or "highest"
     rate; the largest "fall" from the plain rule; or a Moment's "excess", the most that `scale`
     times a group's or the overall rate lies above the other. `empty` names the groups that have
-    no rate, and `exempt` those under `min_rows`.
+    no rate, and `exempt` those under `min_rows`. `labels` names the classes of the `rate`.
     """
 
     figure: str
-    rate: str
+    rate: Rate
     asked: float
     by: Columns
     min_rows: int = 0
     scale: float = 1.0
+    labels: tuple[Any, ...] = (0, 1)
     reached: float = np.nan
     low: float = np.nan
     high: float = np.nan
     empty: tuple[str, ...] = ()
     exempt: tuple[str, ...] = ()
+
+    @property
+    def metric(self) -> str:
+        return self.rate.title(self.labels)
 
     @property
     def is_floor(self) -> bool:
@@ -92,7 +98,7 @@ def _with_exempt(check: Measurement, tally: Tally, fitted: Tally) -> Measurement
     if not check.min_rows:
         return check
     fitted = fitted.by(check.by)
-    rows = fitted.table[:-1].sum(axis=2) @ Rate(check.rate).event
+    rows = fitted.table[:-1].sum(axis=2) @ check.rate.event
     sizes = dict(zip(map(label_key, fitted.cells), rows, strict=True))
     tally = tally.by(check.by)
     small = [sizes.get(label_key(cell), 0) < check.min_rows - 1e-9 for cell in tally.cells]
@@ -100,7 +106,7 @@ def _with_exempt(check: Measurement, tally: Tally, fitted: Tally) -> Measurement
 
 
 def _measure(check: Measurement, tally: Tally, miss_any: float, miss_all: float) -> Measurement:
-    rate = Rate(check.rate)
+    rate = check.rate
     is_exempt = np.array([name in check.exempt for name in tally.groups], dtype=bool)
     is_empty = ~is_exempt & (tally.shares(rate).rows <= 0)
     check = replace(check, empty=tuple(compress(tally.groups, is_empty)))
@@ -114,13 +120,13 @@ def _measure(check: Measurement, tally: Tally, miss_any: float, miss_all: float)
 
 
 def _gap(check: Measurement, tally: Tally, kept: Ints, *misses: float) -> Measured:
-    shares = tally.shares(Rate(check.rate)).take(kept)
+    shares = tally.shares(check.rate).take(kept)
     low, high = gap_limits(shares, *misses)
     return largest_gap(shares.rate[None]), float(low), float(high)
 
 
 def _ratio(check: Measurement, tally: Tally, kept: Ints, *misses: float) -> Measured:
-    shares = tally.shares(Rate(check.rate)).take(kept)
+    shares = tally.shares(check.rate).take(kept)
     low, high = ratio_limits(shares, *misses)
     return smallest_ratio(shares.rate[None]), float(low), float(high)
 
@@ -128,14 +134,14 @@ def _ratio(check: Measurement, tally: Tally, kept: Ints, *misses: float) -> Meas
 def _highest(
     check: Measurement, tally: Tally, kept: Ints, miss_any: float, miss_all: float
 ) -> Measured:
-    shares = tally.shares(Rate(check.rate)).take(kept)
+    shares = tally.shares(check.rate).take(kept)
     return shares.rate.max(), shares.low(miss_any / len(kept)).max(), shares.high(miss_all).max()
 
 
 def _lowest(
     check: Measurement, tally: Tally, kept: Ints, miss_any: float, miss_all: float
 ) -> Measured:
-    shares = tally.shares(Rate(check.rate)).take(kept)
+    shares = tally.shares(check.rate).take(kept)
     return shares.rate.min(), shares.low(miss_all).min(), shares.high(miss_any / len(kept)).min()
 
 
@@ -143,7 +149,7 @@ def _excess(
     check: Measurement, tally: Tally, kept: Ints, miss_any: float, miss_all: float
 ) -> Measured:
     """The overall rate is split into the group's and the others', which are independent."""
-    own = tally.shares(Rate(check.rate)).take(kept)
+    own = tally.shares(check.rate).take(kept)
     others = Shares(own.hits.sum() - own.hits, own.rows.sum() - own.rows)
     share, scale = own.rows / own.rows.sum(), check.scale
     of_own = np.array([scale - share, scale * share - 1])
@@ -156,7 +162,7 @@ def _excess(
 def _fall(
     check: Measurement, tally: Tally, kept: Ints, miss_any: float, miss_all: float
 ) -> Measured:
-    rate = Rate(check.rate)
+    rate = check.rate
     if tally.plain is None:
         return np.nan, np.nan, np.nan
     kept = kept[tally.shares(rate, tally.plain).rows[kept] > 0]
@@ -166,7 +172,9 @@ def _fall(
     least: Callable[[Shares, Shares, float], Floats] = least_difference
     # The same people are in both rates, unless the rate is among those given some decision.
     if tally.moved is not None and rate.is_linear:
-        entering = tally.shares(rate, tally.moved).hits[kept]
+        moved = tally.shares(rate, tally.moved).take(kept)
+        # Of many classes, a move between two that are both counted enters nothing.
+        entering = np.minimum(moved.hits, new.hits - old.hits + moved.rows - moved.hits).clip(0)
         leaving = (old.hits + entering - new.hits).clip(0)
         new, old, least = Shares(entering, new.rows), Shares(leaving, new.rows), least_change
     worse, better = (old, new) if rate.sign > 0 else (new, old)
@@ -202,7 +210,6 @@ def mean_checks(runs: Sequence[Sequence[Measurement]]) -> tuple[Measurement, ...
 def checks_frame(checks: Iterable[Measurement], names: Sequence[object]) -> pd.DataFrame:
     columns = ["by", "metric", "figure", "asked", "reached", "low", "high", "verdict"]
     rows = [
-        [columns_title(names, c.by), c.rate, c.figure, c.asked, c.reached, c.low, c.high, c.verdict]
-        for c in checks
+        [columns_title(names, c.by), *(getattr(c, name) for name in columns[1:])] for c in checks
     ]
     return pd.DataFrame(rows, columns=columns)

@@ -39,7 +39,10 @@ def fit_model(model: Any, task: Task, train: Ints) -> Predict:
     def predict(test: Ints) -> Floats:
         held_out = task.rows.take(test)
         groups = task.sensitive(held_out.cells)
-        return expected_decisions(model, held_out.X, held_out.labels, groups, pos_label=1)[1]
+        many = len(task.classes) > 2
+        return expected_decisions(
+            model, held_out.X, held_out.labels, groups, None if many else 1, many=many
+        )[1]
 
     return predict
 

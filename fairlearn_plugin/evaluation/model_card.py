@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from ..estimators.plug_in import BasePlugIn
+from ..rules.criteria import selections
 from ..rules.groups import label_text
 from . import sections
 from .asking import asked_by
@@ -118,6 +119,8 @@ def _gains(model: Any, found: Assessment) -> list[Part]:
     if found.only_label is None:
         return parts
     outcome = f"{'is' if found.only_label else 'is not'} “{model.pos_label_}”"
+    if model.pos_label_ is None:
+        outcome = f"is “{found.tally.labels[found.only_label]}”"
     return [
         paragraph(
             f"The groups are known only for people whose true outcome {outcome}.",
@@ -178,6 +181,10 @@ def _impact(model: Any, found: Assessment) -> list[Part]:
         "gain": "Newly selected",
         "lose": "No longer selected",
     }
+    if model.pos_label_ is None:
+        labels = found.tally.labels
+        shares = {r.title(labels): f"Given “{labels[r.label]}”" for r in selections(len(labels))}
+        shares["changed"] = "Decided otherwise than if unmitigated"
     shown = impact[list(shares)].map(percent).rename(columns=shares)
     shown.insert(0, "People", sections.people(impact["rows"]))
     shown.insert(0, "Group", list(map(_group_text, impact.index)))

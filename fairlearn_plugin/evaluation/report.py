@@ -20,7 +20,10 @@ from .methods import plug_in
 from .page import Page, Part, code, folded, items, paragraph, table, write_page
 from .source_code import reproduce
 from .tally import Tally
-from .wording import capital, headline, percent, reached, subject, words
+from .wording import capital, headline, percent, rate_title, rate_words, reached, subject, words
+
+# More rates than this are left to the bars, which show them all.
+_MOST_PLOTS = 6
 
 
 def write_report(
@@ -37,6 +40,9 @@ def write_report(
     notes = [*text.failures(result), *result.warnings, *notes]
     who = f"the {chosen} model" if chosen.isascii() and " " not in chosen else f"“{chosen}”"
     model = plug_in(result.task, aware=chosen == "plug-in-aware")
+    if len(tally.labels) > 2 and not loading_code:
+        classes = list(tally.labels)
+        loading_code = f"# X, sensitive_features: as given to compare. y: its place in {classes}."
     page = Page(
         "Comparison of methods",
         " · ".join(filter(None, [source, f"{len(result.task.rows):,} rows"])),
@@ -56,7 +62,7 @@ def write_report(
                 code(reproduce(model, loading_code)),
             ],
         },
-        glossary(result.task.classes[1]),
+        glossary(tally.pos_label),
     )
     write_page(path, page)
 
@@ -107,7 +113,7 @@ def _unknowns(result: Findings, chosen: str, tally: Tally) -> list[str]:
         sections.AT_THE_BOUND if verdict_of(checks) == UNDECIDED else "",
         "Which of two methods is the better, where their figures are close."
         * (len(result.ran) > 1),
-        *sections.standing_doubts(result.task.classes[1]),
+        *sections.standing_doubts(tally.pos_label),
     ]
 
 
@@ -143,9 +149,9 @@ def _plots(result: Findings, chosen: str) -> Iterator[Part]:
         caption = f"Each method's {metric} against its {figure}{curve}."
         yield _draw(f"{caption} {way} and to the {side} is better.", result.plot, 4.2)
     height = 1.4 + 0.4 * len(result.task.groups.labels)
-    for rate in result.task.rates:
-        plot = partial(result.plot_rates, method=chosen, metric=rate.name)
-        yield _draw(f"Each group's {words(rate.name)}, enlarged.", plot, height)
+    for rate in task.rates if len(task.rates) <= _MOST_PLOTS else ():
+        plot = partial(result.plot_rates, method=chosen, metric=rate.title(task.classes))
+        yield _draw(f"Each group's {rate_words(rate, task.classes)}, enlarged.", plot, height)
     if "private-plug-in" in result.ran and task.aim.parities:
         yield _draw("What privacy costs the plug-in at each epsilon.", result.plot_epsilon, 4.2)
 
@@ -167,4 +173,4 @@ def _by_group(result: Findings, method: str) -> pd.DataFrame:
     shown = means.drop(columns="count").map(percent)
     shown.insert(0, "people", sections.people(means["count"]))
     shown.insert(0, "group", [label_text(label) for label in means.index])
-    return shown.rename(columns=lambda name: capital(words(name)))
+    return shown.rename(columns=lambda name: capital(rate_title(name)))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..rules.arrays import Floats
-from ..rules.criteria import ERROR, SELECTION, Rate
+from ..rules.criteria import ERROR, SELECTION, Rate, selections
 from ..rules.goals import WorstGroup
 from .intervals import Shares
 from .measurements import UNDECIDED, Measurement, measure
@@ -21,9 +21,9 @@ from .wording import (
     listed,
     percent,
     points,
+    rate_words,
     readable_checks,
     subject,
-    words,
 )
 
 GAINS, COST, UNKNOWNS = "Who gains and who loses", "Cost", "What the data cannot tell"
@@ -49,16 +49,16 @@ def evidence(checks: Sequence[Measurement], tally: Tally, n_notes: int) -> list[
 def shown_rates(checks: Sequence[Measurement], tally: Tally) -> dict[Columns, list[Rate]]:
     """The rates that the checks are about, for each set of columns that they name."""
     shown: dict[Columns, list[Rate]] = {}
-    for by, name in dict.fromkeys((c.by, c.rate) for c in checks if c.by):
-        shown.setdefault(by, []).append(Rate(name))
-    return shown or {tally.all_columns: [SELECTION]}
+    for by, rate in dict.fromkeys((c.by, c.rate) for c in checks if c.by):
+        shown.setdefault(by, []).append(rate)
+    return shown or {tally.all_columns: list(selections(len(tally.labels)))}
 
 
 def rate_bars(tally: Tally, rate: Rate, confidence: float | None = 0.95) -> Part:
     """Beside the plain rule's, if that is known. Estimated counts get no `confidence`."""
     tables = [tally.table] if tally.plain is None else [tally.plain, tally.table]
     series = [_bars(tally.shares(rate, each), confidence) for each in tables]
-    caption = capital(f"{words(rate.name)} by {tally.title}.")
+    caption = capital(f"{rate_words(rate, tally.labels)} by {tally.title}.")
     caption += " Each thin line is a likely range." if confidence else ""
     key = [] if tally.plain is None else ["unmitigated", "this model"]
     by_group = list(zip(tally.groups, zip(*series, strict=True), strict=True))
@@ -84,7 +84,9 @@ def gains(
     parts = []
     for by, rates in shown_rates(checks, tally).items():
         grouped = tally.by(by)
-        if grouped.plain is not None:
+        if len(tally.labels) > 2:
+            parts += class_shares(grouped, rates)
+        elif grouped.plain is not None:
             change = SELECTION.of(grouped.table[:-1]) - SELECTION.of(grouped.plain[:-1])
             against = f"Here is what changes from the unmitigated model for each {grouped.kind}."
             parts += [
@@ -93,6 +95,24 @@ def gains(
             parts += [table(_changes(grouped, change))]
         parts += [rate_bars(grouped, rate, confidence) for rate in rates]
     return parts
+
+
+def class_shares(tally: Tally, rates: list[Rate]) -> list[Part]:
+    """Of many classes none is known to be the benefit, so a change is neither gain nor loss."""
+    rows = []
+    for rate in selections(len(tally.labels)):
+        shares = rate.of(tally.table[:-1])
+        cells = list(map(percent, shares))
+        if tally.plain is not None:
+            changes = shares - rate.of(tally.plain[:-1])
+            cells = [f"{a} ({points(b, '+')})" for a, b in zip(cells, changes, strict=True)]
+        rows.append(cells)
+    shown = pd.DataFrame(np.transpose(rows), columns=[f"“{label}”" for label in tally.labels])
+    shown.insert(0, "People", people(tally.rows))
+    shown.insert(0, capital(tally.title) + " ", tally.groups)
+    opening = f"Here is the share of each {tally.kind} that is given each class"
+    beside = "." if tally.plain is None else ", with the change from the unmitigated model."
+    return [paragraph(opening + beside, *_worsened(tally, rates)), table(shown)]
 
 
 def winners(against: str, groups: list[str], change: Floats) -> str:
@@ -114,13 +134,13 @@ def winners(against: str, groups: list[str], change: Floats) -> str:
 def _worsened(tally: Tally, rates: list[Rate]) -> Iterator[str]:
     """A group can be selected more often and still be served worse."""
     for rate in rates:
-        if rate == SELECTION or tally.plain is None:
+        if rate.name == SELECTION.name or tally.plain is None:
             continue
         falls = np.nan_to_num(rate.sign * (rate.of(tally.plain[:-1]) - rate.of(tally.table[:-1])))
         names = [tally.groups[at] for at in np.argsort(-falls) if falls[at] > _NOTABLE]
         if names:
             size = f"{'up to ' if len(names) > 1 else ''}{points(falls.max())}"
-            yield f"The {words(rate.name)} gets worse for {listed(names)}, by {size}."
+            yield f"The {rate_words(rate, tally.labels)} gets worse for {listed(names)}, by {size}."
 
 
 def _changes(tally: Tally, change: Floats) -> pd.DataFrame:
@@ -137,7 +157,7 @@ def people(counts: Floats) -> list[str]:
 
 
 def accuracy(table: Floats) -> float:
-    return 1 - float(ERROR.of(table.sum(axis=0)))
+    return 1 - float(replace(ERROR, n_labels=table.shape[1]).of(table.sum(axis=0)))
 
 
 def constant_table(table: Floats, decision: int | None = None) -> Floats:
@@ -160,7 +180,8 @@ def does_better(objective: Any, value: float, rival: float) -> bool:
 
 
 def _accuracy_loss(tally: Tally) -> Measurement:
-    return measure([Measurement("fall", ERROR.name, 0.0, ())], tally)[0]
+    error = replace(ERROR, n_labels=len(tally.labels))
+    return measure([Measurement("fall", error, 0.0, ())], tally)[0]
 
 
 def cost(who: str, tally: Tally, constant: Floats) -> list[Part]:
@@ -178,16 +199,11 @@ def cost(who: str, tally: Tally, constant: Floats) -> list[Part]:
     side = "above" if ours >= floor else "below"
     sentences.append(f"It is {points(abs(ours - floor))} {side} the best constant rule.")
     rules = {"unmitigated": tally.plain, who: tally.table, "best constant": constant}
-    rows = [
-        {
-            "Rule": name,
-            "Accuracy": percent(accuracy(each)),
-            "Selected": percent(float(SELECTION.of(each.sum(axis=0)))),
-        }
-        for name, each in rules.items()
-        if each is not None
-    ]
-    return [paragraph(*sentences), table(pd.DataFrame(rows))]
+    known = {name: each for name, each in rules.items() if each is not None}
+    columns = {"Rule": list(known), "Accuracy": [percent(accuracy(t)) for t in known.values()]}
+    if len(tally.labels) == 2:
+        columns["Selected"] = [percent(float(SELECTION.of(t.sum(axis=0)))) for t in known.values()]
+    return [paragraph(*sentences), table(pd.DataFrame(columns))]
 
 
 def objective_cost(
@@ -224,12 +240,13 @@ def doubts(checks: Sequence[Measurement], tally: Tally, is_sampled: bool = True)
 
 
 def _small_groups(check: Measurement, tally: Tally) -> list[str]:
-    rows = tally.shares(Rate(check.rate)).rows
+    rows = tally.shares(check.rate).rows
     small = [at for at in np.argsort(rows) if 0 < rows[at] < _FEW_ROWS]
     if not small:
         return []
+    what = rate_words(check.rate, check.labels)
     return [
-        f"The {words(check.rate)} of {listed([tally.groups[at] for at in small])} rests on fewer "
+        f"The {what} of {listed([tally.groups[at] for at in small])} rests on fewer "
         f"than {_FEW_ROWS} people ({rows[small[0]]:,.0f} at the least), so it is rough, and a gain "
         "or loss may be chance."
     ]
@@ -237,9 +254,12 @@ def _small_groups(check: Measurement, tally: Tally) -> list[str]:
 
 def standing_doubts(pos_label: object, has_labels: bool = True) -> list[str]:
     """What no number of rows could settle."""
-    return [
+    benefit = (
         f"Whether “{pos_label}” is a benefit. Gaining and losing assume that it is; if it is a "
-        "harm, they swap.",
+        "harm, they swap."
+    )
+    return [
+        "Which classes are benefits, and which are harms." if pos_label is None else benefit,
         "Whether the recorded outcomes are themselves fair. They are taken as the truth."
         * has_labels,
         "Why the groups differ, whether any one person was treated fairly, or what the law "

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..metrics.decisions import by_class
 from ..rules.arrays import Floats
 from ..rules.counts import TrueCounts
 from ..rules.criteria import Rate
@@ -24,7 +25,7 @@ class Tally:
 
     A missing value is None, and the last row of each table is for rows of no cell. `plain` is the
     table of the rule that these decisions replace. `moved` counts those who get a decision that
-    it would not have given them.
+    it would not have given them. `labels` holds the classes in the order of their codes.
     """
 
     cells: tuple[tuple[Hashable, ...], ...]
@@ -32,17 +33,24 @@ class Tally:
     table: Floats
     plain: Floats | None = None
     moved: Floats | None = None
+    labels: tuple[Any, ...] = (0, 1)
 
     @classmethod
     def count(
-        cls, groups: Groups, labels: np.ndarray, chance: Floats, plain: Floats | None = None
+        cls,
+        groups: Groups,
+        labels: tuple[Any, ...],
+        codes: np.ndarray,
+        chance: np.ndarray,
+        plain: Floats | None = None,
     ) -> Self:
-        """`chance` and `plain` hold each row's chance of the positive decision."""
-        counts = TrueCounts(groups.codes, len(groups.labels), labels)
-        tally = cls(as_cells(groups.labels, len(groups.names)), groups.names, counts.table(chance))
+        """`chance` and `plain` hold each row's chance of the positive decision, or of each."""
+        counts = TrueCounts(groups.codes, len(groups.labels), codes, n_labels=len(labels))
+        cells = as_cells(groups.labels, len(groups.names))
+        tally = cls(cells, groups.names, counts.table(chance), labels=labels)
         if plain is None:
             return tally
-        moved = counts.table(np.c_[plain - chance, chance - plain].clip(0))
+        moved = counts.table((by_class(chance) - by_class(plain)).clip(0))
         return replace(tally, plain=counts.table(plain), moved=moved)
 
     @classmethod
@@ -50,6 +58,11 @@ class Tally:
         parts = [name for name in _TABLES if getattr(tallies[0], name) is not None]
         means: Any = {name: np.mean([getattr(t, name) for t in tallies], axis=0) for name in parts}
         return replace(tallies[0], **means)
+
+    @property
+    def pos_label(self) -> Any:
+        """None with more than two classes."""
+        return self.labels[1] if len(self.labels) == 2 else None
 
     @property
     def all_columns(self) -> Columns:

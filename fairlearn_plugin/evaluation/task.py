@@ -15,7 +15,7 @@ from ..rules.arrays import Floats, Ints, check_count, check_number
 from ..rules.cells import Layout
 from ..rules.constraints import Constraint
 from ..rules.counts import TrueCounts
-from ..rules.criteria import CRITERIA, SELECTION, Criterion, Rate, read_criterion
+from ..rules.criteria import CRITERIA, Criterion, Rate, read_criterion, selections
 from ..rules.diagnostics import require_every_group, warn
 from ..rules.groups import MISSING, Groups, read_groups
 from ..rules.labels import read_labels
@@ -27,7 +27,7 @@ from .asking import asked_by
 from .figures import TEST_SHARE
 from .judging import Judge
 from .measurements import Measurement, measure
-from .recoding import recode_labels
+from .recoding import recode_constraints, recode_labels
 from .tally import Tally
 
 _LEAST_ROWS = 10
@@ -38,11 +38,11 @@ _NO_CRITERION = Criterion("policy", ())
 
 @dataclass(frozen=True)
 class Task:
-    """`rows` has 0/1 labels, and its cells are the codes of `groups`.
+    """`rows` has the labels' codes, and its cells are the codes of `groups`.
 
     The bound is `tol` or `min_ratio`, and the other is None. `classes` holds the user's own
-    negative and positive label. A `policy` is for what one criterion cannot say: it has its
-    own bounds, and then `criterion` has no rates and both of those are None.
+    labels in the order of their codes. A `policy` is for what one criterion cannot say: it has
+    its own bounds, and then `criterion` has no rates and both of those are None.
     """
 
     rows: Rows
@@ -53,7 +53,7 @@ class Task:
     epsilon: float
     seed: int
     min_ratio: float | None = None
-    classes: tuple[Any, Any] = (0, 1)
+    classes: tuple[Any, ...] = (0, 1)
     policy: tuple[Constraint, ...] | None = None
     objective: Any = ACCURACY
 
@@ -79,21 +79,20 @@ class Task:
         if random_state is None:
             random_state = int(np.random.default_rng().integers(2**31))
         seed = check_count(random_state, "random_state", 0)
-        labels = read_labels(y, count_rows(X), pos_label)
+        labels = read_labels(y, count_rows(X), pos_label, many=True)
         groups = read_groups(sensitive_features, "sensitive_features", len(labels.values))
-        rows = Rows(X, labels.positive.astype(int), labels.positive, groups.codes)
+        rows = Rows(X, labels.codes.astype(int), labels.codes, groups.codes)
         if n_missing := np.count_nonzero(groups.codes == MISSING):
             warn([f"{n_missing} rows with a missing group are left out of the comparison."])
             rows = rows.take(np.flatnonzero(groups.codes != MISSING))
         if len(rows) < _LEAST_ROWS:
             raise ValueError(f"X has {len(rows)} usable rows; a comparison needs {_LEAST_ROWS}.")
-        counts = TrueCounts(rows.cells, len(groups.labels), rows.positive)
-        layout = Layout(groups.labels, names=groups.names)
-        aim.check_columns(X, layout, len(labels.values))
+        classes = labels.by_code
+        counts = TrueCounts(rows.cells, len(groups.labels), rows.codes, n_labels=len(classes))
+        layout = Layout(groups.labels, names=groups.names, labels=classes)
+        aim.on(layout).check_columns(X, layout, len(labels.values))
         require_every_group(aim.by_group, layout, counts)
         model = seeded(default_model(X) if estimator is None else estimator, seed)
-        names, at = labels.classes.tolist(), labels.positive_index
-        classes = names[1 - at], names[at]
         model = recode_labels(model, classes)
         task = cls(rows, groups, model, _NO_CRITERION, None, epsilon, seed, None, classes)
         task = replace(task, policy=aim.constraints, objective=objective or ACCURACY)
@@ -108,6 +107,8 @@ class Task:
 
     def for_peer(self, peer: str) -> "Task":
         """The same aim as one criterion on one set of groups, which is all that a peer takes."""
+        if len(self.classes) > 2:
+            raise ValueError(f"{peer} takes two classes, and y has {len(self.classes)}.")
         if self.policy is None:
             return self
         parity = self.policy[0] if len(self.policy) == 1 else None
@@ -146,22 +147,25 @@ class Task:
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """The whole aim as a classifier's keywords."""
-        constraints = self.criterion.name if self.policy is None else list(self.policy)
+        """The whole aim as a classifier's keywords, for a fit on `rows`."""
+        constraints = self.criterion.name if self.policy is None else self.policy
+        constraints = recode_constraints(constraints, self.classes)
         return {"constraints": constraints, "objective": self.objective, **self.bound}
 
     @property
     def aim(self) -> Aim:
         only = (Parity(self.criterion.name, **self.bound),) if self.policy is None else self.policy
-        return Aim(only, self.objective, "auto")
+        return Aim(only, self.objective, "auto", labels=self.classes)
 
     @property
     def rates(self) -> tuple[Rate, ...]:
-        return self.aim.rates or (SELECTION,)
+        return self.aim.rates or selections(len(self.classes))
 
     @property
     def limits(self) -> list[Limit]:
-        return [each for each in self.policy or () if isinstance(each, Limit)]
+        """For a fit on `rows`."""
+        limits = [each for each in self.policy or () if isinstance(each, Limit)]
+        return recode_constraints(limits, self.classes)
 
     @property
     def forbids_harm(self) -> bool:
@@ -188,12 +192,12 @@ class Task:
 
     def tally(self, rows: Ints, chance: Any, plain: Floats | None = None) -> Tally:
         groups = replace(self.groups, codes=self.rows.cells[rows])
-        return Tally.count(groups, self.rows.positive[rows], chance, plain)
+        return Tally.count(groups, self.classes, self.rows.codes[rows], chance, plain)
 
     def measure(self, test: Ints, tally: Tally) -> tuple[Measurement, ...]:
         """`tally` is of the `test` rows, and the others are the ones that were fitted on."""
         train = self.others(test)
-        fitted = self.tally(train, np.zeros(len(train)))
+        fitted = self.tally(train, self.rows.labels[train])
         return measure(asked_by(self.aim.constraints, tally), tally, fitted=fitted)
 
     def others(self, rows: Ints) -> Ints:
@@ -201,15 +205,15 @@ class Task:
 
     def judge(self, rows: Ints) -> Judge:
         """For these rows, of a rule that was fitted on the others."""
-        taken, n_cells = self.rows.take(rows), len(self.groups.labels)
-        layout = Layout(self.groups.labels, names=self.groups.names)
-        counts = TrueCounts(taken.cells, n_cells, taken.positive)
-        profit = self.aim.row_profit
+        taken, profit = self.rows.take(rows), self.aim.row_profit
         stakes = None if profit is None else profit.stakes_in(taken.X, len(taken))
-        judge = Judge(self.aim, Context(layout, counts), taken.positive, stakes, ())
-        train = self.others(rows)
-        fitted = TrueCounts(self.rows.cells[train], n_cells, self.rows.positive[train])
-        return judge.as_fitted_on(Context(layout, fitted))
+        judge = Judge(self.aim, self.context(rows), taken.codes, stakes, ())
+        return judge.as_fitted_on(self.context(self.others(rows)))
+
+    def context(self, rows: Ints) -> Context:
+        layout = Layout(self.groups.labels, names=self.groups.names, labels=self.classes)
+        cells, codes = self.rows.cells[rows], self.rows.codes[rows]
+        return Context(layout, TrueCounts(cells, layout.n_cells, codes, n_labels=len(self.classes)))
 
     def figures(self, rows: Ints, chance: Floats) -> dict[str, float]:
         figures = self.judge(rows).figures(np.asarray(chance, dtype=float))

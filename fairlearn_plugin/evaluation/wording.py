@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..rules.criteria import Rate
 from ..rules.goals import Profit, WorstGroup
 from .measurements import OUTSIDE, UNDECIDED, WITHIN, Measurement, verdict_of
 from .tally import columns_title
@@ -16,6 +17,23 @@ _OBJECTIVES = {"f1_score": "the F1 score", "matthews_corrcoef": "the Matthews co
 
 def words(name: str) -> str:
     return name.replace("_", " ")
+
+
+def rate_title(title: str) -> str:
+    """A `Rate.title` in words, with its classes as the user wrote them."""
+    name, space, classes = title.partition(" ")
+    return words(name) + space + classes
+
+
+def rate_words(rate: Rate, labels: Sequence[Any]) -> str:
+    """With its class, unless that is the positive one of two."""
+    name = words(rate.name)
+    if rate.title(labels) == rate.name:
+        return name
+    if len(labels) == 2:
+        return f"{name} (counting “{labels[0]}” in place of “{labels[1]}”)"
+    among = "" if rate.given is None else f" (where the true outcome is “{labels[rate.given]}”)"
+    return f"{name} for the class “{labels[rate.label]}”{among}"
 
 
 def capital(text: str) -> str:
@@ -85,13 +103,16 @@ def _figure(check: Measurement) -> str:
 
 
 def subject(check: Measurement, names: Sequence[Any]) -> str:
-    return words(check.rate) + (f" by {columns_title(names, check.by)}" if check.by else "")
+    return rate_words(check.rate, check.labels) + (
+        f" by {columns_title(names, check.by)}" if check.by else ""
+    )
 
 
 def _finding(check: Measurement, names: Sequence[Any]) -> str:
     what, value = subject(check, names), reached(check)
     if check.empty:
-        return f"there are no rows to measure the {words(check.rate)} of {listed(check.empty)}"
+        rate = rate_words(check.rate, check.labels)
+        return f"there are no rows to measure the {rate} of {listed(check.empty)}"
     if np.isnan(check.reached):
         return f"the {what} could not be measured"
     found = {

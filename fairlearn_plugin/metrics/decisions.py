@@ -8,7 +8,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from ..estimators.plug_in import BasePlugIn
-from ..rules.arrays import Bools, Floats, check_length
+from ..rules.arrays import Floats, check_length
 from ..rules.labels import find_classes, find_positive, label_column, match_labels
 
 
@@ -41,37 +41,60 @@ def is_aware(classifier: Any) -> bool:
 
 
 def expected_decisions(
-    classifier: Any, X: Any, y: Any, sensitive_features: Any, pos_label: Any = None
-) -> tuple[Bools, Floats, tuple[Any, Any]]:
-    """Which rows are positive, the chance that each is decided so, and (negative, positive)."""
+    classifier: Any,
+    X: Any,
+    y: Any,
+    sensitive_features: Any,
+    pos_label: Any = None,
+    *,
+    many: bool = False,
+) -> tuple[np.ndarray, Floats, tuple[Any, ...]]:
+    """Each row's code as in `Labels`, its chance of the positive decision, and the classes by code.
+
+    More than two classes need `many`, and the chances then have a column for each.
+    """
     model, X = final_model(classifier, X)
     # `_pmf_predict` is how fairlearn's randomized mitigators give their expected decisions.
     method = model.predict_proba if isinstance(model, BasePlugIn) else None
     method = method or getattr(model, "_pmf_predict", None)
     call = method or model.predict
     output = call(X, sensitive_features=sensitive_features) if takes_groups(call) else call(X)
-    classes = _classes(model, label_column(y), None if method else np.asarray(output))
+    classes = _classes(model, label_column(y), None if method else np.asarray(output), many)
     if pos_label is None and isinstance(model, BasePlugIn):
         pos_label = model.pos_label_
     index = find_positive(classes, pos_label)
     if method:
-        chance = np.asarray(output, dtype=float)[:, index]
+        chance = np.asarray(output, dtype=float)[:, index if len(classes) == 2 else slice(None)]
     else:
-        chance = match_labels(output, classes, index, "The prediction").astype(float)
-    positive = match_labels(y, classes, index)
-    check_length(len(positive), "y", len(chance))
-    return positive, chance, (classes[1 - index], classes[index])
+        chance = certain(match_labels(output, classes, index, "The prediction"), len(classes))
+    codes = match_labels(y, classes, index)
+    check_length(len(codes), "y", len(chance))
+    return codes, chance, tuple(classes.tolist()[:: 1 if index else -1])
 
 
-def _classes(model: Any, labels: np.ndarray, predicted: np.ndarray | None) -> np.ndarray:
+def certain(decisions: np.ndarray, n_labels: int) -> Floats:
+    """The chances of decisions that are already made, from their codes."""
+    return decisions.astype(float) if n_labels == 2 else np.eye(n_labels)[decisions]
+
+
+def by_class(chance: Floats) -> Floats:
+    """With a column for each class, even of two."""
+    return chance if chance.ndim == 2 else np.c_[1 - chance, chance]
+
+
+def _classes(
+    model: Any, labels: np.ndarray, predicted: np.ndarray | None, many: bool
+) -> np.ndarray:
     if hasattr(model, "classes_"):
-        return two_classes(np.asarray(model.classes_))
-    return np.arange(2) if predicted is None else two_classes(np.r_[labels, predicted.ravel()])
+        return two_classes(np.asarray(model.classes_), or_more=many)
+    if predicted is None:
+        return np.arange(2)
+    return two_classes(np.r_[labels, predicted.ravel()], or_more=many)
 
 
-def two_classes(values: np.ndarray, name: str = "y") -> np.ndarray:
-    classes = find_classes(values, name)
-    if len(classes) == 2:
+def two_classes(values: np.ndarray, name: str = "y", *, or_more: bool = False) -> np.ndarray:
+    classes = find_classes(values, name, many=or_more)
+    if len(classes) >= 2:
         return classes
     if classes.tolist()[0] in (0, 1):
         return np.arange(2)

@@ -10,12 +10,13 @@ import pandas as pd
 from fairlearn.metrics import MetricFrame
 
 from ..estimators.lots import draw_decisions
-from ..rules.arrays import Bools, Floats, Ints, check_weights
+from ..rules.arrays import Floats, Ints, check_weights
 from ..rules.cells import cell_codes
+from ..rules.counts import TrueCounts
 from ..rules.diagnostics import warn
 from ..rules.groups import MISSING, Groups, encode_groups, label_array, read_groups
-from .decisions import expected_decisions
-from .rates import DEFAULT_METRICS
+from .decisions import by_class, expected_decisions
+from .rates import DEFAULT_METRICS, default_metrics
 
 
 def metric_frame(
@@ -41,7 +42,9 @@ def metric_frame(
         By default `selection_rate`, `true_positive_rate`, `false_positive_rate`, `accuracy` and
         `count`. Your own get 0/1 labels with 1 positive, unless they are a `functools.partial`
         that sets `pos_label`. For a mixture they get expected decisions if all take
-        `sample_weight` and there is no bootstrap, and otherwise one draw.
+        `sample_weight` and there is no bootstrap, and otherwise one draw. With more than two
+        classes, the defaults are each class's `selection_rate` and `true_positive_rate`, with
+        `accuracy` and `count`, and your own get the labels of `y`.
     control_features, n_boot, ci_quantiles, random_state
         As for `MetricFrame`.
     sample_weight : array of shape (n,), optional
@@ -55,7 +58,7 @@ def metric_frame(
     >>> frame.by_group["accuracy"].to_dict()
     {'a': 0.5, 'b': 1.0}
     """
-    positive, chance, labels = expected_decisions(classifier, X, y, sensitive_features)
+    codes, chance, labels = expected_decisions(classifier, X, y, sensitive_features, many=True)
     weights = check_weights(sample_weight, len(chance))
     groups = read_groups(sensitive_features, "sensitive_features", len(chance), least=1)
     strata = None
@@ -65,12 +68,13 @@ def metric_frame(
     if not known.all():
         warn([f"{np.count_nonzero(~known)} rows with a missing group or stratum are left out."])
     if metrics is None and n_boot is None and ci_quantiles is None:
-        return summed_frame(positive, chance, groups, strata, weights)
+        return summed_frame(codes, chance, groups, strata, weights, labels)
 
     rows = np.flatnonzero(known)
     decisions, weights = chance[rows], None if weights is None else weights[rows]
     if metrics is None:
-        metrics = DEFAULT_METRICS
+        metrics = default_metrics(labels)
+        decisions = decisions if len(labels) == 2 else draw_decisions(decisions, random_state)
     else:
         named = metrics if isinstance(metrics, dict) else {"": metrics}
         if n_boot is None and all(map(_takes_weights, named.values())):
@@ -80,7 +84,7 @@ def metric_frame(
         metrics = named if isinstance(metrics, dict) else named[""]
     return MetricFrame(
         metrics=metrics,
-        y_true=positive[rows].astype(int),
+        y_true=codes[rows].astype(int),
         y_pred=decisions,
         sensitive_features=group_columns(groups, groups.codes[rows], "sensitive"),
         control_features=strata and group_columns(strata, strata.codes[rows], "control"),
@@ -91,27 +95,19 @@ def metric_frame(
     )
 
 
-def cell_counts(
-    positive: Bools, chance: Floats, cells: Ints, n_cells: int, weights: Floats | None = None
-) -> Floats:
-    """Expected weight of each (cell, label, decision); rows of a MISSING cell are left out."""
-    codes = 2 * (cells + 1) + positive
-    everyone = np.bincount(codes, weights, 2 * n_cells + 2)
-    selected = np.bincount(codes, chance if weights is None else chance * weights, len(everyone))
-    return np.c_[np.maximum(everyone - selected, 0), selected][2:].reshape(n_cells, 2, 2)
-
-
 def summed_frame(
-    positive: Bools,
+    codes: np.ndarray,
     chance: Floats,
     groups: Groups,
     strata: Groups | None = None,
     weights: Floats | None = None,
+    labels: Sequence[Any] = (0, 1),
 ) -> MetricFrame:
     cells, n_cells = groups.codes, len(groups.labels)
     if strata is not None:
         cells, n_cells = cell_codes(groups, strata), n_cells * len(strata.labels)
-    return frame_from_counts(cell_counts(positive, chance, cells, n_cells, weights), groups, strata)
+    counts = TrueCounts(cells, n_cells, codes, weights, len(labels)).table(chance)
+    return frame_from_counts(counts[:-1].clip(0), groups, strata, default_metrics(labels))
 
 
 def frame_from_counts(
@@ -174,23 +170,24 @@ def _weight_params(metrics: Any, weights: Floats | None) -> dict[str, Any] | Non
 def _split_undecided(
     rows: Ints, chance: Floats, weights: Floats | None
 ) -> tuple[Ints, Floats, Floats | None]:
-    """A row that a mixture may decide either way becomes two, weighted by their chances."""
+    """A row that a mixture may decide either way becomes several, weighted by their chances."""
     if np.isin(chance, (0, 1)).all():
         return rows, chance, weights
-    shares = np.c_[1 - chance, chance]
+    shares = by_class(chance)
     position, decision = np.nonzero(shares)
     scale = 1 if weights is None else weights[position]
-    return rows[position], decision.astype(float), shares[position, decision] * scale
+    decided = decision.astype(float) if chance.ndim == 1 else np.eye(shares.shape[1])[decision]
+    return rows[position], decided, shares[position, decision] * scale
 
 
-def _with_labels(metric: Callable[..., Any], labels: tuple[Any, Any]) -> Callable[..., Any]:
-    """A metric that names its `pos_label` expects the user's own labels."""
-    if not (isinstance(metric, partial) and "pos_label" in metric.keywords):
+def _with_labels(metric: Callable[..., Any], labels: tuple[Any, ...]) -> Callable[..., Any]:
+    """A metric that names its `pos_label` expects the user's own labels, as do many classes."""
+    if len(labels) == 2 and not (isinstance(metric, partial) and "pos_label" in metric.keywords):
         return metric
 
     def relabelled(y_true: Ints, y_pred: Ints, **params: Any) -> Any:
         return metric(np.array(labels)[y_true], np.array(labels)[y_pred], **params)
 
     vars(relabelled)["__signature__"] = inspect.signature(metric)
-    relabelled.__name__ = getattr(metric.func, "__name__", "metric")
+    relabelled.__name__ = getattr(getattr(metric, "func", metric), "__name__", "metric")
     return relabelled

@@ -1,11 +1,12 @@
 """The gap between groups, and a scikit-learn scorer for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from ..rules.arrays import Bools, Floats, check_weights
+from ..rules.arrays import Floats, check_weights
 from ..rules.bounds import largest_gap
 from ..rules.cells import read_cells
 from ..rules.counts import TrueCounts
@@ -18,20 +19,22 @@ from .decisions import expected_decisions
 
 def measure_rates(
     criterion: Criterion,
-    positive: Bools,
+    codes: np.ndarray,
     chance: Floats,
     sensitive_features: Any,
     control_features: Any = None,
     weights: Floats | None = None,
     *,
     strict: bool = False,
+    labels: tuple[Any, ...] = (0, 1),
 ) -> Floats:
     """A row for each rate and stratum, and a column for each group.
 
     A group with no rows in an event is NaN there, or is an error if `strict`.
     """
     layout, cells = read_cells(sensitive_features, control_features, len(chance))
-    counts = TrueCounts(cells, layout.n_cells, positive, weights)
+    layout = replace(layout, labels=labels)
+    counts = TrueCounts(cells, layout.n_cells, codes, weights, len(labels))
     if strict:
         require_every_group([Parity(criterion.name)], layout, counts)
     return criterion.of(counts.table(chance)).reshape(-1, len(layout.groups))
@@ -56,13 +59,19 @@ class FairnessScorer(PlainState):
                 "A fairness scorer needs sensitive_features. In cross-validation or grid search, "
                 "call sklearn.set_config(enable_metadata_routing=True) so that they are passed."
             )
-        positive, chance, _ = expected_decisions(
-            estimator, X, y, sensitive_features, self.pos_label
+        codes, chance, labels = expected_decisions(
+            estimator, X, y, sensitive_features, self.pos_label, many=True
         )
         weights = check_weights(sample_weight, len(chance))
         criterion = read_criterion(self.constraints)
         rates = measure_rates(
-            criterion, positive, chance, sensitive_features, weights=weights, strict=True
+            criterion,
+            codes,
+            chance,
+            sensitive_features,
+            weights=weights,
+            strict=True,
+            labels=labels,
         )
         return -largest_gap(rates)
 
@@ -82,7 +91,8 @@ def make_fairness_scorer(
 ) -> FairnessScorer:
     """A scorer that gives minus the gap between groups. It needs metadata routing on.
 
-    `pos_label=None` is the classifier's own positive label.
+    `pos_label=None` is the classifier's own positive label. With more than two classes, the gap
+    is that of the class whose rates differ most.
 
     Examples
     --------

@@ -108,6 +108,11 @@ TRUE_NEGATIVE = Rate("true_negative_rate")
 ERROR = Rate("error_rate")
 
 
+def selections(n_labels: int) -> tuple[Rate, ...]:
+    """The share decided each class; of two, the positive one says it all."""
+    return CRITERIA["demographic_parity"].rates_for(n_labels)
+
+
 @dataclass(frozen=True)
 class Criterion:
     """The rates that must agree between groups, and the fairlearn Moment that says the same."""

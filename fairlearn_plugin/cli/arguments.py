@@ -93,7 +93,7 @@ def _audit(choices: Any) -> None:
     parser = _command(choices, "audit", audit_file, purpose, example)
     add = parser.add_argument
     _add_file(parser, has_numbers=False)
-    add("--decision", metavar="COL", required=True, help="the column with the two decisions")
+    add("--decision", metavar="COL", required=True, help="the column with the decisions")
     _add_groups(parser, "the group column")
     add("--target", metavar="COL", help="the true outcomes, which demographic parity does not need")
     add(
@@ -177,7 +177,7 @@ def _add_file(parser: argparse.ArgumentParser, has_numbers: bool = True) -> None
 def _add_training(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     _add_file(parser)
-    add("--target", metavar="COL", required=True, help="the column with the two outcomes")
+    add("--target", metavar="COL", required=True, help="the column with the outcomes")
     add("--positive", metavar="VALUE", help="the positive outcome, unless it is 1, yes or the like")
     _add_groups(parser, "the group column, which is left out of the features")
     add("--drop", metavar="COL", action="append", default=[], help="leave a column out; repeatable")

@@ -121,9 +121,10 @@ def _classifier(
     arguments: argparse.Namespace, policy: Policy, data: Dataset, schema: Schema, groups: list[Any]
 ) -> Any:
     labels, has_policy = typed(schema.labels).tolist(), arguments.policy is not None
-    constraints = policy.among(list(schema.groups)) if has_policy else arguments.constraint
+    constraints = policy.among(list(schema.groups), labels) if has_policy else arguments.constraint
     is_open = (arguments.tol, arguments.min_ratio) == (None, None)
     needs_default = is_open and (not has_policy or _lacks_a_bound(policy))
+    is_named = len(labels) == 2 and (arguments.positive or labels[-1] != max(labels))
     settings = {
         "estimator": seeded(MODELS[arguments.model](data.X), arguments.seed),
         "constraints": "demographic_parity" if constraints is None else constraints,
@@ -132,7 +133,7 @@ def _classifier(
         "min_ratio": arguments.min_ratio,
         "aware": arguments.aware,
         # Left open, it lets the fit ask whether the positive label is the benefit.
-        "pos_label": labels[-1] if arguments.positive or labels[-1] != max(labels) else None,
+        "pos_label": labels[-1] if is_named else None,
         "random_state": arguments.seed % 2**32,
     }
     if not groups:

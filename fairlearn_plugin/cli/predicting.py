@@ -31,6 +31,11 @@ def predict(arguments: argparse.Namespace) -> None:
             f"The file holds a {type(model).__name__}, and this command takes a plug-in "
             "classifier; use it from Python with fairlearn_plugin.io.load."
         )
+    if len(model.classes_) > 2 and (arguments.explain or arguments.top is not None):
+        raise ValueError(
+            f"{'--explain' if arguments.explain else '--top'} is about the positive label, and "
+            f"this model has {len(model.classes_)} classes; leave it out."
+        )
     notes: list[str] = []
     file = table_file(arguments)
     rows = read_new_rows(file, schema or schema_of(model), arguments.key, notes.append)

@@ -13,6 +13,7 @@ from .formats import ColumnFormat, read_column
 from .groups import describe_groups
 from .messages import InputError, Note, counted, printable, quoted
 from .names import Roles
+from .output import typed
 from .schema import Schema
 from .table import Table
 from .table_file import TableFile
@@ -39,11 +40,12 @@ def read_dataset(
     path : str or Path
         The file, or "-" for standard input. Its content decides the format, not its extension.
     target : str
-        The column with the two outcomes. Names match whatever their case and spacing.
+        The column with the outcomes. Names match whatever their case and spacing.
     sensitive : sequence of str
         The columns that define the groups.
     positive : str, optional
         The outcome that becomes 1. Needed unless the pair is conventional, like yes and no.
+        More than two classes take none.
     drop : sequence of str
         Columns to leave out.
     decimal : {".", ","}, optional
@@ -63,6 +65,7 @@ def read_dataset(
     -------
     Dataset
         Features as float64 or lower-case text, 0/1 labels, and groups as text. Gaps are NaN.
+        More than two classes keep their names.
 
     Raises
     ------
@@ -85,7 +88,9 @@ def read_dataset(
     # Notes wait until the end, so that a refusal is the only line that the user sees.
     notes: list[str] = []
     file = TableFile(path, decimal, encoding, sheet)
-    dataset, _ = read_training(file, roles, notes.append, positive, keep_groups)
+    dataset, schema = read_training(file, roles, notes.append, positive, keep_groups)
+    if len(schema.labels) > 2:
+        dataset = replace(dataset, y=pd.Series(typed(schema.labels)[dataset.y]))
     if note is not None:
         for line in notes:
             note(printable(line))

@@ -10,7 +10,7 @@ from .footers import without_closing_rows, without_totals
 from .formats import read_column
 from .groups import describe_groups
 from .labels import NEGATIVE, NO, find_labels, usual_spelling
-from .messages import InputError, Note, counted, quoted
+from .messages import InputError, Note, counted, listed, quoted
 from .names import Needed, find_column
 from .spelling import fold, label_key
 from .table import Column, Table
@@ -30,12 +30,12 @@ class DecisionColumns:
 
 @dataclass(frozen=True)
 class Decisions:
-    """An outcome is written as the decision that it called for."""
+    """An outcome is written as the decision that it called for. Many classes have no `positive`."""
 
     decided: np.ndarray
     outcomes: np.ndarray | None
     sensitive_features: pd.DataFrame
-    positive: str
+    positive: str | None
 
 
 def read_decisions(
@@ -44,9 +44,11 @@ def read_decisions(
     table, named = _read_table(file, named, note)
     decision, target = table.columns[named.decision], table.columns.get(named.target or "")
     codes, labels = _read_labels(decision, "decision", named.positive, note)
-    kept, outcomes = _filled(decision, codes, note), None
+    kept, outcomes, called_for = _filled(decision, codes, note), None, labels
     if target is not None:
-        outcomes, _ = _read_labels(target, "target", named.positive, note)
+        outcomes, own = _read_labels(target, "target", named.positive, note)
+        if max(len(labels), len(own)) > 2:
+            called_for = _spelled_as(labels, own, named)
         if needs_outcomes:
             kept &= _filled(target, outcomes, note)
         elif n_missing := int(np.isnan(outcomes[kept]).sum()):
@@ -55,13 +57,26 @@ def read_decisions(
             outcomes = None
     columns = [table.columns[name].select(kept) for name in named.sensitive]
     groups = {c.name: read_column(c, describe_groups(c, keep_groups, note)) for c in columns}
-    names = np.array(labels, object)
     return Decisions(
-        names[codes[kept].astype(int)],
-        None if outcomes is None else names[outcomes[kept].astype(int)],
+        np.array(labels, object)[codes[kept].astype(int)],
+        None if outcomes is None else np.array(called_for, object)[outcomes[kept].astype(int)],
         pd.DataFrame(groups),
-        labels[1],
+        labels[1] if len(labels) == len(called_for) == 2 else None,
     )
+
+
+def _spelled_as(decisions: list[str], outcomes: list[str], named: DecisionColumns) -> list[str]:
+    """Many classes are matched by name, since none of them is the positive one."""
+    if named.positive:
+        raise InputError("--positive is for two classes, and this file has more. Leave it out.")
+    spelled = {label_key(each): each for each in decisions}
+    keys = set(map(label_key, outcomes))
+    if not (keys <= spelled.keys() or keys >= spelled.keys()):
+        raise InputError(
+            f"--decision has the classes {listed(decisions)}, and --target has {listed(outcomes)}. "
+            "Give them the same names."
+        )
+    return [spelled.get(label_key(each), each) for each in outcomes]
 
 
 def _read_table(
@@ -101,11 +116,11 @@ def _check_positive(positive: Sequence[str], columns: list[Column]) -> None:
 def _read_labels(
     column: Column, role: str, positive: Sequence[str], note: Note
 ) -> tuple[np.ndarray, list[str]]:
-    """Each row as 0, 1 or NaN, and the names of 0 and 1."""
+    """Each row as a code or NaN, and the codes' names. Of two, 1 is the positive one."""
     labels = find_labels(column.spellings)
     present = [value for value in positive if label_key(value) in labels]
     if len(set(map(label_key, present))) > 1:
-        raise InputError(f"--positive names both values of {quoted(column.name)}. Name one.")
+        raise InputError(f"--positive names two values of {quoted(column.name)}. Name one.")
     # With "no" as the benefit in one column, custom no longer says what 1 means in the other.
     is_reversed = any(label_key(value) in (*NO, *NEGATIVE, "-1") for value in positive)
     if len(labels) != 1:

@@ -13,7 +13,7 @@ from ..rules.limits import GroupLimit, Limit, NoHarm
 from ..rules.parity import Parity
 from .decoding import decode
 from .messages import InputError, listed, quoted
-from .spelling import fold
+from .spelling import fold, label_key
 
 _KINDS = {"parity": Parity, "limit": Limit, "group_limit": GroupLimit, "no_harm": NoHarm}
 _MAX_BYTES = 1_000_000
@@ -24,8 +24,8 @@ class Policy:
     constraints: tuple[Any, ...]
     objective: str | None = None
 
-    def among(self, sensitive: Sequence[str]) -> list[Any]:
-        """The constraints, with each `by` spelled as the data file spells it."""
+    def among(self, sensitive: Sequence[str], classes: Sequence[Any]) -> list[Any]:
+        """The constraints, with each `by` and `label` spelled as the data file spells it."""
         names = {fold(name): name for name in sensitive}
 
         def spelled(by: Any) -> Any:
@@ -38,7 +38,20 @@ class Policy:
                 )
             return names[fold(by)] if isinstance(by, str) else by
 
-        return [c if c.by is None else replace(c, by=spelled(c.by)) for c in self.constraints]
+        found = [c if c.by is None else replace(c, by=spelled(c.by)) for c in self.constraints]
+        return [_with_class(each, classes) for each in found]
+
+
+def _with_class(constraint: Any, classes: Sequence[Any]) -> Any:
+    if getattr(constraint, "label", None) is None:
+        return constraint
+    known, label = {label_key(str(each)): each for each in classes}, str(constraint.label)
+    if label_key(label) not in known:
+        raise InputError(
+            f"The policy has label = {quoted(label)}, which is not among the classes of --target, "
+            f"{listed(list(map(str, classes)))}. Correct it."
+        )
+    return replace(constraint, label=known[label_key(label)])
 
 
 def read_policy(path: str | Path) -> Policy:

@@ -1,9 +1,10 @@
-"""The target column as 0 and 1."""
+"""The target column as codes: 0 and 1, or one for each of more classes."""
 
 from collections import defaultdict
 from itertools import chain, product
 from typing import Any
 
+from ..rules.labels import MAX_CLASSES
 from .formats import ColumnFormat
 from .labels import (
     NEGATIVE,
@@ -20,6 +21,7 @@ from .labels import (
     spellings_of,
     usual_spelling,
 )
+from .lookalikes import likely_duplicates
 from .messages import InputError, Note, counted, listed, quoted
 from .spelling import MISSING_WORDS, label_key
 from .table import Column
@@ -31,13 +33,22 @@ _CONVENTIONS = [
 ]  # fmt: skip
 # "Unknown" is absent: it may be a third outcome, which the user should decide about.
 _MISSING_OUTCOMES = MISSING_WORDS | {".", "-"}
+# With fewer rows than this, or a smaller share beyond the first two, a third class may be a typo.
+_THIRD_CLASS_ROWS, _THIRD_CLASS_SHARE = 10, 0.02
 
 
 def describe_target(
     column: Column, positive: str | None, note: Note, role: str = "target"
 ) -> ColumnFormat:
-    """A format that reads the positive label as 1 and the other as 0. `role` names its option."""
-    labels = _two_labels(column, role)
+    """A format that reads the positive label as 1 and the other as 0. `role` names its option.
+
+    More than two classes are numbered in sorted order.
+    """
+    labels = _find_outcomes(column)
+    if len(labels) > 2:
+        return _describe_classes(column, labels, positive, note, role)
+    if len(labels) < 2:
+        raise _unusable(column, labels, role)
     shown = {key: usual_spelling(column, spellings) for key, spellings in labels.items()}
     keys = key_of_each(labels)
     positive_key = _positive_key(column.name, shown, keys, positive, role)
@@ -61,15 +72,45 @@ def outcome_names(column: Column, its_format: ColumnFormat) -> list[str]:
     return [usual_spelling(column, spellings[code]) for code in sorted(spellings)]
 
 
-def _two_labels(column: Column, role: str) -> Labels:
+def _find_outcomes(column: Column) -> Labels:
     labels = merge_yes_and_no(find_labels(column.spellings))
     # Beside one other label, "None" is the second outcome. Beside two, it is a gap.
     if len(labels) > 2:
         labels = {key: each for key, each in labels.items() if key not in _MISSING_OUTCOMES}
         labels = _merge_initials(merge_yes_and_no(labels))
-    if len(labels) != 2:
-        raise _not_binary(column, labels, role)
     return labels
+
+
+def _describe_classes(
+    column: Column, labels: Labels, positive: str | None, note: Note, role: str
+) -> ColumnFormat:
+    if doubt := _doubt(column, labels, positive):
+        raise _unusable(column, labels, role, doubt)
+    # Among many classes, as in none, mild, moderate and severe, "none" is one of them.
+    labels = labels | {k: each for k, each in find_labels(column.spellings).items() if k == "none"}
+    report_merges(column, labels, note)
+    report_missing(column, spellings_of(labels), note)
+    shown = {key: usual_spelling(column, labels[key]) for key in sorted(labels)}
+    rarest = min(shown, key=lambda key: column.count(labels[key]))
+    note(
+        f"Column {quoted(column.name)} has {len(shown)} classes: {listed(list(shown.values()))}. "
+        f"The rarest is {quoted(shown[rarest])}, in {counted(column.count(labels[rarest]), 'row')}."
+    )
+    codes = {each: list(shown).index(key) for each, key in key_of_each(labels).items()}
+    return ColumnFormat("label", meanings={**dict.fromkeys(sorted(_MISSING_OUTCOMES)), **codes})
+
+
+def _doubt(column: Column, labels: Labels, positive: str | None) -> str:
+    """Why these values cannot be taken as that many classes, if there is a reason."""
+    if len(labels) > MAX_CLASSES:
+        return f"The limit is {MAX_CLASSES} classes."
+    counts = {key: column.count(spellings) for key, spellings in labels.items()}
+    others = sorted(counts.values(), reverse=True)[2:]
+    if others[0] < _THIRD_CLASS_ROWS or sum(others) < _THIRD_CLASS_SHARE * sum(counts.values()):
+        return "All but two are too rare to be told from typing errors."
+    for pair in likely_duplicates(counts)[:1]:
+        return f"{' and '.join(quoted(labels[key][0]) for key in pair)} look like one class."
+    return "" if positive is None else "--positive is for two; leave it out to keep them all."
 
 
 def _merge_initials(labels: Labels) -> Labels:
@@ -79,17 +120,19 @@ def _merge_initials(labels: Labels) -> Labels:
     return merge(labels, pairs) if is_paired else labels
 
 
-def _not_binary(column: Column, labels: Labels, role: str) -> InputError:
-    problem = f"The {role} {quoted(column.name)} needs exactly two values"
+def _unusable(column: Column, labels: Labels, role: str, doubt: str = "") -> InputError:
+    problem = f"The {role} {quoted(column.name)}" + (
+        "" if doubt else " needs two or more values but"
+    )
     if not labels:
-        return InputError(f"{problem} but is empty. Choose another --{role}.")
+        return InputError(f"{problem} is empty. Choose another --{role}.")
     by_count = sorted(labels.values(), key=column.count, reverse=True)
     rarest = by_count[-1][0]
     place = f" ({quoted(rarest)} is on {column.where(rarest)})" if len(labels) > 2 else ""
     return InputError(
-        f"{problem} but has {counted(len(labels), 'value')}: "
-        f"{listed([spellings[0] for spellings in by_count])}{place}. Recode it, or choose "
-        f"another --{role}."
+        f"{problem} has {counted(len(labels), 'value')}: "
+        f"{listed([spellings[0] for spellings in by_count])}{place}. "
+        + f"{doubt} Recode it, or choose another --{role}.".lstrip()
     )
 
 

@@ -169,7 +169,7 @@ REFUSED = {
     "has the other decimal mark": table(";", pay=["1.5", "2,5"] * 3),
     "has 3 values: 'no', 'yes', 'maybe' ('maybe' is on line 6)": CLEAN + "1,2,Rome,Male,maybe\n",
     "has 1 value": CLEAN.replace(",no", ",YES"),
-    "'hired' needs exactly two values but is empty": table(hired=["", "?"]),
+    "'hired' needs two or more values but is empty": table(hired=["", "?"]),
     "'bad' and 'good'": table(hired=["good", "bad"]),
     "Name it with --positive": table(hired=[1, 2]),
     "'sex' is empty": table(sex=["", "?"]),

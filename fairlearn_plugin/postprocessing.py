@@ -95,6 +95,10 @@ class PlugInOptimizer(NamesCounterparts, PlugInClassifier):
 
 def _axis_names(rule: Rule) -> tuple[str, str]:
     names = [rate.name for rate in rule.measured]
+    if len(rule.labels) > 2:
+        raise AttributeError(
+            f"This rule has {len(rule.labels)} classes, and no one pair of axes; see impact_."
+        )
     if len(rule.constraints) != 1 or rule.criterion is None:
         raise AttributeError(
             "This rule has a policy, and no one pair of axes; see checks_ and impact_."
@@ -134,6 +138,7 @@ def plot_threshold_optimizer(
             f"{type(threshold_optimizer).__name__}. From a Pipeline, pass its last step."
         )
     check_is_fitted(threshold_optimizer)
+    _axis_names(threshold_optimizer.rule_)  # A refusal leaves no empty figure open.
     _draw_solution(threshold_optimizer.rule_, new_axes(ax))
     if show_plot:
         import matplotlib.pyplot as plt

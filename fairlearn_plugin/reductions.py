@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from fairlearn.reductions import ErrorRate
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
@@ -86,10 +86,13 @@ class Predictor(PlainState, NamesCounterparts, ClassifierMixin, BaseEstimator):
         return self.model.explain(X)
 
     def predict_proba(self, X: Any) -> Floats:
-        """The score on a scale that crosses 0.5 at the threshold. Calibrate it to get a risk."""
+        """The score on a scale that crosses 0.5 at the threshold. Calibrate it to get a risk.
+
+        Of more than two classes, the one that is decided has the highest.
+        """
         # The factor gives a slope of 1 there, so that a step in the score is one in this.
-        leaning = expit(4 * self.decision_function(X))
-        return np.c_[1 - leaning, leaning]
+        score = 4 * self.decision_function(X)
+        return softmax(score, axis=1) if score.ndim == 2 else np.c_[1 - expit(score), expit(score)]
 
     def decision_function(self, X: Any) -> Floats:
         """The score that the threshold cuts at 0."""

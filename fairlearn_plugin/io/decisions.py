@@ -120,7 +120,8 @@ def _read_labels(
     labels = find_labels(column.spellings)
     present = [value for value in positive if label_key(value) in labels]
     if len(set(map(label_key, present))) > 1:
-        raise InputError(f"--positive names two values of {quoted(column.name)}. Name one.")
+        which = "both" if len(labels) == 2 else "several"
+        raise InputError(f"--positive names {which} values of {quoted(column.name)}. Name one.")
     # With "no" as the benefit in one column, custom no longer says what 1 means in the other.
     is_reversed = any(label_key(value) in (*NO, *NEGATIVE, "-1") for value in positive)
     if len(labels) != 1:

@@ -181,6 +181,11 @@ def _check_two_groups(model: Any) -> None:
             "probabilities; pass a plug-in classifier, or use from_population(classifier=...)."
         )
     check_is_fitted(model)
+    if len(model.classes_) != 2:
+        raise ValueError(
+            f"classifier has {len(model.classes_)} classes, which do not fit in a plane; fit it "
+            "on two."
+        )
     if len(model.groups_) != 2 or model.rule_.strata:
         raise ValueError(
             f"classifier has {len(model.groups_)} groups and {len(model.rule_.strata)} control "

@@ -22,6 +22,11 @@ from fairlearn_plugin import (
     metric_frame,
 )
 from fairlearn_plugin.evaluation.model_card import write_model_card
+from fairlearn_plugin.postprocessing import plot_threshold_optimizer
+from fairlearn_plugin.privacy import PrivatePlugInClassifier, private_audit, private_select
+from fairlearn_plugin.reductions import PlugInReduction
+from fairlearn_plugin.theory import ProbabilityPlaneDisplay
+from fairlearn_plugin.theory.population import decision_chance
 from tests.samples import jobs, people
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairlearn_plugin.FairnessWarning")
@@ -149,6 +154,36 @@ def test_the_card_shows_each_class_by_group(tmp_path, is_held_out):
     page = (tmp_path / "card.html").read_text()
     expected = shares(model) if is_held_out else model.impact_.filter(regex="^selection_rate")
     assert "None" not in page and all(f"{s:.1%} (" in page for s in expected.to_numpy().flat)
+
+
+def test_a_private_model_has_a_card(tmp_path):
+    groups = np.unique(GROUPS).tolist()
+    model = PrivatePlugInClassifier(LogisticRegression(), tol=0.1, epsilon=5, groups=groups)
+    write_model_card(tmp_path / "card.html", model.fit(X, Y, sensitive_features=GROUPS), title="J")
+    page, given = (tmp_path / "card.html").read_text(), model.impact_["selection_rate of care"]
+    assert all(f"{share:.1%} (" in page for share in given)
+
+
+def test_a_member_of_a_reduction_leans_to_the_class_that_it_decides():
+    reduction = PlugInReduction(LogisticRegression(), "demographic_parity")
+    member = reduction.fit(X, Y, sensitive_features=GROUPS).predictors_[0]
+    leanings = member.predict_proba(X_TEST)
+    assert np.allclose(leanings.sum(axis=1), 1)
+    assert np.array_equal(member.classes_[leanings.argmax(axis=1)], member.predict(X_TEST))
+
+
+def test_tools_for_two_classes_refuse_more(mixture, plain):
+    private = {"sensitive_features": GROUPS, "groups": np.unique(GROUPS).tolist(), "epsilon": 1}
+    with pytest.raises(AttributeError, match="3 classes"):
+        plot_threshold_optimizer(mixture, show_plot=False)
+    for call in (
+        lambda: ProbabilityPlaneDisplay.from_estimator(mixture, X),
+        lambda: private_audit(Y, Y, **private),
+        lambda: private_select([plain], X, Y, **private),
+        lambda: decision_chance(plain, X, GROUPS),
+    ):
+        with pytest.raises(ValueError, match="3 classes"):
+            call()
 
 
 @pytest.mark.parametrize(("label", "pos_label"), [(0, 1), (0, 0), (1, 0)])

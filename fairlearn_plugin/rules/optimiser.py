@@ -52,6 +52,7 @@ class _Optimiser:
     ) -> None:
         self._aim, self._goal, self._context = aim, goal, context
         self._attempts = Attempts(tuning, aim.constraints, plain.members if plain else ())
+        self._plain_value = goal.of(plain.mean) if plain else np.inf
         self._allowance = DETERMINISM_ALLOWANCE * goal.unit
         # These objectives leave many rules tied. Under parities alone, any of them will do.
         self._floors = goal.panels
@@ -127,23 +128,35 @@ class _Optimiser:
 
         def at(middle: float) -> Attempt:
             precisions = {**best.context.precisions, panel: float(np.clip(middle, 0, 1))}
-            return self._for_goal(replace(self._context, precisions=precisions))
+            return self._for_goal(replace(self._context, precisions=precisions), best)
 
-        scan = np.unique([*np.linspace(plain.min(), plain.max(), 5), *np.linspace(0.1, 0.9, 5)])
-        best = max([best, *map(at, scan)], key=self._value)
+        for middle in [*np.linspace(plain.min(), plain.max(), 5), *np.linspace(0.1, 0.9, 5)]:
+            # The plain rule meets fewer constraints, so only luck with the labels can beat it.
+            if self._is_near(best, self._plain_value):
+                return best
+            best = max([best, at(middle)], key=self._value)
         for step in 0.1 / 2 ** np.arange(7):
             middle = best.context.precisions[panel]
-            best = max([best, at(middle - step), at(middle + step)], key=self._value)
+            sides = at(middle - step), at(middle + step)
+            best = max([best, *sides], key=self._value)
+            is_flat = all(self._is_near(side, self._value(best)[1]) for side in sides)
+            if is_flat or self._is_near(best, self._plain_value):
+                break
         return best
 
-    def _for_goal(self, context: Context) -> Attempt:
+    def _is_near(self, attempt: Attempt, value: float) -> bool:
+        shortfall = value - self._goal.of(attempt.mixture.mean)
+        return not attempt.breach and shortfall < _PRECISION * self._goal.unit
+
+    def _for_goal(self, context: Context, rival: Attempt | None = None) -> Attempt:
+        """It may stop short of the optimum once it is clear that `rival` is better."""
         if self._goal.curve is not None:
-            return self._along_costs(context)
+            return self._along_costs(context, rival)
         if self._floors:
             return self._with_ties_to_accuracy(context)
         return self._attempts.solve(self._goal.linear, context)
 
-    def _along_costs(self, context: Context) -> Attempt:
+    def _along_costs(self, context: Context, rival: Attempt | None) -> Attempt:
         """Search the best rules for each cost of selecting, which form a concave curve.
 
         Between two of them the curve lies under their two tangents, so the goal is no higher than
@@ -156,6 +169,11 @@ class _Optimiser:
             worth = np.array([[0, -cost], [0, 1 - cost]])
             return self._attempts.solve(Objective(self._goal.name, worth), context)
 
+        if self._goal.name == "f1_score" and rival is not None and not rival.breach:
+            # If any rule has an F1 above f, so has the best rule for the cost f / 2 (Dinkelbach).
+            trial = at(self._value(rival)[1] / 2)
+            if self._value(trial) <= self._value(rival):
+                return rival
         is_precision = self._goal.name == "precision"
         start = 0.5 if is_precision else best_cost(self._attempts.tuning, curve)
         found = {start: at(start)}

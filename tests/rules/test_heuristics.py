@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from fairlearn_plugin import fit_rule
+from fairlearn_plugin.rules.attempts import Attempts
 from fairlearn_plugin.rules.tuning_set import TuningSet
 from tests import oracles
 from tests.samples import scored_rows
@@ -26,6 +27,16 @@ def test_few_rules_are_tried(monkeypatch, seed, levels, constraints, tol, most):
     options = {"constraints": constraints, "tol": tol, "randomized": True}
     rule = fit_rule(scores, by_label, None, sensitive_features=None, **options)
     assert len(tried) < most and rule.duality_gap < 2e-4
+
+
+@pytest.mark.parametrize(("objective", "most"), [("accuracy_score", 20), ("f1_score", 40)])
+def test_predictive_parity_stops_when_nothing_is_left_to_gain(monkeypatch, objective, most):
+    solved, solve = [], Attempts.solve
+    monkeypatch.setattr(Attempts, "solve", lambda *given: solved.append(1) or solve(*given))
+    scores, by_label, _, _ = scored_rows(1, 500, 2)
+    options = {"constraints": "predictive_parity", "tol": 0.01, "objective": objective}
+    rule = fit_rule(scores, by_label, None, sensitive_features=None, **options)
+    assert 2 < len(solved) < most and rule.gap <= 0.01 + 1e-9
 
 
 def test_jitter_keeps_decisions_under_rounding():

@@ -17,7 +17,8 @@ CODE = {
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
-def test_example(path, capfd):
+def test_example(path, capfd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     if "dask" in path.name:  # Its workers import the main module again.
         subprocess.run([sys.executable, path], check=True)
     else:

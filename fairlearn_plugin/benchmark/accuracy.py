@@ -102,25 +102,33 @@ def _at_equal_gap(rows: pd.DataFrame) -> Row | None:
     if frontier.empty:
         return None
     curves = frontier.pivot(index="seed", columns=["metric", "setting"], values="value")
-    gaps = curves["gap"].mean().to_numpy()
-    # Noise can give a tighter tolerance the wider gap; such points are not on the frontier.
-    kept = gaps < np.r_[np.minimum.accumulate(gaps[::-1])[::-1][1:], np.inf]
-    gaps, accuracies = gaps[kept], curves["accuracy"].to_numpy()[:, kept]
     found = []
     for name, peer in rows[rows["method"].isin(_BLIND_PEERS)].groupby("method"):
         figures = peer.pivot(index="seed", columns="metric", values="value")
         if figures.isna().any(axis=None):
             continue
         gap = figures["gap"].mean()
-        ours = [np.interp(gap, gaps, split) for split in accuracies]
+        our_gap, ours = read_frontier(curves["gap"], curves["accuracy"], gap)
         lead = ours - figures["accuracy"]
         found.append(
             {
                 "peer": name,
                 "peer's gap": gap,
-                "our gap": np.clip(gap, gaps[0], gaps[-1]),
+                "our gap": our_gap,
                 _LEAD: lead.mean(),
                 _MARGIN: split_margin(lead),
             }
         )
     return min(found, key=lambda row: row[_LEAD], default=None)
+
+
+def read_frontier(gaps: pd.DataFrame, values: pd.DataFrame, gap: float) -> tuple[float, list]:
+    """The mean gap nearest to `gap` that the frontier reaches, and each split's value there.
+
+    The frames have a row for each split, and a column for each bound from the tightest.
+    """
+    means = gaps.mean().to_numpy()
+    # Noise can give a tighter tolerance the wider gap; such points are not on the frontier.
+    kept = means < np.r_[np.minimum.accumulate(means[::-1])[::-1][1:], np.inf]
+    found = [np.interp(gap, means[kept], split) for split in values.to_numpy()[:, kept]]
+    return float(np.clip(gap, means[kept][0], means[kept][-1])), found

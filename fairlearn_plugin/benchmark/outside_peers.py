@@ -22,14 +22,14 @@ from ..rules.arrays import Floats, Ints
 _INFERRED_GROUPS = 4
 
 
-def _import(name: str) -> Any:
+def import_peer(name: str) -> Any:
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError:
         raise ModuleNotFoundError(f"{name} is not installed; see docs/benchmarks.md.") from None
 
 
-def _probabilities(task: Task, train: Ints, target: np.ndarray) -> tuple[Floats, Any]:
+def out_of_fold(task: Task, train: Ints, target: np.ndarray) -> tuple[Floats, Any]:
     """Out-of-fold probabilities for the training rows, and a function for any other rows."""
     X, folds = take_rows(task.rows.X, train), KFold(3, shuffle=True, random_state=0)
     held_out = cross_val_predict(task.estimator, X, target[train], cv=folds, method="predict_proba")
@@ -38,17 +38,17 @@ def _probabilities(task: Task, train: Ints, target: np.ndarray) -> tuple[Floats,
 
 
 def _oxonfair(task: Task, train: Ints) -> tuple[Predict, str]:
-    oxonfair = _import("oxonfair")
+    oxonfair = import_peer("oxonfair")
     metrics = oxonfair.group_metrics
     constraint = {
         "demographic_parity": metrics.pos_pred_rate.max_diff,
         "equal_opportunity": metrics.recall.max_diff,
         "equalized_odds": metrics.equalized_odds_max,
     }[task.criterion.name]
-    outcome, new_outcome = _probabilities(task, train, task.rows.labels)
+    outcome, new_outcome = out_of_fold(task, train, task.rows.labels)
     size_rank = np.argsort(np.argsort(-np.bincount(task.rows.cells[train])))
     inferred = np.minimum(size_rank, _INFERRED_GROUPS - 1)[task.rows.cells]
-    groups, new_groups = _probabilities(task, train, inferred)
+    groups, new_groups = out_of_fold(task, train, inferred)
     rows = oxonfair.DataDict(
         task.rows.labels[train], np.c_[outcome, groups], task.rows.cells[train]
     )
@@ -72,9 +72,9 @@ def _oxonfair(task: Task, train: Ints) -> tuple[Predict, str]:
 
 
 def _error_parity(task: Task, train: Ints) -> tuple[Predict, str]:
-    optimizer = _import("error_parity").RelaxedThresholdOptimizer
+    optimizer = import_peer("error_parity").RelaxedThresholdOptimizer
     name = task.criterion.name.replace("equal_opportunity", "true_positive_rate_parity")
-    outcome, new_outcome = _probabilities(task, train, task.rows.labels)
+    outcome, new_outcome = out_of_fold(task, train, task.rows.labels)
     model = optimizer(predictor=lambda table: table[:, 1], constraint=name, tolerance=task.tol)
     model.fit(outcome, task.rows.labels[train], group=task.rows.cells[train])
 

@@ -26,6 +26,8 @@ from ..evaluation.peers import matched_moment
 from ..metrics.frames import metric_frame
 from ..preprocessing import TableEncoder
 from ..rules.fitting import fit_rule
+from ..rules.limits import GroupLimit, Limit, NoHarm
+from ..rules.parity import Parity
 from .cases import ODDS, OPPORTUNITY, PARITY, TOL, Case, Data, Plan, Row, measurements
 
 
@@ -47,6 +49,7 @@ def cases(plan: Plan) -> Iterator[Case]:
         f"fit_rule, {n_rows:,} rows, 10 groups": partial(_rule, n_rows, 10),
         f"fit_rule, {10 * n_rows:,} rows, 2 groups": partial(_large_rule, n_rows, 2),
         f"fit_rule, {10 * n_rows:,} rows, 10 groups": partial(_large_rule, n_rows, 10),
+        f"fit_rule, {n_rows:,} rows, 10 groups, a policy": partial(_policy, n_rows),
         f"metric_frame, {n_rows:,} rows": partial(_metric_frame, n_rows),
     }
     for constraint in (PARITY, OPPORTUNITY, ODDS):
@@ -179,6 +182,20 @@ def _rule(n_rows: int, n_groups: int) -> list[Row]:
     peer = ThresholdOptimizer(estimator=_FirstColumn().fit(scores, y), prefit=True, tol=TOL)
     theirs = _seconds(lambda: peer.fit(scores[:, None], y, sensitive_features=groups), 2)
     return _versus(_seconds(_rule_fitter(arrays)), theirs, "seconds, against ThresholdOptimizer")
+
+
+def _policy(n_rows: int) -> list[Row]:
+    """Each kind of constraint at once, with the three on groups binding."""
+    scores, proba, y, groups = arrays = _scored_rows(n_rows, 10)
+    policy = [
+        Parity(PARITY, tol=0.35),
+        NoHarm("true_positive_rate", margin=0.25),
+        GroupLimit("false_positive_rate", at_most=0.4),
+        Limit("selection_rate", at_most=0.45),
+    ]
+    ours = partial(fit_rule, scores, proba, y, sensitive_features=groups, constraints=policy)
+    plain = _seconds(_rule_fitter(arrays))
+    return _versus(_seconds(ours), plain, "seconds, against one parity")
 
 
 def _large_rule(n_rows: int, n_groups: int) -> list[Row]:

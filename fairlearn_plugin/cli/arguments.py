@@ -15,7 +15,16 @@ from .predicting import predict
 from .sample import sample
 
 # Named here so that only the benchmark command imports the benchmark.
-STUDIES = ("accuracy", "privacy", "row-privacy", "classes", "paper", "speed", "guarantees")
+STUDIES = (
+    "accuracy",
+    "policies",
+    "privacy",
+    "row-privacy",
+    "classes",
+    "paper",
+    "speed",
+    "guarantees",
+)
 _STREAMS = """\
 Results go to standard output; progress, warnings and what was merged, dropped or retyped go to
 standard error. Bad input exits with status 2. Limits on files are in docs/files.md."""

@@ -152,6 +152,11 @@ def _lost_usefulness(rule: Rule) -> Iterator[str]:
             f"The rule is nearly constant: {1 - rarer:.1%} of rows get the same decision. "
             + ways_out
         )
+    elif rule.objective == "profit" and rule.objective_value < 0:
+        yield (
+            f"The rule loses money: its mean profit is {rule.objective_value:.4g}, and selecting "
+            "nobody would earn 0. Loosen the constraints that bind, or check gain and loss."
+        )
     elif useful > 0.01 and lost > useful / 2:
         yield (
             f"The rule gives up {min(lost / useful, 1):.0%} of the model's gain over a constant "

@@ -275,17 +275,19 @@ class Rule:
         if self.measured:
             rates = self.rates.to_string(float_format="{:.4f}".format, index_names=False)
             lines += [f"Rates on the tuning rows, from {source}:", rates]
-        if not np.isnan(self.gap):
+        # The widest gap and the lowest ratio of several parities need not belong together.
+        if sum(each.gap is not None for each in self.checks) == 1:
             other = self._extreme(min, "other_ratio")
             also = "" if np.isnan(other) else f"; {other:.3f} for the other decision"
             lines.append(
                 f"Gap between groups: {self.gap:.4f} (ratio {self.ratio:.3f}{also}). "
                 f"Gap to the overall rate: {self.gap_to_overall:.4f}."
             )
-        has_limits = any(isinstance(each, Limit) for each in self.constraints)
+        is_limit = [isinstance(each, Limit) for each in self.constraints]
+        has_limits = any(is_limit) and not all(is_limit)
         plain = "the rule under the limits alone" if has_limits else "the unconstrained rule"
         rivals = [f"{self.plain_value:.4f} under the limits alone"] if has_limits else []
-        if self.objective != "precision":
+        if self.objective != "precision" and self.constraints:
             rivals.append(f"{self.unconstrained_value:.4f} with no constraint")
         against = f", against {' and '.join(rivals)}" if rivals else ""
         lines.append(f"Objective ({self.objective}): {self.objective_value:.4f}{against}.")

@@ -9,7 +9,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
-from fairlearn_plugin import FairnessWarning, PlugInClassifier, fit_rule
+from fairlearn_plugin import FairnessWarning, Limit, Parity, PlugInClassifier, Profit, fit_rule
 from tests import oracles
 from tests.samples import people, scored_rows
 
@@ -70,3 +70,24 @@ def test_levelling_down(aware):
     )
     assert (after < before - 0.02) == (not aware)
     assert (f"from {before:.2f} without the bound to {after:.2f}" in said) == (not aware)
+
+
+@pytest.mark.parametrize(("least", "loses"), [(0.01, False), (0.9, True)])
+def test_a_policy_that_loses_money_says_so(least, loses):
+    scores, _, y, groups = scored_rows(0, 2000, 2)
+    options = {"constraints": Limit("selection_rate", at_least=least), "objective": Profit(1, 3)}
+    rule, said = warnings_of(fit_rule, scores, None, y, sensitive_features=groups, **options)
+    earned = rule.decision_probability(scores, None) @ np.where(y, 1, -3)
+    assert ("loses money" in said) == (earned < 0) == loses
+
+
+def test_a_summary_compares_only_what_differs():
+    scores, by_label, y, groups = scored_rows(0, 1000, 2)
+
+    def text(*policy):
+        return str(fit_rule(scores, by_label, y, sensitive_features=groups, constraints=policy))
+
+    budget, parity = Limit("selection_rate", at_most=0.2), Parity("equal_opportunity", tol=0.1)
+    assert "against" not in text() and "limits alone" not in text(budget)
+    assert "limits alone" in (both := text(budget, parity)) and "Gap between" in both
+    assert "Gap between" not in text(parity, Parity("demographic_parity", min_ratio=0.8))

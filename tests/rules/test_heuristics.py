@@ -1,5 +1,7 @@
 """Each of the solver's heuristics earns its place: a test here fails without it."""
 
+from functools import partial
+
 import highspy
 import numpy as np
 import pytest
@@ -29,14 +31,21 @@ def test_few_rules_are_tried(monkeypatch, seed, levels, constraints, tol, most):
     assert len(tried) < most and rule.duality_gap < 2e-4
 
 
-@pytest.mark.parametrize(("objective", "most"), [("accuracy_score", 20), ("f1_score", 40)])
-def test_predictive_parity_stops_when_nothing_is_left_to_gain(monkeypatch, objective, most):
-    solved, solve = [], Attempts.solve
-    monkeypatch.setattr(Attempts, "solve", lambda *given: solved.append(1) or solve(*given))
+@pytest.mark.parametrize(
+    ("objective", "share_of_gap", "most"),
+    [
+        pytest.param("accuracy_score", 0.98, 12, id="near the plain rule"),
+        pytest.param("accuracy_score", 0.5, 24, id="a flat top"),
+        pytest.param("f1_score", 0.5, 50, id="one trial at the rival's F1"),
+    ],
+)
+def test_predictive_parity_solves_few_problems(monkeypatch, objective, share_of_gap, most):
     scores, by_label, _, _ = scored_rows(1, 500, 2)
-    options = {"constraints": "predictive_parity", "tol": 0.01, "objective": objective}
-    rule = fit_rule(scores, by_label, None, sensitive_features=None, **options)
-    assert 2 < len(solved) < most and rule.gap <= 0.01 + 1e-9
+    options = {"constraints": "predictive_parity", "objective": objective}
+    fit = partial(fit_rule, scores, by_label, None, sensitive_features=None, **options)
+    tol, solved, solve = share_of_gap * fit(tol=1).gap, [], Attempts.solve
+    monkeypatch.setattr(Attempts, "solve", lambda *given: solved.append(1) or solve(*given))
+    assert fit(tol=tol).gap <= tol + 1e-9 and 0 < len(solved) < most
 
 
 def test_jitter_keeps_decisions_under_rounding():

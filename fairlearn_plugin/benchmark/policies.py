@@ -88,7 +88,7 @@ _CONTESTS = {
 def cases(plan: Plan) -> Iterator[Case]:
     census = [data for data in plan.true_gaps if str(data) == "census by sex"]
     for split in plan.splits(5):
-        for data, name, run in [(*(census or [plan.adult]), _UP, _up), (plan.adult, _TOP, _top)]:
+        for name, data, run in ((_UP, (census or [plan.adult])[0], _up), (_TOP, plan.adult, _top)):
             labels = {"data": str(data), "constraint": name, "seed": split}
             yield Case(labels, partial(run, data, split))
     # A thousand rows cannot tell the methods apart.
@@ -140,7 +140,10 @@ def _top(data: Data, split: int) -> list[Row]:
     task = data.task(PARITY)
     train, test = task.split(split)
     places = Limit("selection_rate", at_least=0.95 * _PLACES, at_most=_PLACES)
-    policies = {"no parity": [places], "min_ratio=0.8": [places, Parity(PARITY, min_ratio=0.8)]}
+    policies: dict[str, list[Constraint]] = {
+        "no parity": [places],
+        "min_ratio=0.8": [places, Parity(PARITY, min_ratio=0.8)],
+    }
     k, rows = round(_PLACES * len(test)), []
     for name, policy in policies.items():
         chosen = _fit(task, train, policy).predict_top(task.rows.take(test).X, k)

@@ -96,8 +96,8 @@ def cases(plan: Plan) -> Iterator[Case]:
     for data, sight in product(data_sets, _SIGHTS):
         for split in plan.splits(10 if data.is_small else 5):
             labels = {"data": str(data), "model": sight, "seed": split}
-            for method, run in ((_OURS, _ours), ("oxonfair", _oxonfair)):
-                work = partial(run, data, sight == "aware", split)
+            for method, enter in ((_OURS, _ours), ("oxonfair", _oxonfair)):
+                work = partial(enter, data, sight == "aware", split)
                 yield Case({**labels, "method": method}, work, method != _OURS)
 
 

@@ -54,7 +54,7 @@ def true_gap(fitted: Any, n_groups: int, constraints: str) -> float:
 def interval_runs(quick: bool) -> pd.DataFrame:
     """A row for each case and training set."""
     criteria = ("demographic_parity", "equal_opportunity", "equalized_odds")
-    plan = product((2, 5), (False, True), criteria[: 1 if quick else 3], (2000, 20_000))
+    plan = product((2, 5), (False, True), criteria[: 1 if quick else 3], (2000, 8000))
     runs = list(product((Case(*each) for each in plan), range(1 if quick else 25)))
     return pd.DataFrame([_run(*run) for run in tracked(runs, "gap interval")])
 

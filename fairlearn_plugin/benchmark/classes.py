@@ -20,6 +20,7 @@ from .cases import TOL, Case, Data, Plan, Row, load, measurements
 from .row_programme import decide_with, fit_offsets
 
 _N_CLASSES, _N_ROWS, _N_SPLITS = 6, 30_000, 5
+_PROGRAMME_SPLITS = 3
 # Our accuracy at the programme's held-out gap is read off the line through these bounds' results.
 _TOLS = (0.0, 0.01, TOL, 0.03, 0.05, 0.1)
 _SIGHTS = {"blind": False, "aware": True}
@@ -51,7 +52,7 @@ def cases(plan: Plan) -> Iterator[Case]:
         for (sight, aware), epsilon in product(_SIGHTS.items(), (None, 1.0)):
             name = sight if epsilon is None else f"{sight}, ε={epsilon:g}"
             yield Case({**whole, "method": name}, partial(_fair, data, split, aware, epsilon))
-        for sight, aware in _SIGHTS.items():
+        for sight, aware in _SIGHTS.items() if split < _PROGRAMME_SPLITS else ():
             run = partial(_beside_programme, data, split, aware)
             yield Case({**labels, "setting": _PROGRAMME, "method": sight}, run)
     for n_rows in (1000, 10_000) if plan.quick else (100_000, 1_000_000):

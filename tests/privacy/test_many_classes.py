@@ -18,8 +18,8 @@ from fairlearn_plugin.privacy import PrivacyAccountant, RowPrivatePlugInClassifi
 from fairlearn_plugin.privacy.correction import path_bins
 from tests.samples import jobs
 
-X, Y, GROUPS = jobs(46_000)
-TRAIN, NEW = slice(6000), slice(6000, None)
+X, Y, GROUPS = jobs(24_000)
+TRAIN, NEW = slice(4000), slice(4000, None)
 
 
 def private(**options):

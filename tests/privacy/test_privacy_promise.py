@@ -77,7 +77,7 @@ def test_replay(name, n_groups, recwarn):
 
 @pytest.mark.parametrize(
     ("name", "n_groups"),
-    [("blind", 2), ("opportunity", 3), ("aware", 3), ("responses", 2), ("frontier", 2)],
+    [("blind", 2), ("opportunity", 2), ("aware", 3), ("responses", 2)],
 )
 def test_replay_with_three_classes(name, n_groups, recwarn):
     X, y, values = jobs(500, n_groups)

@@ -53,14 +53,16 @@ def _flipping_rows(problem: Problem, multipliers: Floats) -> tuple[Ints, Floats,
 def _sorted_prefixes(flips: Floats) -> Iterator[tuple[Ints, float]]:
     """Ever longer runs of the earliest flips, each with a point that no later flip precedes.
 
-    Most bounds are met early, so most rows are never sorted.
+    Most bounds are met early, so most rows are never sorted, and none is sorted twice.
     """
+    cutoffs = [2 * flips.max() + 1] if len(flips) else []
     if len(flips) > _SAMPLE_SIZE:
-        for cutoff in np.quantile(flips[:: len(flips) // _SAMPLE_SIZE], [0.1, 0.35]):
-            early = np.flatnonzero(flips < cutoff)
-            yield early[np.argsort(flips[early])], cutoff
-    if len(flips):
-        yield np.argsort(flips), 2 * flips.max() + 1
+        cutoffs[:0] = np.quantile(flips[:: len(flips) // _SAMPLE_SIZE], [0.1, 0.35, 0.65])
+    order, start = np.zeros(0, dtype=int), -np.inf
+    for cutoff in cutoffs:
+        added = np.flatnonzero((flips >= start) & (flips < cutoff))
+        order, start = np.r_[order, added[np.argsort(flips[added])]], cutoff
+        yield order, cutoff
 
 
 def best_cost(tuning: TuningSet, curve: Callable[..., Floats]) -> float:

@@ -16,7 +16,13 @@ CODE = {
 }
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+EXAMPLES = [
+    pytest.param(path, id=path.name, marks=[pytest.mark.slow] * ("dask" in path.name))
+    for path in sorted(ROOT.glob("examples/*.py"))
+]
+
+
+@pytest.mark.parametrize("path", EXAMPLES)
 def test_example(path, capfd, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     if "dask" in path.name:  # Its workers import the main module again.

@@ -49,6 +49,7 @@ def fit_frontier(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from fairlearn_plugin import PlugInClassifier
     >>> rng = np.random.default_rng(0)
     >>> group = rng.integers(2, size=2000)

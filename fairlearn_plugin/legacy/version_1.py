@@ -143,5 +143,5 @@ def _tuning_set(problem: Any) -> Plain:
 
 
 def _releases(margin: Any, fitted: Plain) -> Plain:
-    rows = {"positive": margin.positive, "beliefs": margin.beliefs}
+    rows = {"codes": margin.positive, "beliefs": margin.beliefs}
     return _plain("releases", record=fitted["privacy_"], counts=margin.counts, **rows)

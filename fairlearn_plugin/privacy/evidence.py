@@ -39,21 +39,21 @@ _RISK_SCALE = 5
 class Releases:
     """The noisy counts, with each tuning row's label and the belief in its group that they give.
 
-    `positive` holds the labels' codes, however many classes there are.
+    `codes` holds the labels' codes, however many classes there are.
     """
 
     record: PrivacyRecord
     counts: NoisyCounts
-    positive: np.ndarray
+    codes: np.ndarray
     beliefs: Floats
 
     def margins(
         self, constraint: Constraint, context: Context, chance: Floats
     ) -> tuple[float, float]:
         """The 95% margin of the rule that has these chances, and the part due to privacy."""
-        chances = chance.T.reshape(*chance.shape[1:], -1, len(self.positive)).swapaxes(-1, -2)
+        chances = chance.T.reshape(*chance.shape[1:], -1, len(self.codes)).swapaxes(-1, -2)
         return constraint_margins(
-            constraint, context, self.counts, self.positive, chances, self.beliefs
+            constraint, context, self.counts, self.codes, chances, self.beliefs
         )
 
 

@@ -17,8 +17,9 @@ from .probabilities import Event
 class Check:
     """`price` is how fast the objective rises as the constraint is loosened; 0 unless it binds.
 
-    `left_out` names the groups with too few rows. The last four fields are for a parity alone:
-    `other_ratio` is its ratio as it would be with the other label positive.
+    `left_out` names the groups with too few rows. The gaps and ratios are for a parity alone:
+    `other_ratio` is its ratio as it would be with the other label positive. For a constraint on
+    some of the columns, `by_group` holds each rate and group, with its plain value and this rule's.
     """
 
     constraint: Constraint
@@ -31,6 +32,7 @@ class Check:
     ratio: float | None = None
     gap_to_overall: float | None = None
     other_ratio: float | None = None
+    by_group: tuple[tuple[str, str, float | None, float | None], ...] = ()
 
 
 def check(
@@ -39,6 +41,8 @@ def check(
     reach = constraint.reach(table, context)
     asked, reached = as_tuples([reach.asked, reach.reached])
     found = Check(constraint, reach.measure, asked, reached, price, _left_out(constraint, context))
+    if constraint.by is not None:
+        found = replace(found, by_group=_by_group(constraint, table, context))
     if not isinstance(constraint, Parity):
         return found
     panels, values = constraint.panels(context), constraint.values(table, context)
@@ -55,6 +59,19 @@ def check(
     }
     found = replace(found, **{name: as_tuples(value) for name, value in figures.items()})
     return found if constraint.bound else replace(found, asked=None)
+
+
+def _by_group(constraint: Constraint, table: Floats, context: Context) -> tuple:
+    assert context.plain is not None
+    return as_tuples(
+        [
+            (panel.rate.title(context.layout.labels), panel.describe(at), before, after)
+            for panel in constraint.panels(context)
+            for at, (before, after) in enumerate(
+                zip(panel.values(context.plain), panel.values(table), strict=True)
+            )
+        ]
+    )
 
 
 def _left_out(constraint: Constraint, context: Context) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from .cells import Layout
 from .constraints import Constraint
 from .counts import Counts
 from .criteria import Rate
+from .goals import WorstGroup
 from .limits import NoHarm
 from .panels import Context
 from .parity import MomentParity, Parity
@@ -141,7 +142,16 @@ def _lost_usefulness(rule: Rule) -> Iterator[str]:
     )
     useful = ((rule.plain_value or 0) - (rule.constant_value or 0)) / rule.unit
     lost = ((rule.plain_value or 0) - rule.objective_value) / rule.unit
-    if rarer_if_free < 1e-12 and rarer < 1e-12:
+    if (
+        isinstance(rule.goal, WorstGroup)
+        and rule.goal.metric != "accuracy"
+        and rule.objective_value in (0, 1)
+    ):
+        yield (
+            f"{rule.goal} is at its best for every group, as it would be with one decision for "
+            "everyone, so nothing was weighed against it. Add a Limit, such as on selection_rate."
+        )
+    elif rarer_if_free < 1e-12 and rarer < 1e-12:
         yield (
             "The rule is constant, and is so even without the bound: everyone gets the same "
             "decision. Check the model and the objective; 'balanced_accuracy_score' suits a "

@@ -12,7 +12,7 @@ from .goals import Goal, hits_and_selected
 from .objectives import Objective
 from .panels import Context, Panel
 from .parity import Parity
-from .policy import Aim
+from .policy import ROUNDING, Aim
 from .search import DETERMINISM_ALLOWANCE
 from .sweep import best_cost
 from .system import Inequality, Level
@@ -51,6 +51,7 @@ class _Optimiser:
         self, tuning: TuningSet, aim: Aim, goal: Goal, context: Context, plain: Mixture | None
     ) -> None:
         self._aim, self._goal, self._context = aim, goal, context
+        self._plain = plain
         self._attempts = Attempts(tuning, aim.constraints, plain.members if plain else ())
         self._plain_value = goal.of(plain.mean) if plain else np.inf
         self._allowance = DETERMINISM_ALLOWANCE * goal.unit
@@ -61,7 +62,7 @@ class _Optimiser:
 
     def best(self) -> Mixture:
         attempt = self._over_precisions()
-        mixture, randomized = attempt.mixture, self._aim.randomized
+        mixture, randomized = self._priced(attempt), self._aim.randomized
         priced = [each for each, price in mixture.prices.items() if price > 0]
         if attempt.breach:
             raise Unmet(mixture.mean.table, self._context, priced, has_mixture=False)
@@ -77,6 +78,24 @@ class _Optimiser:
         if randomized is False:
             raise Unmet(self._nearest_single().table, self._context, priced, has_mixture=True)
         return mixture
+
+    def _priced(self, attempt: Attempt) -> Mixture:
+        """Where the rates jump, no price may show though the plain rule was given up.
+
+        The constraints that it breaks then share the cost, over the distance that they moved it.
+        """
+        mixture, plain = attempt.mixture, self._plain
+        if plain is None or attempt.breach:
+            return mixture
+        excess = {
+            each: each.reach(plain.mean.table, self._context).excess for each in mixture.prices
+        }
+        broken = [each for each, by in excess.items() if by > ROUNDING]
+        if not broken or any(mixture.prices[each] for each in broken):
+            return mixture
+        cost = max(self._goal.of(plain.mean) - self._goal.of(mixture.mean), ROUNDING)
+        price = cost / min(sum(excess[each] for each in broken), 1)
+        return replace(mixture, prices=mixture.prices | dict.fromkeys(broken, price))
 
     def _value(self, attempt: Attempt) -> tuple[float, float]:
         """Less breach comes first."""

@@ -67,6 +67,11 @@ def describe_checks(checks: Sequence[Check]) -> Iterator[str]:
         if each.left_out:
             line += f" Too few rows to constrain: {', '.join(each.left_out)}."
         yield line
+        for rate, group, before, after in each.by_group:
+            old, new = (
+                "undefined" if value is None else f"{value:.4f}" for value in (before, after)
+            )
+            yield f"    {rate}, {group}: {new}, against {old} under the plain rule."
 
 
 def describe_price(price: float) -> str:

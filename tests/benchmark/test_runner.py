@@ -17,6 +17,7 @@ def test_the_command_offers_every_study():
     assert arguments.STUDIES == runner.STUDIES
 
 
+@pytest.mark.slow
 def test_benchmark_resumes(tmp_path, monkeypatch, capsys):
     arguments = ["benchmark", "--quick", "--study", "privacy", "--out", str(tmp_path)]
     assert main(arguments) == 0

@@ -259,6 +259,7 @@ def test_deterministic_rule_ignores_order_and_batch(data):
     assert [model.predict(row[None])[0] for row in X[:100]] == expected[:100].tolist()
 
 
+@pytest.mark.slow
 def test_mixture_keeps_its_rates_one_row_at_a_time():
     X, y, groups = people()
     model = fair(estimator=DecisionTreeClassifier(max_depth=2), tol=0).fit(

@@ -15,6 +15,7 @@ def cluster():
         yield client
 
 
+@pytest.mark.slow
 def test_folds_and_comparisons_run_unchanged_on_a_cluster(cluster, data):
     X, y, groups = data
 

@@ -113,6 +113,7 @@ def test_one_answer_in_any_batch_at_the_right_rate(model):
         assert abs(whole[rows].sum() - chance[rows].sum()) <= 3.5 * deviation + 1e-6
 
 
+@pytest.mark.slow
 def test_another_process_serving_single_rows_gives_the_same_answers(mixture):
     chance = mixture.predict_proba(X, sensitive_features=GROUP)[:, 1]
     rows = np.flatnonzero((chance > 0.05) & (chance < 0.95))[:60]

@@ -82,6 +82,22 @@ def test_checks_and_impact_are_fairlearns_figures(aware):
     assert all(text in model.summary() for text in (repr(POLICY[1]), "It binds", "gain and"))
 
 
+def test_summary_shows_the_rates_of_each_column_that_is_constrained():
+    model, plain = fit(POLICY[1], randomized=False), fit([])
+    new, old = (by_group(selection_rate, each, "sex")["a"] for each in (model, plain))
+    assert f"selection_rate, 'a': {new:.4f}, against {old:.4f}" in model.summary()
+
+
+def test_a_constraint_that_the_plain_rule_breaks_binds():
+    for tol in (0.0, 0.01, 0.03):
+        assert fit(Parity("predictive_parity", tol=tol), sex).checks_["binds"].all()
+
+
+def test_worst_recall_with_no_budget_warns():
+    with pytest.warns(FairnessWarning, match="nothing was weighed against it"):
+        fit([], objective=WorstGroup("true_positive_rate"))
+
+
 def test_price_is_what_loosening_gains():
     scores = np.linspace(0.01, 0.99, 4000)
     proba = np.c_[scores, 1 - scores]

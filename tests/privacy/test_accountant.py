@@ -67,6 +67,7 @@ def test_every_searched_fit_is_charged(data, n_jobs):
     assert accountant.ledger["purpose"].tolist() == ["PrivatePlugInClassifier"] * 5
 
 
+@pytest.mark.slow
 def test_worker_processes_refuse(data):
     X, y, groups = data
     model, params = private(PrivacyAccountant(10)), {"sensitive_features": groups}

@@ -169,6 +169,7 @@ def epsilon_lower_bound(mechanism, n_fits=150):
 @pytest.mark.parametrize(
     ("mechanism", "noise"), [("logistic", "Vector"), ("randomized_response", "Binary")]
 )
+@pytest.mark.slow
 def test_audit_passes_and_catches_too_little_noise(mechanism, noise, monkeypatch):
     assert epsilon_lower_bound(mechanism) < 1
     honest = getattr(library, noise)

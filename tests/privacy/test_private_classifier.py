@@ -268,6 +268,7 @@ def test_post_processors_slack_widens_the_gap(data):
     )
 
 
+@pytest.mark.slow
 def test_new_process_unpickles_and_leaves_joblib_alone(data, tmp_path):
     X, y, groups = data
     model = private(accountant=PrivacyAccountant(1)).fit(X, y, sensitive_features=groups)

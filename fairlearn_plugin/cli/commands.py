@@ -10,11 +10,11 @@ from ..estimators.default_model import logistic_model
 from ..evaluation.comparison import compare
 from ..evaluation.methods import METHODS, read_methods
 from ..evaluation.text import failures
-from ..io import read_dataset
+from ..io.messages import printable
 from ..plotting import require_matplotlib
 from ..rules.arrays import check_count, check_number
 from .interrupts import start_quiet_workers
-from .options import MODELS, check_bound, source_name
+from .options import MODELS, check_bound, positive_label, read_rows, source_name
 from .paths import check_report
 from .printing import render, tell
 
@@ -56,7 +56,8 @@ def compare_file(arguments: argparse.Namespace) -> None:
     )
     options = {name: value for name in names if (value := getattr(arguments, name))}
     notes: list[str] = []
-    data = read_dataset(arguments.file, **{"target": "", **options}, note=notes.append)
+    data, schema = read_rows(arguments, [], notes)
+    notes = [printable(note) for note in notes]
     for note in notes:
         tell(f"note: {note}")
     start_quiet_workers(arguments.jobs)
@@ -73,7 +74,7 @@ def compare_file(arguments: argparse.Namespace) -> None:
         n_splits=arguments.splits,
         n_jobs=arguments.jobs,
         random_state=arguments.seed,
-        pos_label=None if arguments.positive is None else 1,
+        pos_label=positive_label(arguments, schema),
         verbose=True,
     )
     if (result.table["error"] != "").all():

@@ -14,17 +14,15 @@ from ..datasets import Dataset
 from ..estimators.classifier import PlugInClassifier
 from ..evaluation.model_card import write_model_card
 from ..evaluation.task import seeded
-from ..io.dataset import read_training
-from ..io.groups import declared_groups, read_declared, require_declared
+from ..io.groups import read_declared
 from ..io.model_file import is_model_file, write_model
-from ..io.names import Roles
 from ..io.output import typed
 from ..io.policy_file import Policy, read_policy
 from ..io.schema import Schema
 from ..rules.arrays import check_count, check_number
 from ..rules.goals import check_objective
 from ..rules.parity import Parity
-from .options import DEFAULT_TOL, MODELS, check_bound, source_name, table_file
+from .options import DEFAULT_TOL, MODELS, check_bound, positive_label, read_rows, source_name
 from .paths import check_output, check_report
 from .printing import tell
 
@@ -35,7 +33,7 @@ def fit(arguments: argparse.Namespace) -> None:
     _check_options(arguments)
     policy, notes = _read_policy(arguments), list[str]()
     groups = read_declared(arguments.group or (), len(arguments.sensitive))
-    data, schema = _read_rows(arguments, groups, notes)
+    data, schema = read_rows(arguments, groups, notes)
     model = _classifier(arguments, policy, data, schema, groups)
     with warnings.catch_warnings(record=True) as caught:
         model.fit(data.X, data.y, sensitive_features=data.sensitive_features)
@@ -98,25 +96,6 @@ def _lacks_a_bound(policy: Policy) -> bool:
     return any(isinstance(each, Parity) and each.bound is None for each in policy.constraints)
 
 
-def _read_rows(
-    arguments: argparse.Namespace, groups: list[tuple[str | None, ...]], notes: list[str]
-) -> tuple[Dataset, Schema]:
-    """The rows, with y in the target's own labels."""
-    roles = Roles(arguments.target, arguments.sensitive, arguments.drop)
-    declared = [declared_groups(names) for names in zip(*groups, strict=True)]
-    data, schema = read_training(
-        table_file(arguments),
-        roles,
-        notes.append,
-        arguments.positive,
-        arguments.keep_groups,
-        declared,
-    )
-    if groups:
-        require_declared(data.sensitive_features, groups)
-    return replace(data, y=pd.Series(typed(schema.labels)[data.y])), schema
-
-
 def _classifier(
     arguments: argparse.Namespace, policy: Policy, data: Dataset, schema: Schema, groups: list[Any]
 ) -> Any:
@@ -124,7 +103,6 @@ def _classifier(
     constraints = policy.among(list(schema.groups), labels) if has_policy else arguments.constraint
     is_open = (arguments.tol, arguments.min_ratio) == (None, None)
     needs_default = is_open and (not has_policy or _lacks_a_bound(policy))
-    is_named = len(labels) == 2 and (arguments.positive or labels[-1] != max(labels))
     settings = {
         "estimator": seeded(MODELS[arguments.model](data.X), arguments.seed),
         "constraints": "demographic_parity" if constraints is None else constraints,
@@ -132,8 +110,7 @@ def _classifier(
         "tol": DEFAULT_TOL if needs_default else arguments.tol,
         "min_ratio": arguments.min_ratio,
         "aware": arguments.aware,
-        # Left open, it lets the fit ask whether the positive label is the benefit.
-        "pos_label": labels[-1] if is_named else None,
+        "pos_label": positive_label(arguments, schema),
         "random_state": arguments.seed % 2**32,
     }
     if not groups:

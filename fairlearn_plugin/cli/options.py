@@ -2,10 +2,19 @@
 
 import argparse
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from ..datasets import Dataset
 from ..estimators.default_model import boosting_model, forest_model, logistic_model
+from ..io.dataset import read_training
+from ..io.groups import declared_groups, require_declared
+from ..io.names import Roles
+from ..io.output import typed
+from ..io.schema import Schema
 from ..io.source import STANDARD_INPUT
 from ..io.table_file import TableFile
 from ..rules.arrays import check_number
@@ -20,6 +29,32 @@ MODELS: dict[str, Callable[[Any], Any]] = {
 
 def table_file(arguments: argparse.Namespace) -> TableFile:
     return TableFile(arguments.file, arguments.decimal, arguments.encoding, arguments.sheet)
+
+
+def read_rows(
+    arguments: argparse.Namespace, groups: list[tuple[str | None, ...]], notes: list[str]
+) -> tuple[Dataset, Schema]:
+    """The rows, with y in the target's own labels. `groups` are those declared, if any."""
+    roles = Roles(arguments.target, arguments.sensitive, arguments.drop)
+    declared = [declared_groups(names) for names in zip(*groups, strict=True)]
+    data, schema = read_training(
+        table_file(arguments),
+        roles,
+        notes.append,
+        arguments.positive,
+        arguments.keep_groups,
+        declared,
+    )
+    if groups:
+        require_declared(data.sensitive_features, groups)
+    return replace(data, y=pd.Series(typed(schema.labels)[data.y])), schema
+
+
+def positive_label(arguments: argparse.Namespace, schema: Schema) -> Any:
+    """None where it need not be said, which lets a fit ask whether it is the benefit."""
+    labels = typed(schema.labels).tolist()
+    is_named = len(labels) == 2 and (arguments.positive or labels[-1] != max(labels))
+    return labels[-1] if is_named else None
 
 
 def source_name(file: str) -> str:

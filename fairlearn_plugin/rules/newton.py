@@ -110,8 +110,8 @@ def _nearest_prices(
 ) -> Floats:
     """The cheapest prices at which the line through `rates` meets the constraints.
 
-    This is a least-distance programme, which reduces to non-negative least squares (Lawson and
-    Hanson, chapter 23). A level is treated as a rate that is ten times as easy to move as any.
+    This is a least-distance programme, which reduces to non-negative least squares.
+    A level is treated as a rate that is ten times as easy to move as any.
     """
     unpriced = rates + curvature @ multipliers
     ease = 10 * curvature.diagonal().max()

@@ -115,6 +115,7 @@ def test_reports_code_reads_the_file_again(path, tmp_path, capsys):
         names,
     )
     assert names["model"].tol_ == 0.07 and "sex" not in names["X"]
+    assert "the decision “yes”" in html.unescape(report.read_text("utf-8"))
 
 
 def test_csv_cells_are_never_formulas(data):

@@ -5,7 +5,7 @@ No cell's value can cause an error or a warning.
 """
 
 import contextlib
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -92,8 +92,10 @@ def _number(cell: Any) -> float:
 
 
 def _key(cell: Any) -> Hashable:
-    """One odd cell can turn a column's 1 into 1.0 or "1", and its True into 1 or "True"."""
+    """One odd cell can turn a column's 1 into "1", its True into "True", its NaN into "nan"."""
     key = label_key(cell)
+    if key in ("nan", "None"):
+        return None
     return _FLAGS.get(key, key) if isinstance(key, str) else key
 
 
@@ -114,7 +116,26 @@ def _by_cell(column: Any, read: Callable[[Any], float], unreadable: float) -> Fl
         return known[cell]
 
     with np.errstate(all="ignore"):
-        return np.fromiter(map(once, np.asarray(column, dtype=object)), float, len(column))
+        return np.fromiter(map(once, _cells(column)), float, len(column))
+
+
+def _cells(column: Any) -> Iterable[Any]:
+    """Converting a whole column can go through floats for one gap, or fail for one wild date."""
+    if isinstance(getattr(column, "dtype", None), pd.ArrowDtype):
+        column = column.array.__arrow_array__()
+    if hasattr(column, "to_pylist"):
+        return map(_from_arrow, column)
+    if isinstance(column, pd.Series):
+        return column.astype(object)
+    if hasattr(column, "to_list") and not column.dtype.is_temporal():  # polars
+        return column.to_list()
+    return np.asarray(column, dtype=object)
+
+
+def _from_arrow(cell: Any) -> Any:
+    with contextlib.suppress(Exception):
+        return cell.as_py()
+    return None
 
 
 @stored("domain")
@@ -191,6 +212,8 @@ def _split(X: Any) -> list[Any]:
         table = np.array(table, dtype=object)
     if not count_rows(table):
         raise ValueError("X has no rows (0 samples); pass at least one.")
+    if not isinstance(X, pd.DataFrame) and (names := column_names(X)):
+        return [X[name] for name in names]  # polars or Arrow, left unconverted
     if column_names(table) is None and np.ndim(table) != 2:
         raise ValueError(
             "X must be a table, with the same columns in every row. Reshape your data with "

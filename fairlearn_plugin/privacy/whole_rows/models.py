@@ -152,9 +152,11 @@ def _column_order(estimator: Any, name: str, classes: Sequence[Hashable]) -> Int
 def _require_scores_by_row(model: PublicModel, name: str) -> None:
     rows = model.domain.examples()
     together, apart = model.chances(rows)[2::-1], model.chances(rows[2::-1])
+    # A row that fails is found by halving the batch, so one row alone must work too.
+    alone = None if _failure(model, rows[2:3]) else model.chances(rows[2:3])
     # Single precision rounds differently with the size of the batch.
-    if not np.allclose(together, apart, atol=1e-5):
+    if alone is None or not np.allclose([*together, together[0]], [*apart, *alone], atol=1e-5):
         raise ValueError(
-            f"The frozen {name} scores a row differently in another batch, so one person could "
-            "move everyone's score; pass a model that scores each row on its own."
+            f"The frozen {name} scores a row differently in another batch, or not alone, so one "
+            "person could move everyone's score; pass a model that scores each row on its own."
         )

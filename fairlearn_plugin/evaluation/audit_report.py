@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from html import escape
 
 import numpy as np
 import pandas as pd
 
 from ..rules.bounds import smallest_ratio
 from ..rules.criteria import SELECTION, Rate
+from ..rules.notebook import notebook_html
 from . import sections
 from .audit_findings import AuditFindings, group_rates
 from .glossary import glossary
@@ -75,13 +75,8 @@ def audit_text(result: AuditFindings) -> str:
     return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks)
 
 
-def notebook_html(result: AuditFindings) -> str:
-    """It has no style of its own, which would leak into the notebook. A "$" is not mathematics."""
-    with pd.option_context("display.max_colwidth", None):
-        tables = "".join(each.to_html(index=False, border=0) for each in _tables(result))
-    footer = "".join(f"<p>{escape(line)}</p>" for line in _footer(result))
-    opening = f"<p><strong>{escape(_headline(result))}</strong></p>"
-    return f'<div class="tex2jax_ignore mathjax_ignore">{opening}{tables}{footer}</div>'
+def audit_html(result: AuditFindings) -> str:
+    return notebook_html(_headline(result), [*_tables(result), *_footer(result)])
 
 
 def audit_page(result: AuditFindings, source: str, notes: list[str]) -> Page:

@@ -14,7 +14,7 @@ from ..rules.parity import Parity
 from ..rules.policy import read_aim, read_constraints
 from .asking import asked_by
 from .audit_findings import AuditFindings
-from .audit_report import audit_page, audit_text, notebook_html
+from .audit_report import audit_html, audit_page, audit_text
 from .decided import read_decided
 from .measurements import Measurement, measure
 from .page import write_page
@@ -139,4 +139,4 @@ class Audit(AuditFindings):
         return audit_text(self)
 
     def _repr_html_(self) -> str:
-        return notebook_html(self)
+        return audit_html(self)

@@ -10,7 +10,7 @@ from .findings import Findings
 from .methods import read_methods, with_plain_rule
 from .report import write_report
 from .task import Task
-from .text import comparison_text
+from .text import comparison_html, comparison_text
 from .trials import run_trials
 
 
@@ -120,3 +120,6 @@ class Comparison(Findings):
 
     def __repr__(self) -> str:
         return comparison_text(self)
+
+    def _repr_html_(self) -> str:
+        return comparison_html(self)

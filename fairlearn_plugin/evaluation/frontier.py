@@ -15,7 +15,9 @@ from ..estimators.solving import Solution, solve
 from ..exceptions import FairnessWarning, InfeasibleError, PrivacyWarning, warn_user
 from ..rules.arrays import Floats, check_length
 from ..rules.labels import match_labels
+from ..rules.notebook import notebook_html
 from ..rules.panels import Context
+from ..rules.wording import describe_source
 from ..state import PlainState
 from . import sweeping
 from .displays import FrontierDisplay
@@ -220,3 +222,20 @@ class Frontier(PlainState):
         constant = table["constant_objective"].iloc[0] if "constant_objective" in table else None
         curve = table.rename(columns={"objective": name})
         return FrontierDisplay(curve, None, name, rows, constant=constant).plot(ax)
+
+    def _describe(self) -> tuple[str, str]:
+        rule = next(iter(self._solutions.values())).rule
+        return (
+            f"Frontier: a rule for each value of {self._kind}. The objective is {rule.objective}.",
+            f"Figures are on the tuning rows, from {describe_source(rule.estimated)}. "
+            f"select({self._kind}=...) gives a fitted classifier.",
+        )
+
+    def __repr__(self) -> str:
+        headline, footer = self._describe()
+        table = self.table.to_string(index=False, float_format="{:.4f}".format)
+        return "\n\n".join([headline, table, footer])
+
+    def _repr_html_(self) -> str:
+        headline, footer = self._describe()
+        return notebook_html(headline, [self.table, footer])

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ..rules.notebook import notebook_html
 from .findings import Findings
 from .methods import NOT_PRIVATE
 from .wording import aligned, amount, describe_objective, percent, points, readable_checks
@@ -99,11 +100,22 @@ def failures(result: Findings) -> list[str]:
     ]
 
 
-def comparison_text(result: Findings) -> str:
-    lines = aligned(readable_table(result))
-    if result.task.policy and result.ran:
-        lines += ["", *aligned(every_check(result))]
+def _tables(result: Findings) -> list[pd.DataFrame]:
+    has_checks = result.task.policy and result.ran
+    return [readable_table(result), *([every_check(result)] if has_checks else [])]
+
+
+def _footer(result: Findings) -> list[str]:
     footer = [describe_splits(result), "'needs group' is at prediction.", *failures(result)]
-    footer += [PRIVACY_NOTE] if has_private_methods(result) else []
+    return footer + ([PRIVACY_NOTE] if has_private_methods(result) else [])
+
+
+def comparison_text(result: Findings) -> str:
     headline = filter(None, [describe_aim(result), constant_caution(result)])
-    return "\n".join([*headline, "", *lines, "", *footer])
+    blocks = [headline, *map(aligned, _tables(result)), _footer(result)]
+    return "\n\n".join("\n".join(lines) for lines in blocks)
+
+
+def comparison_html(result: Findings) -> str:
+    blocks = [constant_caution(result), *_tables(result), *_footer(result)]
+    return notebook_html(describe_aim(result), blocks)

@@ -19,10 +19,21 @@ from .goals import Profit, WorstGroup
 from .groups import label_array
 from .inputs import Reading, read_probabilities
 from .limits import Limit
+from .notebook import notebook_html
 from .parity import MomentParity, Parity
 from .probabilities import Event, Probabilities, chances, linear_score, snap_ties
 from .storage import FORMAT_VERSION, check_version, damaged, read_document, write_document
-from .wording import checks_table, describe_checks, describe_impact, describe_price, impact_table
+from .wording import (
+    checks_table,
+    describe_checks,
+    describe_impact,
+    describe_price,
+    describe_source,
+    impact_table,
+    tabulate_checks,
+    tabulate_impact,
+    with_groups,
+)
 
 
 @stored("threshold")
@@ -270,43 +281,66 @@ class Rule:
 
     def describe(self) -> list[str]:
         """What was asked, what binds, what it cost, and who gains and loses."""
-        source = "estimates alone, not true groups" if self.estimated else "true groups and labels"
-        lines = self._describe_aim()
+        lines = self._describe_only_parity() or list(describe_checks(self.checks))
         if self.measured:
             rates = self.rates.to_string(float_format="{:.4f}".format, index_names=False)
-            lines += [f"Rates on the tuning rows, from {source}:", rates]
-        # The widest gap and the lowest ratio of several parities need not belong together.
-        if sum(each.gap is not None for each in self.checks) == 1:
-            other = self._extreme(min, "other_ratio")
-            also = "" if np.isnan(other) else f"; {other:.3f} for the other decision"
-            lines.append(
-                f"Gap between groups: {self.gap:.4f} (ratio {self.ratio:.3f}{also}). "
-                f"Gap to the overall rate: {self.gap_to_overall:.4f}."
-            )
-        is_limit = [isinstance(each, Limit) for each in self.constraints]
-        has_limits = any(is_limit) and not all(is_limit)
-        plain = "the rule under the limits alone" if has_limits else "the unconstrained rule"
-        rivals = [f"{self.plain_value:.4f} under the limits alone"] if has_limits else []
-        if self.objective != "precision" and self.constraints:
-            rivals.append(f"{self.unconstrained_value:.4f} with no constraint")
-        against = f", against {' and '.join(rivals)}" if rivals else ""
-        lines.append(f"Objective ({self.objective}): {self.objective_value:.4f}{against}.")
-        return [*lines, *(describe_impact(self.impact, plain) if self.table else [])]
+            lines += [self._rates_caption, rates]
+        impact = describe_impact(self.impact, self._plain_name) if self.table else []
+        return [*lines, *self._describe_result(), *impact]
 
-    def _describe_aim(self) -> list[str]:
+    def _describe_kind(self) -> list[str]:
+        count = len(self.thresholds)
+        kind = "Randomized" if self.randomized else "Deterministic"
+        title = f"{kind} rule" + (f": a mixture of {count} thresholds." if count > 1 else ".")
+        return [title, *(["The scores are calibrated first."] if self.reading.curve else [])]
+
+    def _describe_only_parity(self) -> list[str]:
+        """Nothing if there is more to say than one line can."""
         only = self.constraints[0] if len(self.constraints) == 1 else None
         if not isinstance(only, Parity) or only.by is not None or only.min_rows:
-            return list(describe_checks(self.checks))
+            return []
         aim = f"with {self.bound}" if self.bound else "at a fixed trade-off, with no bound"
         line, price = f"Aim: {only.criterion.replace('_', ' ')}, {aim}.", self.checks[0].price
         return [line + (f" {describe_price(price)}" if self.bound and price is not None else "")]
 
+    def _describe_result(self) -> Iterator[str]:
+        # The widest gap and the lowest ratio of several parities need not belong together.
+        if sum(each.gap is not None for each in self.checks) == 1:
+            other = self._extreme(min, "other_ratio")
+            also = "" if np.isnan(other) else f"; {other:.3f} for the other decision"
+            yield (
+                f"Gap between groups: {self.gap:.4f} (ratio {self.ratio:.3f}{also}). "
+                f"Gap to the overall rate: {self.gap_to_overall:.4f}."
+            )
+        rivals = [f"{self.plain_value:.4f} under the limits alone"] if self._has_limits else []
+        if self.objective != "precision" and self.constraints:
+            rivals.append(f"{self.unconstrained_value:.4f} with no constraint")
+        against = f", against {' and '.join(rivals)}" if rivals else ""
+        yield f"Objective ({self.objective}): {self.objective_value:.4f}{against}."
+
+    @property
+    def _has_limits(self) -> bool:
+        is_limit = [isinstance(each, Limit) for each in self.constraints]
+        return any(is_limit) and not all(is_limit)
+
+    @property
+    def _plain_name(self) -> str:
+        return "the rule under the limits alone" if self._has_limits else "the unconstrained rule"
+
+    @property
+    def _rates_caption(self) -> str:
+        return f"Rates on the tuning rows, from {describe_source(self.estimated)}:"
+
     def __str__(self) -> str:
-        count = len(self.thresholds)
-        kind = "Randomized" if self.randomized else "Deterministic"
-        title = f"{kind} rule" + (f": a mixture of {count} thresholds." if count > 1 else ".")
-        calibrated = ["The scores are calibrated first."] if self.reading.curve else []
-        return "\n".join([title, *calibrated, *self.describe()])
+        return "\n".join([*self._describe_kind(), *self.describe()])
+
+    def _repr_html_(self) -> str:
+        """The figures of `describe` and no others, so a private rule shows no more."""
+        aim = self._describe_only_parity() or tabulate_checks(self.checks)
+        rates = [self._rates_caption, with_groups(self.rates)] if self.measured else []
+        impact = tabulate_impact(self.impact, self._plain_name) if self.table else []
+        blocks = [*aim, *rates, *self._describe_result(), *impact]
+        return notebook_html(" ".join(self._describe_kind()), blocks)
 
 
 def _from_body(body: dict[str, Any], version: int) -> Rule:

@@ -9,8 +9,16 @@ import pandas as pd
 from .checks import Check
 from .criteria import Rate
 from .groups import label_array, label_text
+from .notebook import Block
 
 _IMPACT = ("selection_rate", "true_positive_rate", "false_positive_rate", "accuracy", "precision")
+_WHO_MOVES = "Who gains a positive decision and who loses one, against {}:"
+_MOVES = {
+    "gain": "gain",
+    "lose": "lose",
+    "plain_selection_rate": "selected before",
+    "selection_rate": "selected after",
+}
 
 
 def checks_table(checks: Sequence[Check]) -> pd.DataFrame:
@@ -80,6 +88,10 @@ def describe_price(price: float) -> str:
     return f"It binds: loosening it by 0.01 would improve the objective by about {price / 100:.2g}."
 
 
+def describe_source(estimated: bool) -> str:
+    return "estimates alone, not true groups" if estimated else "true groups and labels"
+
+
 def describe_impact(impact: pd.DataFrame, plain: str) -> Iterator[str]:
     if "changed" in impact:
         shares = (
@@ -87,13 +99,52 @@ def describe_impact(impact: pd.DataFrame, plain: str) -> Iterator[str]:
         )
         yield f"Against {plain}, the decision changes for {', '.join(shares)}."
         return
-    moved = impact[impact["gain"] + impact["lose"] > 0]
-    if moved.empty:
+    if (moved := _moved(impact)).empty:
         return
-    yield f"Who gains a positive decision and who loses one, against {plain}:"
+    yield _WHO_MOVES.format(plain)
     for group, row in moved.iterrows():
         yield (
             f"  {label_text(group)}: {row['gain']:.1%} gain and {row['lose']:.1%} lose, so the "
             f"share selected goes from {row['plain_selection_rate']:.1%} to "
             f"{row['selection_rate']:.1%}."
         )
+
+
+def _moved(impact: pd.DataFrame) -> pd.DataFrame:
+    return impact[impact["gain"] + impact["lose"] > 0]
+
+
+def tabulate_checks(checks: Sequence[Check]) -> Iterator[Block]:
+    """What `describe_checks` says, as tables."""
+    yield next(describe_checks(checks))
+    shown = pd.DataFrame(
+        {
+            "constraint": str(each.constraint),
+            "asked": f"{each.measure} {each.asked:g}",
+            "reached": np.nan if each.reached is None else each.reached,
+            "binds": "yes" if each.price else "no",
+            "gain from loosening by 0.01": f"{(each.price or 0) / 100:.2g}",
+            "too few rows": ", ".join(each.left_out),
+        }
+        for each in checks
+    )
+    yield shown.loc[:, (shown != "").any()]
+    rates = [(str(each.constraint), *row) for each in checks for row in each.by_group]
+    columns = ["constraint", "rate", "group", "plain rule", "this rule"]
+    yield pd.DataFrame(rates, columns=columns).astype(dict.fromkeys(columns[-2:], float))
+
+
+def tabulate_impact(impact: pd.DataFrame, plain: str) -> Iterator[Block]:
+    """What `describe_impact` says, as a table."""
+    if "changed" in impact:
+        yield f"Whose decision changes, against {plain}:"
+        yield with_groups(impact[["changed"]].map("{:.1%}".format))
+    elif not (moved := _moved(impact)).empty:
+        yield _WHO_MOVES.format(plain)
+        shown = moved[list(_MOVES)].rename(columns=_MOVES)
+        yield with_groups(shown.map("{:.1%}".format))
+
+
+def with_groups(by_group: pd.DataFrame) -> pd.DataFrame:
+    """The groups, which are the index, as a first column of text."""
+    return by_group.set_axis(list(map(label_text, by_group.index))).reset_index(names="group")

@@ -1,4 +1,11 @@
-"""Fit the folds on a Dask cluster, then score a partitioned frame. Needs dask and distributed."""
+"""
+Fit and predict on a Dask cluster
+=================================
+
+Your data is spread over a cluster. The models of a fit can be trained on Dask's workers, and the
+fitted classifier can then decide each partition of a frame where it lies. This example starts two
+workers on your own machine, and needs dask and distributed. The data is simulated.
+"""
 
 import dask.dataframe as dd
 import pandas as pd
@@ -28,5 +35,6 @@ def main():
     print(f"Scored {len(decisions)} rows; the gap is {rates.max() - rates.min():.3f}")
 
 
+# Each worker imports this script again, and must not start a cluster of its own.
 if __name__ == "__main__":
     main()

@@ -1,9 +1,17 @@
-"""Lend for profit, with the four-fifths rule between the sexes.
+"""
+Lend for profit
+===============
+
+A lender cares about money more than accuracy, and a large loan matters more than a small one.
+`Profit` takes each applicant's gain and loss from columns of the data. Here it is combined with
+the four-fifths rule: each sex must be approved at least 0.8 times as often as the other.
 
 The people are Adult's, and a high income stands for repaying. Their loans are made up.
 """
 
+import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import train_test_split
 
 from fairlearn_plugin import Parity, PlugInClassifier, Profit
@@ -23,12 +31,22 @@ lender = PlugInClassifier(
 )
 print(lender.fit(X, y, sensitive_features=sex).summary())
 
+# %%
+# To see what fairness costs, compare it on new applicants with the
+# :doc:`plain rule </terms>`, which seeks profit alone.
 earned = np.where(y_new == 1, X_new["interest"], -X_new["amount"])
-chances = {"profit alone": lender.plain_chance(X_new), "fair": lender.predict_proba(X_new)[:, 1]}
-print("\nOn new applicants:")
-for name, chance in chances.items():
-    women, men = (chance[sex_new == group].mean() for group in ("Female", "Male"))
-    print(
-        f"  {name}: lends to {women:.1%} of women and {men:.1%} of men, and earns "
-        f"{np.mean(chance * earned):.0f} for each applicant."
-    )
+chances = pd.DataFrame(
+    {"profit alone": lender.plain_chance(X_new), "fair": lender.predict_proba(X_new)[:, 1]}
+)
+approved = 100 * chances.groupby(sex_new.to_numpy()).mean()
+profit = chances.mul(earned, axis=0).mean()
+
+_, (left, right) = plt.subplots(1, 2, figsize=(8, 4), layout="constrained")
+approved.T.plot.bar(ax=left, rot=0, title="Who gets a loan", ylabel="applicants approved (%)")
+profit.plot.bar(ax=right, rot=0, color="grey", title="What the lender earns")
+right.set_ylabel("mean profit for each applicant")
+for ax in (left, right):
+    ax.margins(y=0.25)
+    for bars in ax.containers:
+        ax.bar_label(bars, fmt="%.1f")
+plt.show()

@@ -1,4 +1,12 @@
-"""Close a gap without making a group worse off, and draw the result in levelling-up.png."""
+"""
+Close a gap without making a group worse off
+============================================
+
+Your model selects men far more often than women. The most accurate way to close that
+:doc:`gap </terms>` is partly to select fewer men, which is called
+:doc:`levelling down </terms>`. Adding `NoHarm` forbids it. This example fits
+three classifiers to show what each choice does to each group, and what it costs.
+"""
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -25,12 +33,12 @@ for name, policy in policies.items():
     selected[f"{name}\naccuracy {model.score(X_new, y_new):.3f}"] = 100 * rates["selection_rate"]
 print(model.summary())
 
-ax = pd.DataFrame(selected).T.plot.bar(rot=0, figsize=(7, 4), ylim=(0, 32), width=0.7)
+# %%
+# With `NoHarm`, men keep their places and women gain more. The price is a lower accuracy.
+ax = pd.DataFrame(selected).T.plot.bar(rot=0, figsize=(7, 4.5), ylim=(0, 32), width=0.7)
 for bars in ax.containers:
     ax.bar_label(bars, fmt="%.1f%%")
-ax.set(
-    title="Parity takes places from men, unless NoHarm forbids it", ylabel="new people selected (%)"
-)
+ax.set_title("Parity takes places from men, unless NoHarm forbids it")
+ax.set_ylabel("new people selected (%)")
 ax.legend(ncols=2, frameon=False, loc="upper center")
-ax.spines[["top", "right"]].set_visible(False)
-plt.savefig("levelling-up.png", dpi=100, bbox_inches="tight")
+plt.show()

@@ -1,5 +1,12 @@
-"""Say why one person was refused: by risk and adjustment, and then by feature with shap."""
+"""
+Explain one decision with SHAP
+==============================
 
+Someone was refused and asks why. `explain` splits the decision into the model's estimate and the
+adjustment made for fairness. The shap library can then say how much each feature contributed.
+"""
+
+import matplotlib.pyplot as plt
 import pandas as pd
 import shap
 
@@ -17,6 +24,9 @@ refused = applicants[fair.predict(applicants) == 0][:1]
 print(fair.explain(refused).round(3))
 
 
+# %%
+# The score is `risk + adjustment - cutoff`, and a score below zero means a refusal. shap shares
+# out the difference between this person's score and the average one.
 def score(rows):
     return fair.decision_function(pd.DataFrame(rows, columns=features))
 
@@ -26,5 +36,12 @@ shares = reasons.shap_values(refused.to_numpy()[0], silent=True)
 print(
     f"The average score is {reasons.expected_value:.3f}, and this one is {score(refused)[0]:.3f}."
 )
-print("Each feature's part of the difference, the most harmful first:")
-print(pd.Series(shares, features).sort_values().round(3).to_string())
+
+labels = [f"{name} = {value:g}" for name, value in refused.iloc[0].items()]
+parts = pd.Series(shares, labels).sort_values(ascending=False)
+_, ax = plt.subplots(figsize=(7, 3.5), layout="constrained")
+parts.plot.barh(ax=ax, color=["tab:blue" if part > 0 else "tab:orange" for part in parts])
+ax.axvline(0, color="black", linewidth=0.8)
+ax.set_title("What moves this person's score from the average")
+ax.set_xlabel("effect on the score (below 0 counts against them)")
+plt.show()

@@ -1,10 +1,18 @@
-"""Release a fair model that keeps whole rows private, with its ledger. Needs the demo extra."""
+"""
+Release a model that keeps whole rows private
+=============================================
+
+You want to publish a fair model, and everything about the people who trained it is confidential:
+their features, their label and their group. `RowPrivatePlugInClassifier` protects all three. It may
+read nothing from the data for free, so you declare each column's possible values yourself. The
+privacy that it spends is recorded in a file, which outlasts the process.
+"""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fairlearn_plugin import RowPrivatePlugInClassifier, io
-from fairlearn_plugin.datasets import CREDITS, load_adult
+from fairlearn_plugin.datasets import load_adult
 from fairlearn_plugin.privacy import PrivacyAccountant
 
 # This comes from the survey's code book, and not from the rows. Any other value counts as "other".
@@ -36,4 +44,3 @@ with TemporaryDirectory() as folder:  # A real ledger belongs in a folder that i
     # Any later process that opens the ledger sees what was spent.
     budget = PrivacyAccountant(3.0, path=ledger)
     print(budget.ledger, f"Total: {budget.total()}, for one {budget.relation}", sep="\n")
-print(CREDITS["adult"])

@@ -10,7 +10,7 @@ import pytest
 from sklearn import config_context
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("docs/sections/*.md")])]
 CODE = {
     page: re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL) for page in PAGES
 }
@@ -25,6 +25,7 @@ EXAMPLES = [
 @pytest.mark.parametrize("path", EXAMPLES)
 def test_example(path, capfd, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")  # A window would wait to be closed.
     if "dask" in path.name:  # Its workers import the main module again.
         subprocess.run([sys.executable, path], check=True)
     else:
@@ -41,7 +42,35 @@ def test_code_in_page(page, tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out
 
 
+def prose(page):
+    return re.sub(r"^ *```.*?^ *```", "", page.read_text("utf-8"), flags=re.DOTALL | re.MULTILINE)
+
+
+def anchors(page):
+    """The anchors that GitHub and the site give to a page's headings."""
+    headings = re.findall(r"^#+ +(.+?) *$", prose(page), re.MULTILINE)
+    texts = (re.sub(r"\]\(.*?\)", "", heading).lower() for heading in headings)
+    slugs = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in texts]
+    repeats = (slugs[:place].count(slug) for place, slug in enumerate(slugs))
+    return {f"{slug}-{n}" if n else slug for slug, n in zip(slugs, repeats, strict=True)}
+
+
+def broken_links(page):
+    for link in re.findall(r"\]\((?!http)([^)]+)\)", prose(page)):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            yield link
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert list(broken_links(page)) == []
+
+
+def test_a_missing_page_or_heading_is_found(tmp_path):
+    (tmp_path / "a.md").write_text("# The `tol`, again\n```sh\n# comment\n```\n## Gap\n## Gap\n")
+    good = ["a.md", "a.md#the-tol-again", "a.md#gap-1", "#own"]
+    bad = ["c.md", "a.md#comment", "a.md#gap-2", "#gap"]
+    (tmp_path / "b.md").write_text("# Own\n" + " ".join(f"[x]({link})" for link in good + bad))
+    assert list(broken_links(tmp_path / "b.md")) == bad

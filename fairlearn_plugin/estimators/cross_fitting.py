@@ -63,11 +63,14 @@ class Folds:
         rows: Rows,
         title: str,
         is_safe: Callable[[Any], bool] | None = None,
+        are_sound: Callable[[Any, Floats], bool] | None = None,
     ) -> CrossFitted:
-        """`is_safe` says whether the model from all rows may score those rows itself."""
+        """The model from all rows may score them if it `is_safe` and its scores `are_sound`."""
         whole = learner(rows) if is_safe or not self.splits else None
         if not self.splits or (is_safe and is_safe(whole)):
-            return replace(self.reuse(whole, rows.X), n_fits=1)
+            fitted = replace(self.reuse(whole, rows.X), n_fits=1)
+            if not self.splits or are_sound is None or are_sound(whole, fitted.scores):
+                return fitted
         jobs = [delayed(_fit_fold)(learner, rows, *split) for split in self.splits]
         jobs += [delayed(learner)(rows)] if whole is None else []
         running = Parallel(n_jobs=self.n_jobs, return_as="generator")(jobs)

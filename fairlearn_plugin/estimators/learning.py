@@ -6,6 +6,7 @@ from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 
+from ..rules.arrays import Floats
 from ..rules.criteria import SELECTION, TRUE_POSITIVE
 from ..rules.probabilities import conditions_of
 from .copies import find_copies
@@ -19,10 +20,10 @@ from .default_groups import (
 )
 from .default_model import default_model
 from .group_copy import copy_for_groups
-from .group_model import GroupLearner, frozen_group_model
+from .group_model import GroupLearner, GroupModel, frozen_group_model
 from .model_kinds import capacity, has_known_capacity, is_booster, split_pipeline
 from .outcome_model import GroupwiseModel, OutcomeLearner, choose_method, require_use_of_x
-from .overfitting import Support, cannot_overfit
+from .overfitting import GroupSignal, Support, cannot_overfit
 from .routing import estimator_keywords
 from .rows import Inputs, Rows
 from .settings import Settings
@@ -53,9 +54,10 @@ def learn(rows: Rows, inputs: Inputs, settings: Settings) -> Models:
     if settings.is_fixed and settings.aware and not settings.prefit:
         return _learn_by_group(rows, inputs, settings, folds)
     models = learn_outcome(rows, inputs, settings, folds)
-    return replace(
-        models, groups=learn_groups(rows, inputs, settings, folds) if needs_groups else {}
-    )
+    if not needs_groups:
+        return models
+    groups = learn_groups(rows, inputs, settings, folds, models.outcome.scores)
+    return replace(models, groups=groups)
 
 
 def plan_folds(rows: Rows, settings: Settings, *, sees_groups: bool = False) -> Folds:
@@ -84,10 +86,10 @@ def _measured_labels(settings: Settings) -> tuple[int | None, ...]:
 def _halves_will_do(rows: Rows, settings: Settings) -> bool:
     """A booster is dear to fit, and changes little with half of so many rows.
 
-    With one rate and two groups the rule is seldom a mixture, so the halves only tune it.
+    With two groups the halves seldom predict: they only tune the rule.
     """
     estimator = default_model(rows.X) if settings.estimator is None else settings.estimator
-    is_simple = len(settings.aim.rates) == 1 and rows.cells.max() == 1
+    is_simple = 1 <= len(settings.aim.rates) <= 2 and rows.cells.max() == 1
     return bool(is_simple and not settings.prefit and is_booster(split_pipeline(estimator)[1]))
 
 
@@ -115,12 +117,16 @@ def learn_outcome(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) 
     return Models(folds, fitted, learner.method == "predict_proba", {})
 
 
-def learn_groups(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) -> GroupModels:
+def learn_groups(
+    rows: Rows, inputs: Inputs, settings: Settings, folds: Folds, outcome: Floats
+) -> GroupModels:
+    """`outcome` holds the outcome model's scores of the tuning rows."""
     conditions, estimator = conditions_of(settings.aim.events), settings.group_estimator
     if isinstance(estimator, FrozenEstimator):
         frozen = frozen_group_model(estimator, inputs.layout, rows.X)
         return {conditions[0]: folds.reuse(frozen, rows.X)}
     weight_name, n_cells = None, inputs.layout.n_cells
+    signal = GroupSignal(rows, folds.tuning_rows, outcome, folds.support)
     if estimator is None:
         estimator = copy_for_groups(outcome_learner(rows, inputs, settings).estimator)
         weight_name = None if estimator is None else settings.weight_name
@@ -128,24 +134,40 @@ def learn_groups(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) -
         # The paper's algorithm, which trade_off runs, fits one kind of model for both.
         if conditions and not settings.is_fixed:
             pooled = PooledLearner.like(estimator, n_cells, conditions)
-            if pooled and (models := _learn_pooled(pooled, rows, folds)):
+            if pooled and (models := _learn_pooled(pooled, rows, folds, signal)):
                 return models
-    is_safe = _safety(estimator, folds, lambda model: model.estimators)
     learners = [GroupLearner(estimator, n_cells, y, weight_name) for y in conditions]
-    return {each.condition: folds.fit(each, rows, "group model", is_safe) for each in learners}
+    return {each.condition: _learn_for_label(each, rows, folds, signal) for each in learners}
 
 
-def _learn_pooled(learner: PooledLearner, rows: Rows, folds: Folds) -> GroupModels | None:
+def _learn_for_label(
+    learner: GroupLearner, rows: Rows, folds: Folds, signal: GroupSignal
+) -> CrossFitted:
+    def are_sound(model: GroupModel, scores: Floats) -> bool:
+        most = max(map(capacity, model.estimators), default=0)
+        return signal.outweighs(most, scores, learner.condition)
+
+    is_safe = _safety(learner.estimator, folds, lambda model: model.estimators)
+    return folds.fit(learner, rows, "group model", is_safe, are_sound)
+
+
+def _learn_pooled(
+    learner: PooledLearner, rows: Rows, folds: Folds, signal: GroupSignal
+) -> GroupModels | None:
     """None if the user's steps refuse the groups as a target, as one made for two labels may."""
     n_rows = min(folds.support.in_cell, folds.support.in_event + BORROWED_ROWS)
 
     def is_safe(model: PooledGroups) -> bool:
         return cannot_overfit(model.capacity, n_rows)
 
+    def are_sound(model: PooledGroups, scores: Floats) -> bool:
+        given = enumerate(model.conditions)
+        return all(signal.outweighs(model.capacity, scores[:, at], y) for at, y in given)
+
     may_be_safe = cannot_overfit(0, n_rows)
     try:
         return by_condition(
-            folds.fit(learner, rows, "group model", is_safe if may_be_safe else None)
+            folds.fit(learner, rows, "group model", is_safe if may_be_safe else None, are_sound)
         )
     except UnsuitableStepError:
         return None

@@ -104,7 +104,7 @@ class Answers:
         )
 
     def group_models(self, outcome: Floats) -> GroupModels:
-        learned = learn_groups(self._rows, self._inputs, self._settings, self._folds)
+        learned = learn_groups(self._rows, self._inputs, self._settings, self._folds, outcome)
         return {
             condition: CrossFitted(
                 UndoneGroupModel(part.refit, self._law),
@@ -147,4 +147,5 @@ def _rehearse(rows: Rows, inputs: Inputs, settings: Settings) -> None:
     """Fit the group model on made-up groups, so that a bad one fails before the charge."""
     sample = rows.take(np.arange(0, len(rows), 1 + len(rows) // 2000))
     made_up = np.random.default_rng(0).integers(len(inputs.layout.groups), size=len(sample))
-    learn_groups(replace(sample, cells=made_up), inputs, settings, Folds([], len(sample)))
+    folds, outcome = Folds([], len(sample)), np.zeros(len(sample))
+    learn_groups(replace(sample, cells=made_up), inputs, settings, folds, outcome)

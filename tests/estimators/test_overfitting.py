@@ -1,16 +1,19 @@
 """cv="auto" skips the folds only for a model that cannot overfit the smallest group."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from fairlearn_plugin import PlugInClassifier, PrivatePlugInClassifier
+from fairlearn_plugin.estimators.overfitting import explained_share
 from tests.samples import people
 
 X, Y, GROUPS = people(3000)
@@ -76,3 +79,64 @@ def test_a_deterministic_rule_runs_each_model_once(monkeypatch):
         monkeypatch.setattr(kind, "predict_proba", counted)
     model.predict(X[:1])
     assert calls == [LogisticRegression, GaussianNB]
+
+
+def weak_signal(n_rows, seed):
+    """Thirty columns that tell the outcome, and almost nothing more about the group."""
+    rng = np.random.default_rng(seed)
+    groups, X = rng.integers(2, size=n_rows), rng.normal(size=(n_rows, 30))
+    X[:, 0] += 0.8 * groups
+    return X, (rng.random(n_rows) < expit(2 * X[:, 0] - 0.8)).astype(int), groups
+
+
+@pytest.mark.parametrize("group_estimator", [None, LINEAR], ids=["default", "given"])
+def test_noise_in_a_small_group_model_does_not_fake_a_closed_gap(group_estimator):
+    X_new, _, groups_new = weak_signal(100_000, seed=99)
+    gaps = []
+    for seed in range(4):
+        X, y, groups = weak_signal(3000, seed)
+        model = PlugInClassifier(LINEAR, group_estimator=group_estimator, tol=0.02, random_state=0)
+        chance = model.fit(X, y, sensitive_features=groups).predict_proba(X_new)[:, 1]
+        gaps.append(chance[groups_new == 1].mean() - chance[groups_new == 0].mean())
+    assert np.mean(gaps) < 0.02 + 0.015
+
+
+def test_the_explained_share_is_the_partial_r_squared():
+    rng = np.random.default_rng(0)
+    outcome, other, weights = rng.random((3, 500))
+    cells = (rng.random(500) < (outcome + other) / 2).astype(int)
+    proba = np.c_[2 - outcome - other, outcome + other] / 2
+
+    def unexplained(*columns):
+        design = np.column_stack([outcome, outcome**2, *columns])
+        return 1 - LinearRegression().fit(design, cells, weights).score(design, cells, weights)
+
+    expected = 1 - unexplained(other) / unexplained()
+    assert explained_share(cells, proba, outcome, weights) == pytest.approx(expected)
+
+
+def test_two_groups_that_look_alike_are_not_explained_by_a_third_that_does_not():
+    rng = np.random.default_rng(0)
+    cells, outcome, guess = rng.integers(3, size=3000), rng.random(3000), rng.random(3000)
+    proba = np.c_[cells == 0, (cells > 0) * guess, (cells > 0) * (1 - guess)]
+    assert explained_share(cells, proba, outcome, np.ones(3000)) < 0.01
+    assert explained_share(cells, np.eye(3)[cells], outcome, np.ones(3000)) > 0.99
+
+
+@pytest.mark.parametrize(("group_estimator", "n_runs"), [(LINEAR, 1), (GaussianNB(), 3)])
+def test_a_mixture_runs_the_folds_only_if_their_group_models_differ(
+    group_estimator, n_runs, monkeypatch
+):
+    X, y, groups = people(8000)
+    outcome = make_pipeline(SelectKBest(k=4), LINEAR)
+    model = PlugInClassifier(
+        outcome, "equalized_odds", group_estimator=group_estimator, randomized=True, random_state=0
+    )
+    assert model.fit(X, y, sensitive_features=groups).rule_.randomized
+    X_new, y_new, groups_new = people(100_000, seed=1)
+    calls, transform = [], SelectKBest.transform
+    monkeypatch.setattr(SelectKBest, "transform", lambda *a: calls.append(1) or transform(*a))
+    chance = pd.Series(model.predict_proba(X_new)[:, 1])
+    assert len(calls) == n_runs
+    rates = chance.groupby([y_new, groups_new]).mean().unstack()
+    assert (rates["a"] - rates["b"]).abs().max() < 0.01 + 0.03

@@ -36,11 +36,13 @@ def cases(plan: Plan) -> Iterator[Case]:
     if plan.quick:
         setups = [setup for setup in setups if setup[1:3] == ("logistic", PARITY)]
     for data, model, constraint, methods in setups:
-        n_splits = (3, 5) if model == "boosting" else (5, 10)
+        n_splits = ((3, 5) if model == "boosting" else (5, 10))[data.is_small]
+        if data in plan.many_groups:  # A gap rests on a dozen test rows, so it needs more splits.
+            n_splits = 10
         # 31 points make no grid in more dimensions than one.
         if load(data).sensitive_features.squeeze().nunique() > 2:
             methods = [name for name in methods if name != "grid-search"]
-        for split, method in product(plan.splits(n_splits[data.is_small]), methods):
+        for split, method in product(plan.splits(n_splits), methods):
             setup = {"data": str(data), "model": model, "constraint": constraint}
             run = partial(_run, data, model, constraint, method, split)
             yield Case({**setup, "method": method, "seed": split}, run, method in _PEERS)

@@ -33,28 +33,56 @@ _FAILURE_CHANCE = 0.05
 
 
 class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
-    """The private post-processing of Jagielski et al. (2019, arXiv 1812.02696).
+    """The private post-processing of Jagielski et al. (2019, arXiv 1812.02696), as a baseline.
 
-    It flips a base model's decisions at random, by group, so it needs the group at prediction.
-    The fitted object is ε-differentially private for one row's sensitive value; X and y, and the
-    value given at prediction, are not protected.
+    It flips a base model's decisions at random, by group, so it needs the group at prediction. The
+    fitted object is ε-differentially private for one row's sensitive value; X and y, and the value
+    given at prediction, are not protected. It takes two classes.
 
     Parameters
     ----------
-    tol : float
+    estimator : classifier or Pipeline, default=None
+        The base model. None picks one that takes raw data frames.
+    constraints : str, default="demographic_parity"
+        The criterion: any of `Parity` but "predictive_parity".
+    epsilon : float, default=1.0
+        The privacy loss ε of one fit. Smaller is more private, and noisier.
+    groups : list, default=None
+        Every possible group, with tuples for several columns. It is required, since reading the
+        groups from the data would reveal which occur. Include None if values can be missing.
+    tol : float, default=0.01
         Each group's noisy rates stay within this of the first group's.
-    slack : bool
-        Widen `tol` by the authors' allowance for the noise, 4·ln(4K/β) / (n·ε·q), with β = 0.05.
-
-    The other parameters are those of `PrivatePlugInClassifier`; `constraints` is a string.
+    slack : bool, default=True
+        Whether to widen `tol` by the authors' allowance for the noise, 4·ln(4K/β) / (n·ε·q). K is
+        the number of groups, β is 0.05, and q is the share of the n rows on which the smaller of
+        the two groups' rates is measured.
+    objective : str or ErrorRate, default="accuracy_score"
+        What to maximise: "accuracy_score", "balanced_accuracy_score", "selection_rate",
+        "true_positive_rate", "true_negative_rate" or fairlearn's `ErrorRate`.
+    prefit : bool, default=False
+        Whether `estimator` is already fitted. It must not have seen the groups.
+    accountant : PrivacyAccountant, default=None
+        A budget that is charged `epsilon` each time.
+    noise_seed : int, default=None
+        Seeds the noise, for tests and benchmarks only. It voids the privacy promise.
 
     Attributes
     ----------
     chances_ : ndarray of shape (2, n_groups)
-        The chance of deciding 1, by base decision and group.
+        The chance of the positive decision, by base decision and group.
+    estimator_ : estimator
+        The fitted base model.
+    classes_ : ndarray of shape (2,)
+        The sorted labels, of which the second is positive.
+    groups_ : ndarray of shape (n_groups,)
+        The sorted groups.
+    privacy_ : PrivacyRecord
+        The promise, and what was released.
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from fairlearn_plugin.baselines import DPPostProcessor
     >>> X, sex = np.linspace(-1, 1, 400)[:, None], np.tile(["f", "m"], 200)
     >>> model = DPPostProcessor(groups=["f", "m"]).fit(X, X[:, 0] > 0, sensitive_features=sex)
     >>> model.chances_.shape
@@ -92,6 +120,27 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
         self.noise_seed = noise_seed
 
     def fit(self, X: Any, y: Any, *, sensitive_features: Any) -> Self:
+        """Fit the base model, and choose the chances of flipping its decisions.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in any form that the model takes.
+        y : array-like of shape (n,)
+            The true labels.
+        sensitive_features : array-like or DataFrame of n rows
+            Each row's group, which is the value that is protected.
+
+        Returns
+        -------
+        self
+            The fitted classifier.
+
+        Raises
+        ------
+        BudgetError
+            If `accountant` cannot pay `epsilon`.
+        """
         if not isinstance(self.constraints, str):
             raise ValueError("constraints must be a string here; give the bound as tol.")
         criterion, tol = read_criterion(self.constraints), check_number(self.tol, "tol", 0, 1)
@@ -129,7 +178,20 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
         return self
 
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:
-        """The chance of each decision."""
+        """Give the chance of each decision.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+        sensitive_features : array-like or DataFrame of n rows, default=None
+            Each row's group. It is required.
+
+        Returns
+        -------
+        ndarray of shape (n, 2)
+            The chances, in the order of `classes_`.
+        """
         check_is_fitted(self)
         groups = read_known_groups(sensitive_features, self._layout, X)
         chance = self.chances_[_base_decisions(self._model, self._objective, X), groups]
@@ -140,13 +202,45 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
     def predict(
         self, X: Any, random_state: Any = None, *, sensitive_features: Any = None, keys: Any = None
     ) -> np.ndarray:
-        """Decide each row. Lots are drawn as in `PlugInClassifier.predict`."""
+        """Decide each row, by drawing lots.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+        random_state : int or generator, default=None
+            Seeds the lots. Without `keys`, None draws afresh, an integer repeats this batch's
+            draws, and a generator advances.
+        sensitive_features : array-like or DataFrame of n rows, default=None
+            Each row's group. It is required.
+        keys : array-like of shape (n,), default=None
+            Text or a number that identifies each person. A lot then depends on the key and an
+            integer `random_state` alone, so a person gets the same answer in any batch.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            The decisions, in the labels of `y`.
+        """
         chance = self.predict_proba(X, sensitive_features=sensitive_features)[:, 1]
         return self.classes_[draw_decisions(chance, random_state, keys).astype(int)]
 
     def explain(self, X: Any, *, sensitive_features: Any = None) -> pd.DataFrame:
-        """As `PlugInClassifier.explain`. The base decision is flipped by lot and no score is
-        adjusted, so `adjustment` is NaN."""
+        """Show why each row is decided as it is.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+        sensitive_features : array-like or DataFrame of n rows, default=None
+            Each row's group. It is required.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `PlugInClassifier.explain`. The base decision is flipped by lot and no
+            score is adjusted, so `adjustment` is NaN.
+        """
         chance = self.predict_proba(X, sensitive_features=sensitive_features)[:, 1]
         weight, cost = self._objective.terms
         cutoff = cost / weight if weight else float(cost >= 0)
@@ -155,7 +249,24 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None
     ) -> float:
-        """Accuracy, in expectation over the draws."""
+        """Give the accuracy, averaged over the draws.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+        y : array-like of shape (n,)
+            The true labels.
+        sample_weight : array-like of shape (n,), default=None
+            A weight for each row. None weights them equally.
+        sensitive_features : array-like or DataFrame of n rows, default=None
+            Each row's group. It is required.
+
+        Returns
+        -------
+        float
+            The expected accuracy.
+        """
         chance = self.predict_proba(X, sensitive_features=sensitive_features)[:, 1]
         return expected_accuracy(chance, y, self.classes_, 1, sample_weight)
 

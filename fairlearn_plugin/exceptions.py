@@ -12,15 +12,29 @@ _LIBRARIES = {"fairlearn_plugin", "sklearn", "joblib", "contextlib"}
 
 
 class FairnessWarning(UserWarning):
-    """The rule meets its bound, but something about it deserves a look."""
+    """A warning that something about a rule, its rows or its use deserves a look.
+
+    For example, a group is too small to measure, the rule is nearly constant, or the worst-off
+    group loses. The message says what to do about it.
+    """
 
 
 class PrivacyWarning(UserWarning):
-    """The privacy promise rests on something that the library cannot check."""
+    """A warning that the privacy promise is void, or rests on something that cannot be checked."""
 
 
 class CertificationError(ValueError):
-    """The rows cannot certify a useful rule; `rows_needed` estimates how many would."""
+    """The rows cannot certify a useful rule at the `confidence` that was asked.
+
+    It is a `ValueError`.
+
+    Parameters
+    ----------
+    message : str
+        What could not be certified, and what to do about it.
+    rows_needed : int, default=None
+        An estimate of how many rows would be enough, if there is one. It is kept as an attribute.
+    """
 
     def __init__(self, message: str, rows_needed: int | None = None) -> None:
         super().__init__(message)
@@ -28,10 +42,19 @@ class CertificationError(ValueError):
 
 
 class InfeasibleError(ValueError):
-    """No rule was found that meets the policy.
+    """No rule was found that meets all the constraints.
 
-    `conflict` lists the constraints at fault. `nearest`, unless it is None, is the whole policy
-    with nearby values that were found to work together.
+    It is a `ValueError`, and keeps `conflict` and `nearest` as attributes.
+
+    Parameters
+    ----------
+    message : str
+        What conflicts, and what to do about it.
+    conflict : list, default=None
+        The constraints at fault.
+    nearest : list, default=None
+        The whole policy with nearby values that were found to work together, ready to pass as
+        `constraints`. It is None if none were found.
     """
 
     def __init__(

@@ -19,16 +19,51 @@ __all__ = ["PlugInOptimizer", "plot_threshold_optimizer"]
 
 
 class PlugInOptimizer(NamesCounterparts, PlugInClassifier):
-    """`PlugInClassifier` with the arguments and defaults of `ThresholdOptimizer`.
+    """A `PlugInClassifier` with the arguments and defaults of fairlearn's `ThresholdOptimizer`.
 
-    Like that class it is aware, and `tol=None` means exact parity. Pass `aware=False` to predict
-    without the group. `grid_size` and `flip` are accepted and have no effect. The other
-    parameters are those of `PlugInClassifier`.
+    Like that class it needs the group at prediction, and aims at exact parity, unless you say
+    otherwise.
+
+    Parameters
+    ----------
+    estimator : classifier or Pipeline, default=None
+        The outcome model, which predicts the label. None picks one that takes raw data frames.
+    constraints : str, Moment, constraint or list, default="demographic_parity"
+        What must hold, as for `PlugInClassifier`.
+    objective : str, WorstGroup, Profit or ErrorRate, default="accuracy_score"
+        What to maximise, as for `PlugInClassifier`.
+    grid_size : int, default=1000
+        Accepted, and has no effect.
+    flip : bool, default=False
+        Accepted, and has no effect.
+    prefit : bool, default=False
+        Whether `estimator` is already fitted, on other rows.
+    predict_method : {"auto", "predict_proba", "decision_function", "predict"}, default="auto"
+        The method of `estimator` that gives the scores.
+    tol : float, default=None
+        The largest gap allowed between groups. None is exact parity.
+    aware : bool, default=True
+        Whether the rule uses each row's group at prediction. Pass False to predict without it.
+    cv : "auto", int, splitter or None, default="auto"
+        The folds that score the tuning rows, as for `PlugInClassifier`.
+    randomized : {"auto", True, False}, default="auto"
+        Whether the rule may draw lots, as for `PlugInClassifier`.
+    group_estimator : classifier, default=None
+        The group model, as for `PlugInClassifier`.
+    random_state : int or generator, default=None
+        Shuffles the folds. None is a fixed shuffle.
 
     Attributes
     ----------
-    x_metric_, y_metric_ : str
-        The rate that is equalised and the objective; for equalized odds, the two rates.
+    x_metric_ : str
+        The rate that is equalised, or the false positive rate for equalized odds.
+    y_metric_ : str
+        The objective, or the true positive rate for equalized odds.
+
+    Notes
+    -----
+    It also has the attributes of `PlugInClassifier`. Use `rule_` in place of fairlearn's
+    `interpolated_thresholder_`.
 
     Examples
     --------
@@ -78,11 +113,13 @@ class PlugInOptimizer(NamesCounterparts, PlugInClassifier):
 
     @property
     def x_metric_(self) -> str:
+        """The rate that is equalised, or the false positive rate for equalized odds."""
         check_is_fitted(self)
         return _axis_names(self.rule_)[0]
 
     @property
     def y_metric_(self) -> str:
+        """The objective, or the true positive rate for equalized odds."""
         check_is_fitted(self)
         return _axis_names(self.rule_)[1]
 
@@ -117,13 +154,16 @@ def plot_threshold_optimizer(
     Parameters
     ----------
     threshold_optimizer : fitted plug-in classifier or ThresholdOptimizer
-        fairlearn's own class is handed to fairlearn's function.
-    ax : matplotlib Axes, optional
-    show_plot : bool
-        Call `matplotlib.pyplot.show`.
+        A model of two classes with one parity. fairlearn's own class is handed to fairlearn's
+        function.
+    ax : matplotlib Axes, default=None
+        Where to draw. None makes a new figure.
+    show_plot : bool, default=True
+        Whether to call `matplotlib.pyplot.show`.
 
     Examples
     --------
+    >>> from fairlearn_plugin.postprocessing import PlugInOptimizer, plot_threshold_optimizer
     >>> from fairlearn_plugin.theory import Population
     >>> X, y, group = Population().sample(1000, random_state=0)
     >>> optimizer = PlugInOptimizer(tol=0.05).fit(X, y, sensitive_features=group)

@@ -78,22 +78,37 @@ def as_categories(column: pd.Series | np.ndarray) -> tuple[np.ndarray, list[str]
 
 
 class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
-    """Standardise a table's numbers and dates, and encode its other columns as categories.
+    """A transformer that turns a raw table, with text, dates and gaps, into model input.
 
-    A column keeps its 1,000 commonest values that occur more than once, and the rest share one
-    code. Later values are matched whatever their case or spacing, and "1" matches 1.0, unless
-    `fit` saw both spellings. A column that is largely unseen values draws a warning.
+    It standardises numbers and dates, and encodes the other columns as categories. A column keeps
+    its 1,000 commonest values that occur more than once, and the rest share one code. Later values
+    are matched whatever their case or spacing, and "1" matches 1.0, unless `fit` saw both
+    spellings. A column that is largely unseen values draws a warning.
 
     Parameters
     ----------
-    one_hot : bool
-        True gives a matrix, sparse if mostly zeros, where gaps take the mean and get a flag.
-        False gives a data frame with NaN and categorical columns, for trees. There a column with
-        over 254 categories is spread over several, and one with over 50 also gives each
-        category's mean of y, which `fit_transform` computes without the row's own label.
+    one_hot : bool, default=True
+        True gives a matrix, sparse if mostly zeros, where gaps take the mean and get a flag. False
+        gives a data frame with NaN and categorical columns, for trees. There a column with over 254
+        categories is spread over several, and one with over 50 also gives each category's mean of
+        y, which `fit_transform` computes without the row's own label.
+
+    Attributes
+    ----------
+    scales_ : dict
+        By the position of each numeric column: its mean, its standard deviation, and whether it had
+        gaps.
+    categories_ : dict
+        By the position of each other column: the values that it keeps, as text.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray of str
+        The names of those columns, if they have names.
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from fairlearn_plugin.preprocessing import TableEncoder
     >>> encoder = TableEncoder().fit(pd.DataFrame({"job": ["Nurse", "Nurse", "Cook", "Cook"]}))
     >>> encoder.transform(pd.DataFrame({"job": [" nurse", "COOK"]}))
     array([[0., 1., 0.],
@@ -104,6 +119,20 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
         self.one_hot = one_hot
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn each column's scale or categories.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n, n_features)
+            The raw table.
+        y : array-like of shape (n,), default=None
+            The labels. They are used only with `one_hot=False`, for the means of categories.
+
+        Returns
+        -------
+        self
+            The fitted encoder.
+        """
         frame = as_frame(X)
         validate_data(self, X, skip_check_array=True)
         self.scales_: dict[int, tuple[float, float, bool]] = {}
@@ -123,9 +152,35 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and encode the same rows without letting a row's own label into its features.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n, n_features)
+            The raw table.
+        y : array-like of shape (n,), default=None
+            The labels. They are used only with `one_hot=False`, for the means of categories.
+
+        Returns
+        -------
+        ndarray, sparse matrix or DataFrame
+            The encoded rows, in the form that `one_hot` chooses.
+        """
         return self.fit(X, y)._encode(as_frame(X), y)
 
     def transform(self, X: Any) -> Any:
+        """Encode new rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n, n_features)
+            A table with the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray, sparse matrix or DataFrame
+            The encoded rows, in the form that `one_hot` chooses.
+        """
         check_is_fitted(self)
         frame = as_frame(X)
         validate_data(self, X, skip_check_array=True, reset=False)

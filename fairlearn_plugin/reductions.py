@@ -41,9 +41,15 @@ class Predictor(PlainState, NamesCounterparts, ClassifierMixin, BaseEstimator):
     It is a fitted classifier that cannot be trained again, like a `FrozenEstimator`. The bound
     holds for the whole mixture, and need not hold for one member.
 
+    Parameters
+    ----------
+    model : PlugInReduction
+        A fitted reduction that has been narrowed to this member. `predictors_` supplies it.
+
     Examples
     --------
     >>> from fairlearn.reductions import DemographicParity
+    >>> from fairlearn_plugin.reductions import PlugInReduction
     >>> from fairlearn_plugin.theory import Population
     >>> X, y, group = Population().sample(1000, random_state=0)
     >>> reduction = PlugInReduction(None, DemographicParity()).fit(X, y, sensitive_features=group)
@@ -60,18 +66,36 @@ class Predictor(PlainState, NamesCounterparts, ClassifierMixin, BaseEstimator):
 
     @property
     def classes_(self) -> np.ndarray:
+        """The sorted labels."""
         return self.model.classes_
 
     @property
     def n_features_in_(self) -> int:
+        """The number of columns of X in the fit."""
         return int(self.model.n_features_in_)
 
     @property
     def feature_names_in_(self) -> np.ndarray:
+        """The names of the columns of X in the fit, if they had names."""
         return self.model.feature_names_in_
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Change nothing, and say so. Calibration calls this."""
+        """Change nothing, and warn of that. It exists because calibration calls it.
+
+        Parameters
+        ----------
+        X : array-like
+            Ignored.
+        y : array-like
+            Ignored.
+        sample_weight : array-like, default=None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The same predictor.
+        """
         warn_user(
             "A member of predictors_ is not trained again, so these rows change nothing and "
             "should be new to it. Wrap it in sklearn.frozen.FrozenEstimator to say so.",
@@ -80,22 +104,70 @@ class Predictor(PlainState, NamesCounterparts, ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any, *, keys: Any = None) -> np.ndarray:
+        """Decide each row by this member's threshold.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+        keys : array-like of shape (n,), default=None
+            Checked as for `PlugInClassifier.predict`. They change nothing, as a member draws no
+            lots.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            The decisions, in the labels of `y`.
+        """
         return self.model.predict(X, keys=keys)
 
     def explain(self, X: Any) -> pd.DataFrame:
+        """Show why this member decides each row as it does.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `PlugInClassifier.explain`.
+        """
         return self.model.explain(X)
 
     def predict_proba(self, X: Any) -> Floats:
-        """The score on a scale that crosses 0.5 at the threshold. Calibrate it to get a risk.
+        """Give the score on a scale from 0 to 1 that crosses 0.5 at the threshold.
 
-        Of more than two classes, the one that is decided has the highest.
+        Calibrate it to get the probability of the outcome.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n, n_classes)
+            A column for each of `classes_`. The class that is decided has the highest value.
         """
         # The factor gives a slope of 1 there, so that a step in the score is one in this.
         score = 4 * self.decision_function(X)
         return softmax(score, axis=1) if score.ndim == 2 else np.c_[1 - expit(score), expit(score)]
 
     def decision_function(self, X: Any) -> Floats:
-        """The score that the threshold cuts at 0."""
+        """Give the score that the threshold cuts at 0.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, n_classes)
+            The scores, as `PlugInClassifier.decision_function` gives them.
+        """
         return self.model.decision_function(X)
 
     def __sklearn_clone__(self) -> Self:
@@ -116,27 +188,60 @@ class Predictor(PlainState, NamesCounterparts, ClassifierMixin, BaseEstimator):
 
 
 class PlugInReduction(NamesCounterparts, PlugInClassifier):
-    """`PlugInClassifier` with the arguments and defaults of `ExponentiatedGradient`.
+    """A `PlugInClassifier` with the arguments and defaults of fairlearn's `ExponentiatedGradient`.
 
-    Like that class it is blind. `eps`, `max_iter`, `nu`, `eta0` and `run_linprog_step` are
-    accepted and have no effect: the bound is the Moment's. `sample_weight_name` is the keyword
-    under which `estimator` receives `sample_weight`. The other parameters are those of
-    `PlugInClassifier`.
+    Like that class, it does not need the group at prediction.
+
+    Parameters
+    ----------
+    estimator : classifier, Pipeline or None
+        The outcome model, which predicts the label. None picks one that takes raw data frames.
+    constraints : Moment, str, constraint or list
+        A fairlearn parity Moment, such as `DemographicParity(difference_bound=0.02)`, which holds
+        the bound, or anything else that `PlugInClassifier` takes.
+    objective : ErrorRate, str, WorstGroup or Profit, default=None
+        What to maximise, as for `PlugInClassifier`. None is accuracy.
+    eps : float, default=0.01
+        Accepted, and has no effect: the bound is the Moment's.
+    max_iter : int, default=50
+        Accepted, and has no effect.
+    nu : float, default=None
+        Accepted, and has no effect.
+    eta0 : float, default=2.0
+        Accepted, and has no effect.
+    run_linprog_step : bool, default=True
+        Accepted, and has no effect.
+    sample_weight_name : str, default="sample_weight"
+        The keyword under which `estimator` receives `sample_weight`.
+    cv : "auto", int, splitter or None, default="auto"
+        The folds that score the tuning rows, as for `PlugInClassifier`.
+    randomized : {"auto", True, False}, default="auto"
+        Whether the rule may draw lots, as for `PlugInClassifier`.
+    group_estimator : classifier, default=None
+        The group model, as for `PlugInClassifier`.
+    random_state : int or generator, default=None
+        Shuffles the folds. None is a fixed shuffle.
 
     Attributes
     ----------
-    predictors_, weights_ : pandas.Series
-        Deterministic predictors, and the chance that each decides a row.
+    predictors_ : Series of Predictor
+        The deterministic predictors that the rule mixes.
+    weights_ : Series of float
+        The chance that each of them decides a row.
     best_gap_ : float
-        The solver's duality gap: its estimate of how much lower the error on the tuning rows
-        could be within the bound. The gap between groups is `gap_`.
+        The solver's duality gap, which is not the gap between groups.
     n_oracle_calls_ : int
         The number of models that were fitted.
+
+    Notes
+    -----
+    It also has the attributes of `PlugInClassifier`.
 
     Examples
     --------
     >>> from fairlearn.reductions import DemographicParity
     >>> from sklearn.linear_model import LogisticRegression
+    >>> from fairlearn_plugin.reductions import PlugInReduction
     >>> PlugInReduction(LogisticRegression(), DemographicParity(difference_bound=0.02)).aware
     False
     """
@@ -189,6 +294,7 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
 
     @property
     def predictors_(self) -> pd.Series:
+        """A Series of the deterministic predictors that the rule mixes, each a `Predictor`."""
         members = [
             Predictor(self._narrowed_to(models, rule)) for _, models, rule in self._members()
         ]
@@ -196,10 +302,16 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
 
     @property
     def weights_(self) -> pd.Series:
+        """A Series of the chance that each of `predictors_` decides a row."""
         return pd.Series([weight for weight, *_ in self._members()])
 
     @property
     def best_gap_(self) -> float:
+        """The solver's duality gap, which is not the gap between groups.
+
+        It estimates how much lower the error on the tuning rows could be within the bound. The gap
+        between groups is `gap_`.
+        """
         # Our objective scales the two costs to a mean of 1, and fairlearn's does not.
         costs = self.objective
         scale = (costs.fp_cost + costs.fn_cost) / 2 if isinstance(costs, ErrorRate) else 1
@@ -208,6 +320,7 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
 
     @property
     def n_oracle_calls_(self) -> int:
+        """The number of models that were fitted."""
         self._require_record()
         return int(self._n_model_fits or 0)
 

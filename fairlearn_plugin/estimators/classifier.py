@@ -17,75 +17,117 @@ from .rows import Inputs, Rows, count_rows
 
 
 class PlugInClassifier(BasePlugIn):
-    """Make a classifier fair by thresholding a score built from two probability models.
+    """A classifier whose decisions meet a fairness bound, built around any model.
+
+    It fits an outcome model, which predicts the label, and a group model, which predicts the group.
+    It then finds the rule on their probabilities that does best by `objective` while meeting
+    `constraints` on the tuning rows, which are the rows of `fit` on which the rule is chosen. By
+    default the rule is blind: it needs the groups in `fit`, and not in `predict`.
 
     Parameters
     ----------
-    estimator : classifier or Pipeline, optional
-        The outcome model; X reaches it untouched, with a frame's columns in the order of the
-        fit. None picks one that takes raw data frames.
-    constraints : str, fairlearn parity Moment, constraint, or a list of them
-        "demographic_parity", "equal_opportunity", "equalized_odds", "error_rate_parity" or any
-        other `ThresholdOptimizer` string. A Moment brings its own bound. A list of `Parity`,
-        `Limit`, `GroupLimit` and `NoHarm` is a policy; an empty one constrains nothing.
-    objective : str, WorstGroup, Profit or fairlearn ErrorRate
-        "f1_score", "matthews_corrcoef", "precision" or any `ThresholdOptimizer` string.
-    tol : float, optional
-        Largest rate minus smallest. It is 0.01 if no bound of any kind is given.
-    min_ratio : float, optional
-        Smallest rate over largest.
-    confidence : float, optional
-        Certify every bound and limit for the population, on half of the rows.
-    trade_off, group_cost, tie_probability : float, optional
-        The paper's Algorithm 1 in place of a bound, for two groups.
-    aware : bool
-        Use each row's group at prediction.
-    group_estimator : classifier, optional
-        The group model. None is a small, penalised one that shares `estimator`'s preprocessing.
-    cv : "auto", int, splitter or None
-        Folds for the scores that tune the rule. None tunes on the training rows, and "auto" does
-        so only for a model that has too few coefficients to overfit the smallest group.
-    prefit : bool
-        `estimator` is already fitted, on other rows.
-    predict_method : {"auto", "predict_proba", "decision_function", "predict"}
-        Scores are calibrated on the tuning rows, unless they are accurate probabilities already.
-    randomized : {"auto", True, False}
-        "auto" is deterministic where that loses at most 0.001 of the objective.
-    pos_label : label, optional
-        The positive label; by default the greater of the two.
-    n_jobs : int, optional
-        Folds fitted at once, through joblib.
-    random_state : int or generator, optional
-        Shuffles the folds and does not affect `predict`. None is a fixed shuffle.
-    verbose : bool
-        Show progress on standard error.
+    estimator : classifier or Pipeline, default=None
+        The outcome model. X reaches it untouched, with a frame's columns in the order of the fit.
+        None picks one that takes raw data frames: gradient boosting for a table of 10,000 rows or
+        more, and otherwise logistic regression.
+    constraints : str, Moment, constraint or list, default="demographic_parity"
+        What must hold. A string names the rates that must agree between groups:
+        "demographic_parity", "equal_opportunity", "equalized_odds" or another criterion of
+        `Parity`. A fairlearn parity Moment brings its own bound. A list of `Parity`, `Limit`,
+        `GroupLimit` and `NoHarm` is a policy, all of which must hold, and an empty list constrains
+        nothing.
+    objective : str, WorstGroup, Profit or ErrorRate, default="accuracy_score"
+        What to maximise. The strings are "accuracy_score", "balanced_accuracy_score", "f1_score",
+        "matthews_corrcoef", "precision", "selection_rate", "true_positive_rate" and
+        "true_negative_rate". "precision" needs a lower limit on selection or recall among the
+        constraints. fairlearn's `ErrorRate(costs=...)` weights the two kinds of mistake. More than
+        two classes take only the two accuracies.
+    tol : float, default=None
+        The largest gap allowed, which is the highest group's rate minus the lowest. It is the bound
+        of each parity that has none of its own, and is 0.01 if no bound of any kind is given.
+    min_ratio : float, default=None
+        In place of `tol`, the least ratio allowed of the lowest group's rate to the highest. The
+        four-fifths rule is 0.8.
+    confidence : float, default=None
+        A probability such as 0.95 with which to certify every bound and limit for the population,
+        and not only for the tuning rows. The models are then fitted on half of the rows, and the
+        rule is tested on the other half. It needs two classes and independent rows, with no
+        `sample_weight` or `control_features`.
+    trade_off : float, default=None
+        In place of a bound, the fixed weight λ of fairness in the paper's Algorithm 1. It covers
+        two groups, under demographic parity or equal opportunity.
+    group_cost : float, default=None
+        With `trade_off`, the paper's cost c̄, from 0 to 1. None is the second group's share of the
+        rows on which the rate is measured.
+    tie_probability : float, default=0.0
+        With `trade_off`, the chance of the positive decision for a row whose score is exactly 0.
+    aware : bool, default=False
+        Whether the rule uses each row's group at prediction. If it does, `predict` needs
+        `sensitive_features`.
+    group_estimator : classifier, default=None
+        The group model. None is a small, penalised one that shares the preprocessing of
+        `estimator`.
+    cv : "auto", int, splitter or None, default="auto"
+        The folds that give each tuning row a score from a model that did not train on it. None
+        tunes on the training rows, and "auto" does so only for a model that has too few
+        coefficients to overfit the smallest group.
+    prefit : bool, default=False
+        Whether `estimator` is already fitted, on other rows.
+    predict_method : {"auto", "predict_proba", "decision_function", "predict"}, default="auto"
+        The method of `estimator` that gives the scores. They are calibrated on the tuning rows,
+        unless they are accurate probabilities already.
+    randomized : {"auto", True, False}, default="auto"
+        Whether the rule may draw lots, by mixing several thresholds. "auto" is deterministic where
+        that loses at most 0.001 of the objective.
+    pos_label : label, default=None
+        The positive label. None is the greater of the two.
+    n_jobs : int, default=None
+        How many folds to fit at once, through joblib.
+    random_state : int or generator, default=None
+        Shuffles the folds, and does not affect `predict`. None is a fixed shuffle.
+    verbose : bool, default=False
+        Whether to show progress on standard error.
 
     Attributes
     ----------
-    classes_, groups_ : ndarray
-        Sorted labels and groups.
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    groups_ : ndarray of shape (n_groups,)
+        The sorted groups.
     estimator_ : estimator
-        The outcome model fitted on all rows. `estimate_probabilities` gives calibrated risks.
+        The fitted outcome model. Its own scores may be uncalibrated, and `estimate_probabilities`
+        gives the calibrated ones.
     rule_ : Rule
-    tol_, gap_ : float
-        The tolerance (None for any other kind of bound), and the largest gap of any parity on
-        the tuning rows, which is NaN if there is no parity.
+        The rule that turns the models' probabilities into decisions.
+    tol_ : float or None
+        The gap that was allowed. It is None for any other kind of bound.
+    gap_ : float
+        The largest gap of any parity on the tuning rows. It is NaN if there is no parity.
     gap_interval_ : (float, float)
-        An approximate 95% interval for that gap on new people. `confidence` is the guarantee.
+        An approximate 95% interval for that gap on new people. For a guarantee, use `confidence`.
     checks_ : DataFrame
-        A row for each constraint: what was `asked` and `reached`, whether it `binds`, and its
-        `price`, which is how fast the objective improves as it is loosened.
+        What each constraint asked, what the rule reached, and what it cost.
     impact_ : DataFrame
-        A row for each group: its rates under the plain rule and this one, and the shares who
-        `gain` and `lose` a positive decision.
+        Each group's rates before and after, and the shares who gain and lose.
     randomized_ : bool
-        Whether `predict` draws.
+        Whether `predict` draws lots.
     certificate_ : Certificate
-        Only with `confidence`.
+        What was certified. It is set only with `confidence`.
+    n_features_in_ : int
+        The number of columns of X, if it has columns.
+    feature_names_in_ : ndarray of str
+        The names of those columns, if they have names.
+
+    See Also
+    --------
+    fit_frontier : Rules for many bounds, from one fit of the models.
+    fit_rule : A rule for scores that were made elsewhere.
+    metric_frame : Each group's rates on new rows.
 
     Examples
     --------
     >>> import numpy as np
+    >>> from fairlearn_plugin import PlugInClassifier
     >>> rng = np.random.default_rng(0)
     >>> group = rng.integers(2, size=2000)
     >>> X = rng.normal(size=(2000, 2)) + np.c_[2 * group, 0 * group]

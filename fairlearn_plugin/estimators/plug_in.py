@@ -66,21 +66,44 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         sample_weight: Any = None,
         **fit_params: Any,
     ) -> Self:
-        """Learn the probabilities and tune the rule. A fit that fails changes nothing.
+        """Fit the models, and find the best rule that meets the constraints.
+
+        If the fit fails, the classifier is left as it was.
 
         Parameters
         ----------
-        X : whatever `estimator` takes
-        y : array of shape (n,)
-            From 2 to 50 labels of any type.
-        sensitive_features : column or table of n rows
-            Each distinct row is a group.
-        control_features : column or table of n rows, optional
-            The bound is met within each stratum. They are not needed at prediction.
-        sample_weight : array of shape (n,), optional
-            Counts in the objective and the rates, and in the models that take weights.
-        **fit_params
-            Passed to the outcome estimator's `fit`, but `groups` goes to a `cv` that uses it.
+        X : array-like or DataFrame of n rows
+            The features, in any form that `estimator` takes.
+        y : array-like of shape (n,)
+            The labels: from 2 to 50 different values, of any type.
+        sensitive_features : array-like or DataFrame of n rows
+            Each row's group. With several columns, each combination of values is a group.
+        control_features : array-like or DataFrame of n rows, default=None
+            Splits the rows into strata, one for each value, so that the bound is met within each
+            stratum. They are not needed at prediction. The private classifiers refuse them.
+        sample_weight : array-like of shape (n,), default=None
+            Row weights, which count in the objective, in the rates and in the models that take
+            weights. The private classifiers refuse them.
+        **fit_params : dict
+            Passed to the outcome model's `fit`, except that `groups` goes to a `cv` that uses it.
+
+        Returns
+        -------
+        self
+            The fitted classifier.
+
+        Raises
+        ------
+        InfeasibleError
+            If no rule was found that meets the constraints.
+        CertificationError
+            If `confidence` is set and the rows cannot certify a useful rule.
+
+        Warns
+        -----
+        FairnessWarning
+            If the rule deserves a second look, as when a group is small or the worst-off group
+            loses.
         """
         evidence = self.learn_and_score(
             X,
@@ -96,11 +119,17 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         return self.adopt(evidence, certify(evidence, settings))
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """The metadata that this classifier asks for, with that of `estimator` and `cv`."""
+        """Tell scikit-learn which metadata this classifier, its `estimator` and its `cv` ask for.
+
+        Returns
+        -------
+        MetadataRouter
+            The requests. `sensitive_features` is requested by default.
+        """
         return metadata_router(self)
 
     def read_settings(self) -> Settings:
-        """The parameters, checked."""
+        """For the package's own use: the parameters, checked."""
         return read_settings(self)
 
     def learn_and_score(
@@ -113,11 +142,14 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         sample_weight: Any = None,
         **fit_params: Any,
     ) -> Evidence:
-        """The steps of `fit` that do not depend on the bound. This object is left as it is."""
+        """For the package's own use: the steps of `fit` that do not depend on the bound.
+
+        This object is left as it is.
+        """
         raise NotImplementedError
 
     def adopt(self, evidence: Evidence, solution: Solution) -> Self:
-        """The end of `fit`: give the warnings, and only then replace the fitted state."""
+        """For the package's own use: the end of `fit`, which warns and only then sets the state."""
         concerns, inputs = (*evidence.concerns, *solution.concerns), evidence.inputs
         interval = interval_of(evidence, solution, self.read_settings())
         warn(concerns)
@@ -139,7 +171,10 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         return self
 
     def unfitted_copy(self) -> Self:
-        """A copy that shares the parameters: `clone` would drop a prefit estimator's fit."""
+        """For the package's own use: a copy that shares the parameters.
+
+        `clone` would drop a prefit estimator's fit.
+        """
         twin = object.__new__(type(self))
         twin.__dict__ = dict(vars(self))
         twin._forget_fit()
@@ -147,7 +182,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
 
     @property
     def pos_label_(self) -> Any:
-        """The label that the fit took as positive; None with more than two classes."""
+        """The label that the fit took as positive, or None with more than two classes."""
         check_is_fitted(self)
         return self.classes_.tolist()[self._positive_index] if len(self.classes_) == 2 else None
 
@@ -159,13 +194,19 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
 
     @property
     def checks_(self) -> pd.DataFrame:
-        """A row for each constraint: what was asked and reached, if it binds, and its price."""
+        """A DataFrame of what each constraint asked, what the rule reached, and what it cost.
+
+        Its columns are those of `Rule.checks_table`.
+        """
         check_is_fitted(self)
         return self.rule_.checks_table
 
     @property
     def impact_(self) -> pd.DataFrame:
-        """A row for each group: its rates under the plain rule and this one, and who moves."""
+        """A DataFrame of each group's rates before and after, and the shares who gain and lose.
+
+        Its columns are those of `Rule.impact`.
+        """
         check_is_fitted(self)
         return self.rule_.impact
 
@@ -195,11 +236,28 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     def predict(
         self, X: Any, random_state: Any = None, *, sensitive_features: Any = None, keys: Any = None
     ) -> np.ndarray:
-        """Decide each row, in the labels of `y`.
+        """Decide each row.
 
-        Lots are drawn only if `randomized_`. With `keys`, one for each person, a lot depends on
-        the key and an integer `random_state` alone, so a person gets one answer in any batch.
-        Without them, None draws afresh, an integer reproduces this batch, and a generator advances.
+        Lots are drawn only if `randomized_` is True. Otherwise `random_state` and `keys` change
+        nothing.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+        random_state : int or generator, default=None
+            Seeds the lots. Without `keys`, None draws afresh, an integer repeats this batch's
+            draws, and a generator advances.
+        sensitive_features : array-like or DataFrame of n rows, default=None
+            Each row's group. Only an aware rule needs it.
+        keys : array-like of shape (n,), default=None
+            Text or a number that identifies each person. A lot then depends on the key and an
+            integer `random_state` alone, so a person gets the same answer in any batch.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            The decisions, in the labels of `y`.
         """
         chance = self._chance(X, sensitive_features)
         return self._labels(decide(chance, self.randomized_, random_state, keys))
@@ -207,33 +265,102 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     def predict_top(
         self, X: Any, k: int, *, sensitive_features: Any = None, keys: Any = None
     ) -> np.ndarray:
-        """Give the positive label to exactly the `k` rows with the highest score s(x).
+        """Give the positive label to exactly the `k` rows with the highest score.
 
-        The ranking is fair only near the share that the rule was fitted to select, and warns far
-        from it. Ties go by `keys`, or else by a fixed shuffle.
+        Use it for a fixed number of places. It needs two classes.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+        k : int
+            How many rows to select, from 0 to n.
+        sensitive_features : array-like or DataFrame of n rows, default=None
+            Each row's group. Only an aware rule needs it.
+        keys : array-like of shape (n,), default=None
+            Text or a number that identifies each person, by which ties are broken. With None they
+            are broken by a fixed shuffle.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            The decisions, in the labels of `y`.
+
+        Warns
+        -----
+        FairnessWarning
+            If k / n is far from the share that the rule was fitted to select, since the ranking is
+            fair only near that share, or if the rule meets its bound by drawing lots.
         """
         views = self._views(X, sensitive_features)
         return self._labels(select_top(self.rule_, views, k, keys))
 
     def explain(self, X: Any, *, sensitive_features: Any = None) -> pd.DataFrame:
-        """Why each row is decided as it is, in a frame on X's index.
+        """Show why each row is decided as it is. It needs two classes.
 
-        `risk` is the probability of the positive label, `cutoff` the threshold with no constraint,
-        and `adjustment` what the constraints add. A deterministic rule gives the positive label
-        where `risk + adjustment > cutoff`. `chance` is the probability of that decision.
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+        sensitive_features : array-like or DataFrame of n rows, default=None
+            Each row's group. Only an aware rule needs it.
+
+        Returns
+        -------
+        DataFrame
+            A row for each row of X, on its index. `risk` is the probability of the positive label,
+            `cutoff` is the threshold with no constraint, and `adjustment` is what the constraints
+            add. A deterministic rule gives the positive label where `risk + adjustment > cutoff`.
+            `chance` is the probability of that decision.
         """
         views = self._views(X, sensitive_features)
         return explain_rule(self.rule_, views, X)
 
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:
-        """The chance of each decision, in the order of `classes_`. It is not a risk."""
+        """Give the chance of each decision, which is 0 or 1 unless the rule draws lots.
+
+        It is not the probability of the outcome. For that, use `estimate_probabilities`.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+        sensitive_features : array-like or DataFrame of n rows, default=None
+            Each row's group. Only an aware rule needs it.
+
+        Returns
+        -------
+        ndarray of shape (n, n_classes)
+            The chances, in the order of `classes_`.
+        """
         chance = self._chance(X, sensitive_features)
         if chance.ndim == 2:
             return chance
         return np.c_[1 - chance, chance] if self._positive_index else np.c_[chance, 1 - chance]
 
     def plain_chance(self, X: Any, *, sensitive_features: Any = None) -> Floats:
-        """Each row's chance of the positive label under the plain rule, as in `impact_`."""
+        """Give each row's chance of the positive decision under the plain rule.
+
+        The plain rule keeps each `Limit` and drops every other constraint. It is the rule that
+        `impact_` compares with.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+        sensitive_features : array-like or DataFrame of n rows, default=None
+            Each row's group. Only an aware rule needs it.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, n_classes)
+            The chances, with a column for each class if there are more than two.
+
+        Raises
+        ------
+        ValueError
+            If the model was fitted by version 0.1, which did not record the plain rule.
+        """
         views = self._views(X, sensitive_features)
         if not self.rule_.plain_thresholds:
             raise ValueError("Version 0.1 did not record the plain rule; fit the model again.")
@@ -241,9 +368,23 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         return mean_chance(plain, views)
 
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
-        """The score s(x), positive for `classes_[1]`, or one for each of many classes.
+        """Give the score that the rule cuts at 0.
 
-        For a mixture it only ranks.
+        For a rule that draws lots it is a mean score, which only ranks the rows: cutting it at 0
+        does not keep the bound.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+        sensitive_features : array-like or DataFrame of n rows, default=None
+            Each row's group. Only an aware rule needs it.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, n_classes)
+            The scores. Of two classes, a positive score favours `classes_[1]`. With more, there is
+            a column for each.
         """
         views = self._views(X, sensitive_features)
         score = mean_score(self.rule_, views)
@@ -252,9 +393,25 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     def estimate_probabilities(
         self, X: Any, *, sensitive_features: Any = None
     ) -> tuple[Floats, Floats | dict[int, Floats]]:
-        """The risk of the positive label and the group probabilities, as `rule_` takes them.
+        """Give the models' probabilities of the outcome and of each group, as `rule_` takes them.
 
-        Where the rule draws among fold models, these are their means.
+        Where the rule draws among the models of several folds, these are their means.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+        sensitive_features : array-like or DataFrame of n rows, default=None
+            Each row's group. Only an aware rule needs it.
+
+        Returns
+        -------
+        scores : ndarray of shape (n,) or (n, n_classes)
+            The probability of the positive label, or of each of more than two classes.
+        group_proba : ndarray of shape (n, n_groups), or dict
+            The probability of each group. Where the rule has a group model for each label, it is a
+            dict of such arrays, with the keys 0 and 1 for the negative and the positive label, or
+            the labels themselves if there are more than two.
         """
         views = self._views(X, sensitive_features)
         outcome = np.sum([weight * view.outcome for weight, view in views], axis=0)
@@ -269,12 +426,35 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None
     ) -> float:
-        """Accuracy, in expectation over a mixture's draws."""
+        """Give the accuracy, averaged over the draws if the rule draws lots.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+        y : array-like of shape (n,)
+            The true labels.
+        sample_weight : array-like of shape (n,), default=None
+            A weight for each row. None weights them equally.
+        sensitive_features : array-like or DataFrame of n rows, default=None
+            Each row's group. Only an aware rule needs it.
+
+        Returns
+        -------
+        float
+            The expected accuracy, whatever the classifier's `objective` is.
+        """
         chance = self._chance(X, sensitive_features)
         return expected_accuracy(chance, y, self.classes_, self._positive_index, sample_weight)
 
     def summary(self) -> str:
-        """What was asked, what binds, what it cost, and who gains and loses, in plain words."""
+        """Say in plain words what was asked, what it cost, and who gains and loses.
+
+        Returns
+        -------
+        str
+            Several lines, to be printed. They include the warnings of the fit.
+        """
         check_is_fitted(self)
         sight = "needs the group" if self.aware_ else "does not need the group"
         kind = "randomized" if self.randomized_ else "deterministic"

@@ -31,25 +31,38 @@ class AuditFindings(PlainState):
 
     @property
     def verdict(self) -> str:
+        """The verdict on all the bounds together: "within", "outside" or "undecided"."""
         return verdict_of(self.measured)
 
     @property
     def checks(self) -> pd.DataFrame:
+        """A DataFrame of the figure and the verdict for each bound.
+
+        Each row has the `figure` (such as "gap" or "ratio") of a `metric` between the groups of
+        `by`, what was `asked` and `reached`, its limits `low` and `high`, and a `verdict`.
+        """
         return checks_frame(self.measured, self.tally.names)
 
     @property
     def groupings(self) -> list[Columns]:
-        """Each column, the combinations that a bound names, and all of them together."""
+        """For the package's own use: each column, the combinations in a bound, and all together."""
         columns = self.tally.all_columns
         named = [check.by for check in self.measured if check.by]
         return list(dict.fromkeys([*((at,) for at in columns), *named, columns]))
 
     @property
     def rates(self) -> list[Rate]:
+        """For the package's own use: the kinds of rate that the bounds are about."""
         return list(dict.fromkeys(check.rate for check in self.measured))
 
     @property
     def table(self) -> pd.DataFrame:
+        """A DataFrame of each group's rates, with their intervals.
+
+        It has a row for each `metric` and `group`, `by` each sensitive column and by their
+        combinations. The `rate` is `count` of `rows`, with the interval `low` to `high`, and
+        `ratio` is its share of the highest rate.
+        """
         parts = [
             group_rates(self.tally.by(by), rate, self.confidence)
             for by in self.groupings
@@ -59,6 +72,7 @@ class AuditFindings(PlainState):
 
     @property
     def metric_frame(self) -> MetricFrame:
+        """The same counts as a fairlearn `MetricFrame`."""
         tally = self.tally.by(self.tally.all_columns)
         labels = tuple(cell if len(cell) > 1 else cell[0] for cell in tally.cells)
         groups = Groups(np.arange(len(labels)), labels, self.tally.names)
@@ -67,6 +81,7 @@ class AuditFindings(PlainState):
 
     @property
     def warnings(self) -> list[str]:
+        """A list of the warnings that the audit gave."""
         found = []
         if n_missing := int(self.tally.by(self.tally.all_columns).table[-1].sum()):
             found.append(

@@ -37,34 +37,41 @@ def audit(
 ) -> "Audit":
     """Say whether decisions are within a fairness bound, outside it, or too few to tell.
 
-    The verdict is about the population that the rows were drawn from. The rows must be independent,
-    and not those that the model was fitted on. The true groups are read, so this is not private.
+    The decisions may come from any model, or from people. The verdict is about the population that
+    the rows were drawn from. The rows must be independent, and not those that the model was fitted
+    on. The true groups are read, so this is not private.
 
     Parameters
     ----------
-    y_pred : array of shape (n,)
+    y_pred : array-like of shape (n,)
         The decisions, as labels of any type. With more than two, every class is judged.
-    sensitive_features : column or table of n rows
-        The verdict is on the combinations of the columns, unless `constraints` says otherwise.
-    y_true : array of shape (n,), optional
+    sensitive_features : array-like or DataFrame of n rows
+        Each row's group. The verdict is on the combinations of the columns, unless `constraints`
+        says otherwise.
+    y_true : array-like of shape (n,), default=None
         The outcomes, in the same labels. Demographic parity does not need them.
-    constraints : str, Parity or list
-        As for `PlugInClassifier`, but without `NoHarm`.
-    tol, min_ratio : float, optional
-        The largest gap between groups, or the least ratio of the lowest rate to the highest.
-        With neither, `min_ratio` is 0.8, the four-fifths rule.
-    pos_label : label, optional
-        The decision that is the benefit. It is required unless the labels are a conventional
-        pair, such as 1 and 0 or "yes" and "no". More than two classes take none.
-    confidence : float
-        The chance of a wrong "within", or of a wrong "outside", is at most 1 − `confidence`.
+    constraints : str, constraint or list, default="demographic_parity"
+        What to check, as for `PlugInClassifier`, but without `NoHarm`.
+    tol : float, default=None
+        The largest gap allowed between groups.
+    min_ratio : float, default=None
+        In place of `tol`, the least ratio allowed of the lowest group's rate to the highest. With
+        neither it is 0.8, the four-fifths rule.
+    pos_label : label, default=None
+        The decision that is the benefit. It is required unless the labels are a conventional pair,
+        such as 1 and 0 or "yes" and "no". More than two classes take none.
+    confidence : float, default=0.95
+        Between 0.5 and 1. The chance of a wrong "within", or of a wrong "outside", is at most 1 −
+        `confidence`.
 
     Returns
     -------
     Audit
+        The verdict and the figures behind it.
 
     Examples
     --------
+    >>> from fairlearn_plugin import audit
     >>> sex = ["f"] * 400 + ["m"] * 400
     >>> hired = [1] * 100 + [0] * 300 + [1] * 200 + [0] * 200
     >>> result = audit(hired, sensitive_features=sex)
@@ -110,28 +117,39 @@ def _require_no_labels(checks: Iterable[Measurement]) -> None:
 
 
 class Audit(AuditFindings):
-    """What `audit` found. It keeps counts, and no rows.
+    """The verdict on some decisions and the figures behind it, as `audit` returns them.
+
+    Printing it gives tables, as does showing it in a notebook. It keeps counts, and no rows.
 
     Attributes
     ----------
     verdict : {"within", "outside", "undecided"}
+        The verdict on all the bounds together.
     checks : DataFrame
-        A row for each bound: the `figure` (such as "gap" or "ratio") of a `metric` between the
-        groups of `by`, what was `asked` and `reached`, its limits `low` and `high`, and a
-        `verdict`.
+        The figure and the verdict for each bound.
     table : DataFrame
-        A row for each `metric` and `group`, `by` each sensitive column and by their combinations.
-        The `rate` is `count` of `rows`, with the interval `low` to `high`, and `ratio` is its
-        share of the highest rate.
-    metric_frame : fairlearn MetricFrame
+        Each group's rates, with their intervals.
+    metric_frame : MetricFrame
+        The same counts as a fairlearn `MetricFrame`.
     warnings : list of str
-    confidence, pos_label
+        The warnings that the audit gave.
+    confidence : float
+        The confidence that was asked.
+    pos_label : label or None
+        The decision that was taken as the benefit, or None with more than two classes.
     """
 
     def to_html(self, path: str | Path, *, source: str = "", notes: Iterable[str] = ()) -> None:
-        """Write a self-contained report. If that fails, a file already at `path` is kept.
+        """Write a report as one self-contained HTML file.
 
-        `source` names the data, and `notes` are listed with the warnings.
+        Parameters
+        ----------
+        path : str or Path
+            The file to write. If writing fails, a file that is already there is kept.
+        source : str, default=""
+            A name for the data, shown under the title.
+        notes : list of str, default=()
+            Lines of your own, listed with the warnings.
         """
         write_page(path, audit_page(self, source, list(notes)))
 

@@ -39,30 +39,58 @@ def compare(
     pos_label: Any = None,
     verbose: bool = False,
 ) -> "Comparison":
-    """Run several methods on the same 70/30 splits, each aiming at the same bound.
+    """Run several fairness methods on the same 70/30 splits, each aiming at the same bound.
 
     The evaluation reads the true groups, so it is not private, even for the private methods.
 
     Parameters
     ----------
-    estimator : classifier, optional
-        The model that the named methods use. It is fitted on labels numbered from 0, and its
-        `class_weight` is translated to them.
-    constraints, objective
+    X : array-like or DataFrame of n rows
+        The features, in any form that the model takes.
+    y : array-like of shape (n,)
+        The true labels.
+    sensitive_features : array-like or DataFrame of n rows
+        Each row's group. With several columns, each combination of values is a group.
+    estimator : classifier or Pipeline, default=None
+        The model that the named methods use. None picks one as `PlugInClassifier` does. It is
+        fitted on labels numbered from 0, and its `class_weight` is translated to them.
+    constraints : str, constraint or list, default="demographic_parity"
         A criterion or a whole policy, as for `PlugInClassifier`, but with no Moment. A method that
         cannot express it is listed with that reason, and is never given a simpler one.
-    tol, min_ratio : float
-        The largest gap between groups, or instead the least ratio of the smallest rate to the
-        largest. Pass only one of them. A `Parity` with a bound of its own keeps that.
-    methods : list or dict, optional
-        By default all of "unmitigated", "plug-in", "plug-in-aware", "private-plug-in",
-        "threshold-optimizer", "exponentiated-gradient", "grid-search" and "dp-postprocessing".
-        Add your own as unfitted estimators or (name, estimator) pairs. A method that fails is
-        listed with its `error`, as are those that take two classes when y has more.
+    objective : str, WorstGroup, Profit or ErrorRate, default="accuracy_score"
+        What to maximise, as for `PlugInClassifier`.
+    tol : float, default=0.02
+        The largest gap allowed between groups. A `Parity` with a bound of its own keeps that.
+    min_ratio : float, default=None
+        In place of `tol`, the least ratio allowed of the lowest group's rate to the highest.
+    epsilon : float, default=1.0
+        The privacy loss ε of each fit of a private method.
+    methods : list or dict, default=None
+        The methods to run. None is all of "unmitigated", "plug-in", "plug-in-aware",
+        "private-plug-in", "threshold-optimizer", "exponentiated-gradient", "grid-search" and
+        "dp-postprocessing". Add your own as unfitted estimators or (name, estimator) pairs, or pass
+        a dict by name. A method that fails is listed with its `error`, as are those that take two
+        classes when y has more.
+    n_splits : int, default=3
+        How many splits to average over.
+    n_jobs : int, default=None
+        How many fits to run at once, through joblib.
+    random_state : int or None, default=0
+        Seeds the splits and the models, but not the privacy noise. None draws a fresh seed.
+    pos_label : label, default=None
+        The positive label. None is the greater of the two.
+    verbose : bool, default=False
+        Whether to show progress on standard error.
+
+    Returns
+    -------
+    Comparison
+        The figures, with methods that plot them and write a report.
 
     Examples
     --------
     >>> import numpy as np
+    >>> from fairlearn_plugin import compare
     >>> rng = np.random.default_rng(0)
     >>> group = rng.integers(2, size=2000)
     >>> X = rng.normal(size=(2000, 2)) + np.c_[2 * group, 0 * group]
@@ -84,23 +112,28 @@ def compare(
 
 
 class Comparison(Findings):
-    """What `compare` measured. It keeps the rows, for plots that need more fits.
+    """The figures of several methods on held-out rows, as `compare` returns them.
+
+    Printing it gives a table, as does showing it in a notebook. It keeps the rows, for plots that
+    need more fits.
 
     Attributes
     ----------
     table : DataFrame
-        A row for each method: mean `accuracy`, `balanced_accuracy` and `gap`, each with `_low`
-        and `_high` (95%), `fit_seconds`, `needs_group`, `setting` and `error`. With
-        `min_ratio` it has `ratio` too. `constant_accuracy` is the accuracy of `constant`.
-        It has `objective` unless that is accuracy, and no `gap` if no parity was asked.
+        A row for each method: mean `accuracy`, `balanced_accuracy` and `gap`, each with `_low` and
+        `_high` (95%), `fit_seconds`, `needs_group`, `setting` and `error`. With `min_ratio` it has
+        `ratio` too. `constant_accuracy` is the accuracy of `constant`. It has `objective` unless
+        that is accuracy, and no `gap` if no parity was asked.
     checks : DataFrame
-        A row for each method that ran and each bound: what was `asked` and `reached` on held-out
-        rows, its limits `low` and `high`, and a `verdict`, as in an `Audit`.
+        Each method's verdict on each bound.
     constant : Series
-        The same figures for the best constant rule, which gives everyone the commoner label.
+        The figures of the best rule that gives everyone the same decision.
     splits : DataFrame
-        The same figures for each method and split.
+        The figures of each method on each split.
+    n_splits : int
+        The number of splits.
     warnings : list of str
+        The warnings that the methods gave.
     """
 
     def to_html(
@@ -111,10 +144,24 @@ class Comparison(Findings):
         loading_code: str | None = None,
         notes: Iterable[str] = (),
     ) -> None:
-        """Write a self-contained report. If that fails, a file already at `path` is kept.
+        """Write a report as one self-contained HTML file. It needs matplotlib.
 
-        `source` names the data, `loading_code` defines X, y and sensitive_features in the
-        report's code, and `notes` are listed with the warnings.
+        Parameters
+        ----------
+        path : str or Path
+            The file to write. If writing fails, a file that is already there is kept.
+        source : str, default=""
+            A name for the data, shown under the title.
+        loading_code : str, default=None
+            Python that defines `X`, `y` and `sensitive_features`, for the code that the report
+            shows.
+        notes : list of str, default=()
+            Lines of your own, listed with the warnings.
+
+        Raises
+        ------
+        ValueError
+            If no method ran.
         """
         write_report(self, path, source, loading_code, list(notes))
 

@@ -30,10 +30,33 @@ class _Display(PlainState):
 
 @dataclass
 class FrontierDisplay(_Display):
-    """A curve of `metric` against the gap, with other methods as points, indexed by name.
+    """A plot of an objective against the gap, as `Frontier.plot` and `Comparison.plot` draw it.
 
-    Tables that have a `ratio` are drawn against that instead. `constant` is the best constant
-    rule's `metric`.
+    If the tables have a `ratio` column, it is drawn against that instead.
+
+    Parameters
+    ----------
+    curve : DataFrame or None
+        The frontier, with a `gap` column and one named by `metric`.
+    points : DataFrame, default=None
+        Methods to draw as points, indexed by name, with the same columns.
+    metric : str, default="accuracy"
+        The column for the vertical axis.
+    rows : str, default="held-out"
+        Which rows the figures are from, for the label of the horizontal axis.
+    tol : float, default=None
+        The gap that was asked, which is drawn as a vertical line.
+    min_ratio : float, default=None
+        The same for a ratio.
+    constant : float, default=None
+        The best constant rule's `metric`, which is drawn as a horizontal line.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+        The axes, set by `plot`.
+    figure_ : matplotlib Figure
+        Their figure.
     """
 
     curve: pd.DataFrame | None
@@ -45,6 +68,18 @@ class FrontierDisplay(_Display):
     constant: float | None = None
 
     def plot(self, ax: Any = None) -> Self:
+        """Draw the plot.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        self
+            The display, with `ax_` and `figure_` set.
+        """
         ax = new_axes(ax)
         has_ratio = any(each is not None and "ratio" in each for each in (self.curve, self.points))
         across, asked = ("ratio", self.min_ratio) if has_ratio else ("gap", self.tol)
@@ -68,12 +103,39 @@ class FrontierDisplay(_Display):
 
 @dataclass
 class GroupRatesDisplay(_Display):
-    """`rates` has a row for each `method` and `group`, with `rate`, `low` and `high`."""
+    """A plot of each group's rate with its interval, as `Comparison.plot_rates` draws it.
+
+    Parameters
+    ----------
+    rates : DataFrame
+        A row for each `method` and `group`, with `rate`, `low` and `high`.
+    name : str
+        The name of the rate, for the label of the axis.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+        The axes, set by `plot`.
+    figure_ : matplotlib Figure
+        Their figure.
+    """
 
     rates: pd.DataFrame
     name: str
 
     def plot(self, ax: Any = None) -> Self:
+        """Draw the plot.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        self
+            The display, with `ax_` and `figure_` set.
+        """
         ax = new_axes(ax)
         places, groups = pd.factorize(self.rates["group"])
         by_method = self.rates.assign(place=places).groupby("method", sort=False)
@@ -94,13 +156,41 @@ class GroupRatesDisplay(_Display):
 
 @dataclass
 class EpsilonDisplay(_Display):
-    """`table` has `epsilon`, `accuracy` and `gap` or `ratio`; `reference` is without privacy."""
+    """A plot of accuracy and gap against epsilon, as `Comparison.plot_epsilon` draws it.
+
+    Parameters
+    ----------
+    table : DataFrame
+        A row for each `epsilon`, with `accuracy` and `gap` or `ratio`.
+    reference : Series, default=None
+        The same figures without privacy, which are drawn as horizontal lines.
+
+    Attributes
+    ----------
+    axes_ : ndarray of two matplotlib Axes
+        The upper and the lower panel, set by `plot`.
+    ax_ : matplotlib Axes
+        The lower panel.
+    figure_ : matplotlib Figure
+        Their figure.
+    """
 
     table: pd.DataFrame
     reference: pd.Series | None = None
 
     def plot(self, ax: Any = None) -> Self:
-        """`ax` is split in two, accuracy above the gap, which are left in `axes_`."""
+        """Draw the plot, with accuracy above the gap.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            The axes that the two panels replace. None makes a new figure.
+
+        Returns
+        -------
+        self
+            The display, with `axes_`, `ax_` and `figure_` set.
+        """
         ax = new_axes(ax)
         self.axes_ = ax.get_subplotspec().subgridspec(2, 1).subplots(sharex=True)
         ax.remove()

@@ -99,13 +99,23 @@ class Findings(PlainState):
 
     @property
     def constant(self) -> pd.Series:
+        """A Series of the figures of the best rule that gives everyone the same decision."""
         return pd.Series(summarise("best constant", self._constant_trials, needs_group=False))
 
     def beats_constant(self, method: str) -> bool:
-        """Whether its accuracy exceeds the best constant rule's by 0.005, and by more than noise.
+        """Say whether a method does clearly better than giving everyone the same decision.
 
-        The noise is two standard errors of the difference on one split's test rows. Under another
-        objective, it must do better by that in every split.
+        Parameters
+        ----------
+        method : str
+            The name of a method that ran.
+
+        Returns
+        -------
+        bool
+            Whether its accuracy exceeds the best constant rule's by 0.005, and by two standard
+            errors of the difference on one split's test rows. Under another objective, it must do
+            better by that objective in every split.
         """
         if method not in self._trials:
             raise ValueError(f"Choose method from {list(self._trials)}; got {method!r}.")
@@ -128,7 +138,7 @@ class Findings(PlainState):
 
     @property
     def ran(self) -> list[str]:
-        """The methods that have figures."""
+        """A list of the names of the methods that have figures."""
         return list(self._trials)
 
     def _tallies(self, trials: list[Trial], plain: list[Trial] | None = None) -> list[Tally]:
@@ -138,12 +148,13 @@ class Findings(PlainState):
         ]
 
     def tally(self, method: str) -> Tally:
-        """Its mean held-out counts, beside the unmitigated model's."""
+        """For the package's own use: a method's mean held-out counts, and the unmitigated ones."""
         plain = None if method == "unmitigated" else self._trials.get("unmitigated")
         return Tally.mean(self._tallies(self._trials[method], plain))
 
     @property
     def constant_table(self) -> Floats:
+        """For the package's own use: the best constant rule's mean held-out counts."""
         return Tally.mean(self._tallies(self._constant_trials)).table
 
     def _measure(self, trials: list[Trial]) -> tuple[Measurement, ...]:
@@ -151,17 +162,33 @@ class Findings(PlainState):
         return mean_checks(list(map(self.task.measure, self._tests, tallies)))
 
     def measured(self, method: str) -> tuple[Measurement, ...]:
+        """For the package's own use: a method's rows of `checks`, as objects."""
         return self._measure(self._trials[method])
 
     @property
     def checks(self) -> pd.DataFrame:
+        """A DataFrame of each method's verdict on each bound.
+
+        It has a `method` column, and then the columns of `Audit.checks`, measured on held-out rows.
+        """
         found = {name: self.measured(name) for name in self._trials}
         frame = checks_frame(chain(*found.values()), self.task.groups.names)
         frame.insert(0, "method", [name for name in found for _ in found[name]])
         return frame
 
     def is_useful(self, method: str) -> bool:
-        """Whether it beats the best constant rule, or that rule would break a limit or do harm."""
+        """Say whether a method is worth having in place of one decision for everyone.
+
+        Parameters
+        ----------
+        method : str
+            The name of a method that ran.
+
+        Returns
+        -------
+        bool
+            True if it beats the best constant rule, or if that rule would break a limit or do harm.
+        """
         if not is_met(c for c in self._measure(self._constant_trials) if not c.is_parity):
             return True
         return self.beats_constant(method)
@@ -172,7 +199,7 @@ class Findings(PlainState):
 
     @cached_property
     def metric_frames(self) -> dict[str, list[MetricFrame]]:
-        """For each method that ran, a MetricFrame for each split."""
+        """A dict that gives, for each method that ran, a fairlearn `MetricFrame` for each split."""
         rows, groups = self.task.rows, self.task.groups
         return {
             name: [
@@ -192,7 +219,10 @@ class Findings(PlainState):
 
     @cached_property
     def predictions(self) -> list[dict[str, Any]]:
-        """For each split, keywords for fairlearn's `plot_model_comparison`: one draw, in codes."""
+        """A list of keywords for fairlearn's `plot_model_comparison`, one dict for each split.
+
+        The decisions are one draw, and the labels are numbered from 0.
+        """
         rng = np.random.default_rng([self.task.seed, self.n_splits, 1])
         return [
             {
@@ -208,7 +238,7 @@ class Findings(PlainState):
 
     @cached_property
     def frontier(self) -> pd.DataFrame | None:
-        """The plug-in's mean held-out frontier, which fits again.
+        """A DataFrame of the plug-in's mean held-out frontier, which takes more fits at first.
 
         It is None if the plug-in did not run, or under a policy, which has no one bound to vary.
         """
@@ -230,7 +260,19 @@ class Findings(PlainState):
         return 1, np.clip(0.9 * (self.table["ratio"].min() if is_known else 0.5), 0.01, 0.95)
 
     def group_rates(self, method: str) -> pd.DataFrame:
-        """Mean held-out rates by group, with Jeffreys 95% intervals for one test set's size."""
+        """Give each group's mean held-out rates under one method.
+
+        Parameters
+        ----------
+        method : str
+            The name of a method that ran.
+
+        Returns
+        -------
+        DataFrame
+            A row for each `metric` and `group`, with the `method`, the number of `rows` and the
+            `rate`. `low` and `high` are a Jeffreys 95% interval for one test set's size.
+        """
         tally, labels = self.tally(method), self.task.groups.labels
         shares = [tally.shares(rate) for rate in self.task.rates]
         hits, sizes = np.hstack([(each.hits.clip(0, each.rows), each.rows) for each in shares])
@@ -249,7 +291,18 @@ class Findings(PlainState):
         )
 
     def by_epsilon(self, epsilons: Iterable[float] | None = None) -> pd.DataFrame:
-        """The private plug-in's mean held-out figures at each epsilon. It fits again."""
+        """Fit the private plug-in again at several values of epsilon.
+
+        Parameters
+        ----------
+        epsilons : list of float, default=None
+            The values to try. None is 0.03, 0.1, 0.3, 1, 3 and the comparison's own `epsilon`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each `epsilon`, with the mean held-out figures.
+        """
         if epsilons is None:
             epsilons = {0.03, 0.1, 0.3, 1.0, 3.0, self.task.epsilon}
         values = sorted(check_number(each, "epsilons", 0, ends="()") for each in epsilons)
@@ -263,7 +316,23 @@ class Findings(PlainState):
         return table.groupby("epsilon", as_index=False)[self.task.figure_names].mean()
 
     def plot(self, ax: Any = None) -> FrontierDisplay:
-        """The held-out frontier, with the methods as points."""
+        """Draw each method as a point, beside the plug-in's held-out frontier.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        FrontierDisplay
+            The plot and its data.
+
+        Raises
+        ------
+        ValueError
+            If the constraints have no parity, so that there is no gap to draw.
+        """
         self._require_parity("plot")
         metric = "accuracy" if self.task.seeks_accuracy else "objective"
         points, floor = self.table.loc[list(self._trials)], self.constant[metric]
@@ -278,7 +347,22 @@ class Findings(PlainState):
     def plot_rates(
         self, ax: Any = None, *, method: str = "plug-in", metric: str | None = None
     ) -> GroupRatesDisplay:
-        """Each group's rate without mitigation and with `method`."""
+        """Draw each group's rate without mitigation and with one method.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+        method : str, default="plug-in"
+            The name of a method that ran.
+        metric : str, default=None
+            One of the constrained rates, as `group_rates` names it. None is the first.
+
+        Returns
+        -------
+        GroupRatesDisplay
+            The plot and its data.
+        """
         metrics = [rate.title(self.task.classes) for rate in self.task.rates]
         metric = metric or metrics[0]
         if method not in self._trials or metric not in metrics:
@@ -290,7 +374,25 @@ class Findings(PlainState):
     def plot_epsilon(
         self, ax: Any = None, *, epsilons: Iterable[float] | None = None
     ) -> EpsilonDisplay:
-        """Accuracy and gap against epsilon."""
+        """Draw the private plug-in's accuracy and gap against epsilon, which takes more fits.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+        epsilons : list of float, default=None
+            The values to try. None is 0.03, 0.1, 0.3, 1, 3 and the comparison's own `epsilon`.
+
+        Returns
+        -------
+        EpsilonDisplay
+            The plot and its data.
+
+        Raises
+        ------
+        ValueError
+            If the constraints have no parity, so that there is no gap to draw.
+        """
         self._require_parity("plot_epsilon")
         reference = self.table.loc["plug-in"] if "plug-in" in self._trials else None
         return EpsilonDisplay(self.by_epsilon(epsilons), reference).plot(ax)

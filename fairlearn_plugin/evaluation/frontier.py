@@ -36,23 +36,44 @@ def fit_frontier(
 ) -> "Frontier":
     """Fit the models once, and find a rule for each value of the bound.
 
+    The result shows what each step towards parity costs, and gives a fitted classifier for the
+    bound that you choose.
+
     Parameters
     ----------
     classifier : plug-in classifier
-        It is not changed. The frontier varies its kind of bound: `tol` or `min_ratio`, which each
-        `Parity` with no bound of its own takes, or a Moment's `difference_bound` or `ratio_bound`.
-        A private classifier is charged its
-        epsilon once.
-    tols, min_ratios : list of float, optional
-        The values to try, of one kind. By default there are 20, between exact parity and the
+        The settings to use, without `trade_off` or `confidence`. It is not changed. The frontier
+        varies its kind of bound: `tol` or `min_ratio`, which each `Parity` with no bound of its own
+        takes, or a Moment's `difference_bound` or `ratio_bound`. A private classifier is charged
+        its `epsilon` once.
+    X : array-like or DataFrame of n rows
+        The features, in any form that the model takes.
+    y : array-like of shape (n,)
+        The true labels.
+    sensitive_features : array-like or DataFrame of n rows
+        Each row's group. With several columns, each combination of values is a group.
+    tols : list of float, default=None
+        The gaps to try. With neither list there are 20 bounds, between exact parity and the
         unconstrained rule.
-    **fit_arguments
-        Passed to `fit`, such as `sample_weight`.
+    min_ratios : list of float, default=None
+        In place of `tols`, the ratios to try.
+    **fit_arguments : dict
+        Other arguments of the classifier's `fit`, such as `sample_weight`.
+
+    Returns
+    -------
+    Frontier
+        The rules. A bound that no rule meets is left out, with a warning.
+
+    Raises
+    ------
+    InfeasibleError
+        If no rule was found for any of the bounds.
 
     Examples
     --------
     >>> import numpy as np
-    >>> from fairlearn_plugin import PlugInClassifier
+    >>> from fairlearn_plugin import PlugInClassifier, fit_frontier
     >>> rng = np.random.default_rng(0)
     >>> group = rng.integers(2, size=2000)
     >>> X = rng.normal(size=(2000, 2)) + np.c_[2 * group, 0 * group]
@@ -83,16 +104,18 @@ def fit_frontier(
 
 
 class Frontier(PlainState):
-    """Rules for many values of one bound, on one set of models.
+    """Rules for many values of one bound, as `fit_frontier` returns them.
 
-    Unless it is private, it keeps the tuning rows' scores, labels and groups, so that `select`
-    can take any bound. The classifiers that `select` returns do not.
+    A notebook shows it as a table. Unless it is private, it keeps the tuning rows' scores, labels
+    and groups, so that `select` can take any bound. The classifiers that `select` returns do not
+    keep them.
 
     Attributes
     ----------
     table : DataFrame
-        `tol`, and each rule's `gap`, `objective` and `randomized` on the tuning rows. Where the
-        bound is a ratio, `min_ratio` and the `ratio` reached stand in place of `tol`.
+        A row for each rule: its `tol`, the `gap` and `objective` that it reaches on the tuning
+        rows, and whether it is `randomized`. Where the bound is a ratio, `min_ratio` and the
+        `ratio` reached stand in place of `tol`.
     """
 
     def __init__(
@@ -150,7 +173,25 @@ class Frontier(PlainState):
         return solve(self._evidence, replace(aim, advise=advise), rival)
 
     def select(self, tol: float | None = None, *, min_ratio: float | None = None) -> BasePlugIn:
-        """A fitted classifier for one `tol` or one `min_ratio`, listed in `table` or not."""
+        """Give a fitted classifier for one bound, without fitting the models again.
+
+        Parameters
+        ----------
+        tol : float, default=None
+            The largest gap allowed. It need not be in `table`.
+        min_ratio : float, default=None
+            In place of `tol`, the least ratio allowed. Pass exactly one of the two.
+
+        Returns
+        -------
+        plug-in classifier
+            A fitted classifier of the class that `fit_frontier` was given.
+
+        Raises
+        ------
+        InfeasibleError
+            If no rule was found for this bound.
+        """
         if (tol is None) == (min_ratio is None):
             raise ValueError("select takes one bound: pass either tol or min_ratio.")
         kind = "min_ratio" if tol is None else "tol"
@@ -171,11 +212,30 @@ class Frontier(PlainState):
         control_features: Any = None,
         sample_weight: Any = None,
     ) -> pd.DataFrame:
-        """Each rule's figures on rows that the fit never saw.
+        """Measure each rule on rows that the fit never saw.
 
-        They are `accuracy`, `balanced_accuracy`, `gap` and the classifier's `objective`, and
-        `ratio` where that is the bound. `constant_objective` is the most that one decision for
-        everyone reaches. The gap and the ratio are the widest parity's, in its worst stratum.
+        It reads the true groups, so it is not private even if the frontier is.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+        y : array-like of shape (n,)
+            The true labels.
+        sensitive_features : array-like or DataFrame of n rows
+            Each row's group. With several columns, each combination of values is a group.
+        control_features : array-like or DataFrame of n rows, default=None
+            Each row's stratum. Pass them if the fit had them.
+        sample_weight : array-like of shape (n,), default=None
+            A weight for each row. None weights them equally.
+
+        Returns
+        -------
+        DataFrame
+            A row for each bound, with `accuracy`, `balanced_accuracy`, `gap` and the classifier's
+            `objective`, and `ratio` where that is the bound. The gap and the ratio are the widest
+            parity's, in its worst stratum. `constant_objective` is the most that one decision for
+            everyone reaches.
         """
         self._warn_of_evaluation(control_features)
         inputs, aim = self._evidence.inputs, self._template.read_settings().aim
@@ -215,7 +275,20 @@ class Frontier(PlainState):
             yield value, mean_chance(solution.rule, views[id(solution.scorer)])
 
     def plot(self, ax: Any = None, *, held_out: pd.DataFrame | None = None) -> FrontierDisplay:
-        """The curve on the tuning rows, or the table that `evaluate` gave as `held_out`."""
+        """Draw the objective against the gap, or against the ratio if that is the bound.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+        held_out : DataFrame, default=None
+            The table that `evaluate` gave. None draws the figures on the tuning rows.
+
+        Returns
+        -------
+        FrontierDisplay
+            The plot and its data.
+        """
         table, rows = (self.table, "tuning") if held_out is None else (held_out, "held-out")
         name = next(iter(self._solutions.values())).rule.objective
         name = name if "objective" in table else "accuracy"

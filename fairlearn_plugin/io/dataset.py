@@ -33,7 +33,7 @@ def read_dataset(
     keep_groups: bool = False,
     note: Callable[[str], None] | None = None,
 ) -> Dataset:
-    """Read a CSV, TSV, compressed CSV, Excel or Parquet file.
+    """Read a CSV, TSV, compressed CSV, Excel or Parquet file, as the command line does.
 
     Parameters
     ----------
@@ -41,31 +41,31 @@ def read_dataset(
         The file, or "-" for standard input. Its content decides the format, not its extension.
     target : str
         The column with the outcomes. Names match whatever their case and spacing.
-    sensitive : sequence of str
+    sensitive : list of str
         The columns that define the groups.
-    positive : str, optional
-        The outcome that becomes 1. Needed unless the pair is conventional, like yes and no.
+    positive : str, default=None
+        The outcome that becomes 1. It is needed unless the pair is conventional, like yes and no.
         More than two classes take none.
-    drop : sequence of str
+    drop : list of str, default=()
         Columns to leave out.
-    decimal : {".", ","}, optional
+    decimal : {".", ","}, default=None
         The decimal mark for columns whose numbers, like 1.234, fit both.
-    encoding : str, optional
+    encoding : str, default=None
         The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
-    sheet : str, optional
-        The sheet of a workbook. Needed only if several have the columns named.
-    keep_groups : bool
-        Take groups that look like two spellings of one, such as `M` and `male`, as different.
-        By default they are refused.
-    note : callable, optional
-        Gets one line for each thing merged, dropped or retyped, and one that names the positive
-        label. It is not called for a file that is refused.
+    sheet : str, default=None
+        The sheet of a workbook. It is needed only if several have the columns named.
+    keep_groups : bool, default=False
+        Whether to take groups that look like two spellings of one, such as `M` and `male`, as
+        different. Otherwise they are refused.
+    note : callable, default=None
+        A function such as `print`. It gets one line for each thing merged, dropped or retyped, and
+        one that names the positive label. It is not called for a file that is refused.
 
     Returns
     -------
     Dataset
-        Features as float64 or lower-case text, 0/1 labels, and groups as text. Gaps are NaN.
-        More than two classes keep their names.
+        Features as float64 or lower-case text, 0/1 labels, and groups as text. Gaps are NaN. More
+        than two classes keep their names.
 
     Raises
     ------
@@ -75,6 +75,8 @@ def read_dataset(
     Examples
     --------
     >>> import tempfile
+    >>> from pathlib import Path
+    >>> from fairlearn_plugin.io import read_dataset
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = Path(folder, "staff.csv")
     ...     _ = path.write_text("Pay;Sex;Hired\\n12,5;F;yes\\n14;M;no\\n")

@@ -13,7 +13,13 @@ _JOINERS = "\u200c\u200d"
 
 
 class InputError(ValueError):
-    """The file or an option cannot be used; the one-line message gives cause and remedy."""
+    """A file or an option cannot be used. It is a `ValueError`.
+
+    Parameters
+    ----------
+    message : str
+        One line that gives the cause and the remedy.
+    """
 
     def __init__(self, message: str) -> None:
         super().__init__(printable(message))

@@ -39,6 +39,7 @@ def save(model: Any, path: str | Path) -> None:
     model : fitted estimator
         One of this package's classifiers, or one of scikit-learn's.
     path : str or Path
+        The file to write.
 
     Raises
     ------
@@ -48,7 +49,9 @@ def save(model: Any, path: str | Path) -> None:
     Examples
     --------
     >>> import tempfile
+    >>> from pathlib import Path
     >>> from fairlearn_plugin import PlugInClassifier
+    >>> from fairlearn_plugin.io import load, save
     >>> from fairlearn_plugin.theory import Population
     >>> X, y, group = Population().sample(500, random_state=0)
     >>> model = PlugInClassifier(tol=0.1).fit(X, y, sensitive_features=group)
@@ -61,20 +64,30 @@ def save(model: Any, path: str | Path) -> None:
 
 
 def load(path: str | Path, *, trusted: Iterable[str | type] = ()) -> Any:
-    """Read the model that `save` or `fairlearn-plugin fit` wrote. See `save` for an example.
+    """Read the model that `save` or `fairlearn-plugin fit` wrote.
 
     Parameters
     ----------
     path : str or Path
-    trusted : list of str or of types
+        The model file.
+    trusted : list of str or of types, default=()
         Types that the file may name beyond the fixed list, such as LightGBM's. Their own code runs
         when they are built, so list only those that you know.
+
+    Returns
+    -------
+    estimator
+        The fitted model.
 
     Raises
     ------
     InputError
         If the file is damaged, a pickle, newer than this release, from another version of
         scikit-learn or over the size limit, or names a type that is not trusted.
+
+    See Also
+    --------
+    save : Writes the file, and has an example.
     """
     return read_model(path, trusted)[0]
 

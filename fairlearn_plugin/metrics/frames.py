@@ -32,27 +32,51 @@ def metric_frame(
     ci_quantiles: list[float] | None = None,
     random_state: Any = None,
 ) -> MetricFrame:
-    """Evaluate a fitted classifier by group.
+    """Measure a fitted classifier's rates in each group, as a fairlearn `MetricFrame`.
 
     Parameters
     ----------
     classifier : fitted classifier
-        Ours, fairlearn's or any other. A mixture is judged by its expected decisions.
-    metrics : callable or dict of callables, optional
-        By default `selection_rate`, `true_positive_rate`, `false_positive_rate`, `accuracy` and
-        `count`. Your own get 0/1 labels with 1 positive, unless they are a `functools.partial`
-        that sets `pos_label`. For a mixture they get expected decisions if all take
-        `sample_weight` and there is no bootstrap, and otherwise one draw. With more than two
-        classes, the defaults are each class's `selection_rate` and `true_positive_rate`, with
-        `accuracy` and `count`, and your own get the labels of `y`.
-    control_features, n_boot, ci_quantiles, random_state
-        As for `MetricFrame`.
-    sample_weight : array of shape (n,), optional
-        Passed to every metric that takes it.
+        One of this package's, fairlearn's or any other. One that draws lots is judged by its
+        expected decisions.
+    X : array-like or DataFrame of n rows
+        The features, in the form that `fit` was given.
+    y : array-like of shape (n,)
+        The true labels.
+    sensitive_features : array-like or DataFrame of n rows
+        Each row's group. With several columns, each combination of values is a group.
+    metrics : callable or dict of callables, default=None
+        What to measure. None is `selection_rate`, `true_positive_rate`, `false_positive_rate`,
+        `accuracy` and `count`. With more than two classes it is each class's `selection_rate` and
+        `true_positive_rate`, with `accuracy` and `count`.
+    control_features : array-like or DataFrame of n rows, default=None
+        Splits the rows into strata, which are measured separately.
+    sample_weight : array-like of shape (n,), default=None
+        Row weights, which are passed to every metric that takes them.
+    n_boot : int, default=None
+        How many bootstrap samples to draw for confidence intervals, as for `MetricFrame`.
+    ci_quantiles : list of float, default=None
+        The quantiles of those intervals, such as `[0.025, 0.975]`.
+    random_state : int or RandomState, default=None
+        Seeds the bootstrap, and any draw of the decisions.
+
+    Returns
+    -------
+    MetricFrame
+        Its `by_group` has each group's figures, and its `difference()` the gaps. Rows with a
+        missing group or stratum are left out, with a warning.
+
+    Notes
+    -----
+    Your own metrics get 0/1 labels with 1 positive, unless they are a `functools.partial` that sets
+    `pos_label`. With more than two classes they get the labels of `y`. For a rule that draws lots
+    they get expected decisions if all of them take `sample_weight` and there is no bootstrap, and
+    otherwise one draw.
 
     Examples
     --------
     >>> from sklearn.dummy import DummyClassifier
+    >>> from fairlearn_plugin import metric_frame
     >>> X, y = [[0]] * 4, ["no", "yes", "yes", "yes"]
     >>> frame = metric_frame(DummyClassifier().fit(X, y), X, y, sensitive_features=list("aabb"))
     >>> frame.by_group["accuracy"].to_dict()

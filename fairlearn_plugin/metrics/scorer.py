@@ -89,14 +89,29 @@ class FairnessScorer(PlainState):
 def make_fairness_scorer(
     constraints: Any = "demographic_parity", *, pos_label: Any = None
 ) -> FairnessScorer:
-    """A scorer that gives minus the gap between groups. It needs metadata routing on.
+    """Make a scikit-learn scorer that gives minus the gap between groups.
 
-    `pos_label=None` is the classifier's own positive label. With more than two classes, the gap
-    is that of the class whose rates differ most.
+    Higher is better, so 0 is exact parity. In cross-validation or a search it needs
+    `sklearn.set_config(enable_metadata_routing=True)`, so that it is passed the groups.
+
+    Parameters
+    ----------
+    constraints : str or Moment, default="demographic_parity"
+        The criterion whose gap is measured: any of `Parity` but "predictive_parity". With more than
+        two classes, the gap is that of the class whose rates differ most.
+    pos_label : label, default=None
+        The positive label. None is the classifier's own, or else the greater of the two.
+
+    Returns
+    -------
+    callable
+        A scorer, called as `scorer(estimator, X, y, sensitive_features=...)`. It also takes
+        `sample_weight`.
 
     Examples
     --------
     >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from fairlearn_plugin import make_fairness_scorer
     >>> X, y = [[0], [1], [1], [1]], [0, 1, 1, 1]
     >>> model = DecisionTreeClassifier().fit(X, y)
     >>> make_fairness_scorer()(model, X, y, sensitive_features=list("aabb"))

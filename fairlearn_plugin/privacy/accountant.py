@@ -26,7 +26,10 @@ def check_epsilon(epsilon: Any) -> float:
 
 
 class PrivacyAccountant(PlainState, BudgetAccountant):
-    """A ceiling on total privacy loss, and a ledger of what was spent.
+    """A ceiling on the total privacy loss, and a ledger of what was spent.
+
+    Pass it as `accountant` to each private call on the same people. A call that would go over the
+    ceiling raises `BudgetError`, and releases nothing.
 
     `clone` and `copy` give the same accountant, so each cross-validated fit is charged. Without
     `path`, a pickled or forked copy can be read but refuses to spend, since its spending would go
@@ -34,18 +37,21 @@ class PrivacyAccountant(PlainState, BudgetAccountant):
 
     Parameters
     ----------
-    epsilon, delta : float
-        The ceiling.
-    slack : float
-        0 adds the epsilons up. A positive value, at most `delta`, is spent on advanced
-        composition, which charges less for many small calls.
-    path : str or Path, optional
+    epsilon : float
+        The ceiling on ε.
+    delta : float, default=0.0
+        The ceiling on δ.
+    slack : float, default=0.0
+        0 adds the epsilons up. A positive value, at most `delta`, is spent on advanced composition,
+        which charges less for many small calls.
+    path : str or Path, default=None
         A file for the ledger, made if it is not there. Each charge is on disk before its release,
         so processes share the budget and it survives a restart. A file that is damaged, or has
         another ceiling, is an error.
 
     Examples
     --------
+    >>> from fairlearn_plugin.privacy import PrivacyAccountant
     >>> PrivacyAccountant(1.0).spend(0.25).spend(0.5).total()
     (0.75, 0.0)
     """
@@ -83,12 +89,12 @@ class PrivacyAccountant(PlainState, BudgetAccountant):
 
     @property
     def path(self) -> Path | None:
-        """The ledger's file."""
+        """The path of the ledger's file, or None if it is kept in memory."""
         return None if self._file is None else self._file.path
 
     @property
     def spent_budget(self) -> list[tuple[float, float]]:
-        """The (epsilon, delta) of each charge."""
+        """A list of the (epsilon, delta) of each charge."""
         with self._latest() as charges:
             return [(charge.epsilon, charge.delta) for charge in charges]
 
@@ -100,20 +106,62 @@ class PrivacyAccountant(PlainState, BudgetAccountant):
         return WHOLE_ROW if is_whole else SENSITIVE_COLUMN
 
     def total(self, spent_budget: Any = None, slack: float | None = None) -> tuple[float, float]:
-        """The (epsilon, delta) spent so far, for the neighbours that `relation` names."""
+        """Give the privacy loss so far, for what `relation` says is protected.
+
+        Parameters
+        ----------
+        spent_budget : list of (float, float), default=None
+            Charges to add up in place of this accountant's own.
+        slack : float, default=None
+            A slack to use in place of this accountant's own.
+
+        Returns
+        -------
+        (float, float)
+            The total epsilon and delta.
+        """
         epsilon, delta = super().total(spent_budget, slack)
         # Twenty spends of 0.05 add up to a hair over 1 in floating point.
         at_ceiling = math.isclose(epsilon, self.epsilon, rel_tol=1e-12)
         return float(self.epsilon if at_ceiling else epsilon), float(delta)
 
     def remaining(self, k: int = 1) -> tuple[float, float]:
-        """The (epsilon, delta) that each of `k` more calls may spend."""
+        """Give what is left to spend.
+
+        Parameters
+        ----------
+        k : int, default=1
+            How many more calls are to share it.
+
+        Returns
+        -------
+        (float, float)
+            The epsilon and delta that each of them may spend.
+        """
         with self._latest():  # The search reads the charges a hundred times, so not from disk.
             epsilon, delta = BudgetAccountant.remaining(self.without_path(), k)
         return float(epsilon), float(delta)
 
     def check(self, epsilon: float, delta: float = 0.0) -> bool:
-        """Raise `BudgetError` unless this much can be spent."""
+        """Check that an amount can be spent, without spending it.
+
+        Parameters
+        ----------
+        epsilon : float
+            The ε to check.
+        delta : float, default=0.0
+            The δ to check.
+
+        Returns
+        -------
+        bool
+            Always True.
+
+        Raises
+        ------
+        BudgetError
+            If it would go over the ceiling, or this accountant is a copy that cannot spend.
+        """
         with self._latest() as charges:
             self._require_room(charges, epsilon, delta)
         return True
@@ -141,7 +189,29 @@ class PrivacyAccountant(PlainState, BudgetAccountant):
         purpose: str = "other",
         relation: str = SENSITIVE_COLUMN,
     ) -> Self:
-        """Record a charge. `relation` is "whole row" if its release protects whole rows."""
+        """Record a charge, such as for a release that you made with another library.
+
+        Parameters
+        ----------
+        epsilon : float
+            The ε to charge.
+        delta : float, default=0.0
+            The δ to charge.
+        purpose : str, default="other"
+            A description for the ledger.
+        relation : {"sensitive column", "whole row"}, default="sensitive column"
+            What the release protects.
+
+        Returns
+        -------
+        self
+            The accountant.
+
+        Raises
+        ------
+        BudgetError
+            If it would go over the ceiling, or this accountant is a copy that cannot spend.
+        """
         if relation not in (SENSITIVE_COLUMN, WHOLE_ROW):
             raise ValueError(
                 f"relation must be {SENSITIVE_COLUMN!r} or {WHOLE_ROW!r}; got {relation!r}."
@@ -156,12 +226,12 @@ class PrivacyAccountant(PlainState, BudgetAccountant):
 
     @property
     def ledger(self) -> pd.DataFrame:
-        """A row for each charge: its purpose, epsilon, delta and relation."""
+        """A DataFrame of the `purpose`, `epsilon`, `delta` and `relation` of each charge."""
         with self._latest() as charges:
             return pd.DataFrame(map(asdict, charges), columns=[f.name for f in fields(Charge)])
 
     def without_path(self) -> "PrivacyAccountant":
-        """What a fitted model stores: for a ledger on disk, a copy that can only be read."""
+        """For the package's own use: what a model stores, which for a file is a read-only copy."""
         if self._file is None:
             return self
         twin = object.__new__(type(self))
@@ -169,6 +239,13 @@ class PrivacyAccountant(PlainState, BudgetAccountant):
         return twin
 
     def set_default(self) -> NoReturn:
+        """Refuse to become diffprivlib's default accountant, which worker processes would miss.
+
+        Raises
+        ------
+        TypeError
+            Always. Pass the accountant to each call instead.
+        """
         raise TypeError(
             "A PrivacyAccountant cannot be a default or a context, since worker processes would "
             "miss it; pass it to each call as accountant=."

@@ -34,7 +34,20 @@ _FLOOR = 1e-9
 @stored("private audit")
 @dataclass(frozen=True)
 class PrivateAudit:
-    """`intervals` has `low` and `high` for each metric's gap between groups on these rows."""
+    """Noisy rates by group, as `private_audit` returns them.
+
+    Attributes
+    ----------
+    metric_frame : MetricFrame
+        Each group's rates, from the noisy counts.
+    intervals : DataFrame
+        A row for each metric, with the limits `low` and `high` of its gap between groups on these
+        rows.
+    confidence : float
+        The least chance that each interval covers its gap, over the privacy noise.
+    privacy : PrivacyRecord
+        The promise, and what was released.
+    """
 
     metric_frame: MetricFrame
     intervals: pd.DataFrame
@@ -60,11 +73,43 @@ def private_audit(
     model's decisions do, and so do those of a non-private fair model fitted on these rows. That
     voids the promise, and this function cannot tell.
 
-    Each interval covers its gap with chance `confidence` or more, over the privacy noise alone.
-    Rows with a missing group, declared as None, are left out.
+    Parameters
+    ----------
+    y_true : array-like of shape (n,)
+        The outcomes, in two labels. They are not protected.
+    y_pred : array-like of shape (n,)
+        The decisions, in the same labels. They are not protected.
+    sensitive_features : array-like or DataFrame of n rows
+        Each row's group, which is the value that is protected.
+    groups : list
+        Every possible group, with tuples for several columns. Include None if values can be
+        missing; those rows are left out.
+    epsilon : float
+        The privacy loss ε of this call. Smaller is more private, and noisier.
+    confidence : float, default=0.95
+        Each interval covers its gap with at least this chance, over the privacy noise alone.
+    pos_label : label, default=None
+        The positive label. None is the greater of the two.
+    accountant : PrivacyAccountant, default=None
+        A budget that is charged `epsilon` each time.
+    noise_seed : int, default=None
+        Seeds the noise, for tests and benchmarks only. It voids the privacy promise.
+
+    Returns
+    -------
+    PrivateAudit
+        Each group's selection rate, true and false positive rates and accuracy, with an interval
+        for each gap.
+
+    Raises
+    ------
+    BudgetError
+        If `accountant` cannot pay `epsilon`.
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from fairlearn_plugin.privacy import private_audit
     >>> y, sex = np.tile([0, 1, 1, 1], 2500), np.tile(["f", "f", "m", "m"], 2500)
     >>> audit = private_audit(y, y, sensitive_features=sex, groups=["f", "m"], epsilon=1.0)
     >>> round(float(audit.metric_frame.difference()["selection_rate"]), 1)

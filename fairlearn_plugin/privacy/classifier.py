@@ -27,41 +27,94 @@ _SOURCES: dict[str, Any] = {
 
 
 class PrivatePlugInClassifier(BasePrivatePlugIn):
-    """A plug-in classifier that keeps the sensitive attribute differentially private.
+    """A plug-in classifier that keeps each person's group differentially private.
 
-    Everything in the fitted object, its pickle included, is ε-differentially private for data
-    sets that differ in one row's sensitive value. X and y are not protected, and what X already
-    reveals about a person's group stays revealed. In aware mode the value given at prediction is
-    not protected. A prefit `estimator` must not have seen the attribute.
+    Everything in the fitted object, its pickle included, is ε-differentially private for data sets
+    that differ in one row's sensitive value. X and y are not protected, and what X already reveals
+    about a person's group stays revealed. In aware mode the value given at prediction is not
+    protected.
+
+    It works like `PlugInClassifier`, also for more than two classes, but it has no `confidence`,
+    and `fit` refuses `sample_weight` and `control_features`.
 
     Parameters
     ----------
-    epsilon : float
-        The privacy loss of one fit.
-    groups : list
-        Every possible group, with tuples for several columns. It is required. Declare None if
-        values can be missing; those rows are left out of the bound.
-    mechanism : {"logistic", "randomized_response", "local"}
-        "logistic" releases noisy sums and counts. "randomized_response" randomises each value and
-        takes any `group_estimator`. "local" is for values that `randomize_sensitive_features`,
-        or the same law, has already randomised with this `epsilon`.
-    accountant : PrivacyAccountant, optional
-        Charged `epsilon` for each fit.
-    noise_seed : int, optional
-        For tests and benchmarks only; it voids the promise. `random_state` never seeds the noise.
-
-    The other parameters are those of `PlugInClassifier`, without `confidence`. `fit` refuses
-    `sample_weight` and `control_features`. `y` may have more than two classes, as there.
+    estimator : classifier or Pipeline, default=None
+        The outcome model, which predicts the label. None picks one that takes raw data frames.
+    constraints : str, Moment, constraint or list, default="demographic_parity"
+        What must hold, as for `PlugInClassifier`.
+    epsilon : float, default=1.0
+        The privacy loss ε of one fit. Smaller is more private, and noisier.
+    groups : list, default=None
+        Every possible group, with tuples for several columns. It is required, since reading the
+        groups from the data would reveal which occur. Include None if values can be missing; those
+        rows are left out of the bound.
+    mechanism : {"logistic", "randomized_response", "local"}, default="logistic"
+        How the groups are protected. "logistic" releases noisy sums and counts.
+        "randomized_response" randomises each value. "local" is for values that
+        `randomize_sensitive_features`, or the same law, has already randomised with this `epsilon`.
+    accountant : PrivacyAccountant, default=None
+        A budget that is charged `epsilon` each time.
+    noise_seed : int, default=None
+        Seeds the noise, for tests and benchmarks only. It voids the privacy promise.
+    objective : str, WorstGroup, Profit or ErrorRate, default="accuracy_score"
+        What to maximise, as for `PlugInClassifier`.
+    tol : float, default=None
+        The largest gap allowed between groups. It is 0.01 if no bound of any kind is given.
+    min_ratio : float, default=None
+        In place of `tol`, the least ratio allowed of the lowest group's rate to the highest.
+    trade_off : float, default=None
+        In place of a bound, the paper's fixed weight λ, as for `PlugInClassifier`.
+    group_cost : float, default=None
+        With `trade_off`, the paper's cost c̄.
+    tie_probability : float, default=0.0
+        With `trade_off`, the chance of the positive decision at a score of exactly 0.
+    aware : bool, default=False
+        Whether the rule uses each row's group at prediction.
+    group_estimator : classifier, default=None
+        The group model, which must never have been fitted. The "logistic" mechanism is its own
+        group model, and takes none.
+    cv : "auto", int, splitter or None, default="auto"
+        The folds, as for `PlugInClassifier`, but not as fixed lists of rows, and with no row in two
+        test folds.
+    prefit : bool, default=False
+        Whether `estimator` is already fitted, on other rows. It must not have seen the groups.
+    predict_method : {"auto", "predict_proba", "decision_function", "predict"}, default="auto"
+        The method of `estimator` that gives the scores.
+    randomized : {"auto", True, False}, default="auto"
+        Whether the rule may draw lots, as for `PlugInClassifier`.
+    pos_label : label, default=None
+        The positive label. None is the greater of the two.
+    n_jobs : int, default=None
+        How many folds to fit at once, through joblib.
+    random_state : int or generator, default=None
+        Shuffles the folds, and never seeds the noise. None is a fixed shuffle.
+    verbose : bool, default=False
+        Whether to show progress on standard error.
 
     Attributes
     ----------
     privacy_ : PrivacyRecord
-    gap_, gap_uncertainty_ : float
-        The gap as estimated from the releases, and how far the true gap may be from it (95%), on
-        these rows or in their population. It counts privacy noise, model bias and sampling.
+        The promise, and each release with its part of `epsilon`.
+    gap_ : float
+        The gap as estimated from the noisy releases.
+    gap_uncertainty_ : float
+        How far the true gap may be from that (95%), on these rows or in their population. It counts
+        privacy noise, model bias and sampling.
+
+    See Also
+    --------
+    RowPrivatePlugInClassifier : Protects the features and the label too.
+
+    Notes
+    -----
+    It also has the attributes of `PlugInClassifier`, such as `rule_`. The rates of groups in them
+    are estimates.
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from fairlearn_plugin import PrivatePlugInClassifier
     >>> rng = np.random.default_rng(0)
     >>> group = rng.integers(2, size=5000)
     >>> X = rng.normal(size=(5000, 2)) + np.c_[2 * group, 0 * group]

@@ -27,7 +27,10 @@ class BasePrivatePlugIn(StoresSettings, BasePlugIn):
     gap_uncertainty_: float
 
     def read_settings(self) -> Settings:
-        """With no constraint on groups, the releases serve `impact_` alone."""
+        """For the package's own use: the parameters, checked.
+
+        With no constraint on groups, the releases serve `impact_` alone.
+        """
         settings = super().read_settings()
         reported = () if settings.aim.by_group else (SELECTION,)
         return replace(settings, aim=replace(settings.aim, reported=reported))

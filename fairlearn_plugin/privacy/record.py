@@ -15,7 +15,19 @@ PROTECTED = {
 @stored("release")
 @dataclass(frozen=True)
 class Release:
-    """One use of the protected values, with its part of the call's epsilon."""
+    """One use of the protected values, as `PrivacyRecord.releases` lists it.
+
+    Attributes
+    ----------
+    name : str
+        What was released.
+    mechanism : str
+        The mechanism that added the noise.
+    epsilon : float
+        Its part of the call's epsilon.
+    sensitivity : float or None
+        How far one person can move the released value, where the mechanism has such a figure.
+    """
 
     name: str
     mechanism: str
@@ -26,12 +38,28 @@ class Release:
 @stored("privacy record")
 @dataclass(frozen=True)
 class PrivacyRecord:
-    """The promise that a result carries.
+    """The privacy promise that a result carries, such as a private classifier's `privacy_`.
 
-    `relation` says what two neighbouring data sets differ in, and `protected` says it in words.
-    `asserted` means that the values were randomised elsewhere, on the caller's word, and that
-    nothing was spent. `void` means that `noise_seed` was set, so anyone who has the object or
-    the seed can remove the noise, or that a loaded model rests on a fair `estimator`.
+    Printing it states the promise in words.
+
+    Attributes
+    ----------
+    epsilon : float
+        The privacy loss ε of the whole call.
+    releases : tuple of Release
+        Each use of the protected values.
+    asserted : bool
+        Whether the values were randomised elsewhere, on the caller's word. Nothing was then spent.
+    void : bool
+        Whether the promise does not hold. Either `noise_seed` was set, so anyone who has the object
+        or the seed can remove the noise, or a loaded model rests on a fair `estimator`, which saw
+        the groups.
+    delta : float
+        The δ of (ε, δ)-differential privacy.
+    protected : str
+        What is protected, in words.
+    relation : {"sensitive column", "whole row"}
+        What two neighbouring data sets differ in: one row's sensitive value, or one whole row.
     """
 
     epsilon: float

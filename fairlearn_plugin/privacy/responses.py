@@ -20,13 +20,40 @@ def randomize_sensitive_features(
     accountant: Any = None,
     noise_seed: int | None = None,
 ) -> Any:
-    """Keep each value with chance e^ε / (e^ε + K − 1), and otherwise take another at random.
+    """Randomise each person's group, so that the true one need never be stored.
 
-    Several columns count as one value. Do this once for each person, and fit on the result with
+    With K groups, each value is kept with chance e^ε / (e^ε + K − 1), and is otherwise replaced by
+    another at random. Do this once for each person, and fit on the result with
     `PrivatePlugInClassifier(mechanism="local")` and the same `groups` and `epsilon`.
+
+    Parameters
+    ----------
+    sensitive_features : array-like or DataFrame of n rows
+        The true groups. Several columns count as one value.
+    groups : list
+        Every possible group, with tuples for several columns. It is required, since reading the
+        groups from the data would reveal which occur. Include None if values can be missing.
+    epsilon : float
+        The privacy loss ε of this call. Smaller is more private, and noisier.
+    accountant : PrivacyAccountant, default=None
+        A budget that is charged `epsilon` each time.
+    noise_seed : int, default=None
+        Seeds the noise, for tests and benchmarks only. It voids the privacy promise.
+
+    Returns
+    -------
+    ndarray, Series or DataFrame
+        The randomised groups: a Series for a Series, a DataFrame for named columns, and otherwise
+        an array.
+
+    Raises
+    ------
+    BudgetError
+        If `accountant` cannot pay `epsilon`.
 
     Examples
     --------
+    >>> from fairlearn_plugin.privacy import randomize_sensitive_features
     >>> answers = randomize_sensitive_features(["f", "m", "f"], groups=["f", "m"], epsilon=1.0)
     >>> len(answers), set(answers) <= {"f", "m"}
     (3, True)

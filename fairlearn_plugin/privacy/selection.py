@@ -38,15 +38,53 @@ def private_select(
     accountant: Any = None,
     noise_seed: int | None = None,
 ) -> int:
-    """The index of an accurate candidate within the bound, chosen with ε-differential privacy.
+    """Choose an accurate classifier within a bound, keeping the groups differentially private.
 
     The cost is `epsilon` however many candidates there are. If none is within the bound, the
-    nearest is favoured, so audit the choice. Candidates must be blind, and must be private, or
-    never have seen the attribute, or have been fitted on other people.
+    nearest is favoured, so audit the choice.
+
+    Parameters
+    ----------
+    candidates : list of fitted classifiers
+        Blind classifiers of two classes. Each must be private, or never have seen the groups, or
+        have been fitted on other people.
+    X : array-like or DataFrame of n rows
+        The features of the rows on which to judge them. They are not protected.
+    y : array-like of shape (n,)
+        The true labels. They are not protected.
+    sensitive_features : array-like or DataFrame of n rows
+        Each row's group, which is the value that is protected.
+    groups : list
+        Every possible group, with tuples for several columns. It is required, since reading the
+        groups from the data would reveal which occur. Include None if values can be missing.
+    epsilon : float
+        The privacy loss ε of this call. Smaller is more private, and noisier.
+    constraints : str or Moment, default="demographic_parity"
+        The criterion: any of `Parity` but "predictive_parity". A Moment brings its own bound.
+    tol : float, default=None
+        The largest gap allowed between groups. It is 0.01 if no bound of any kind is given.
+    min_ratio : float, default=None
+        In place of `tol`, the least ratio allowed of the lowest group's rate to the highest.
+    accountant : PrivacyAccountant, default=None
+        A budget that is charged `epsilon` each time.
+    noise_seed : int, default=None
+        Seeds the noise, for tests and benchmarks only. It voids the privacy promise.
+
+    Returns
+    -------
+    int
+        The position of the chosen classifier in `candidates`.
+
+    Raises
+    ------
+    BudgetError
+        If `accountant` cannot pay `epsilon`.
 
     Examples
     --------
+    >>> import numpy as np
     >>> from sklearn.dummy import DummyClassifier
+    >>> from fairlearn_plugin.privacy import private_select
     >>> X, y, sex = np.zeros((9000, 1)), np.tile([0, 1, 1], 3000), np.tile(["f", "m"], 4500)
     >>> models = [DummyClassifier(strategy="constant", constant=c).fit(X, y) for c in (0, 1)]
     >>> private_select(models, X, y, sensitive_features=sex, groups=["f", "m"], epsilon=1.0)

@@ -36,12 +36,46 @@ def synthesize_sensitive_features(
     """Draw an ε-differentially private stand-in for the sensitive column of these rows.
 
     It can be published, or given to any fairlearn tool, at no further cost. It keeps the groups'
-    counts against the label and against up to `n_rounds` binned columns of X, alone or crossed
-    with the label, chosen where they are matched worst. Other statistics may be off. A model's
-    public decisions can be added to X as a column, to make their rates one of the choices.
+    counts against the label and against up to `n_rounds` binned columns of X, alone or crossed with
+    the label, chosen where they are matched worst. Other statistics may be off.
+
+    Parameters
+    ----------
+    X : array-like or DataFrame of n rows
+        A table of features, which are not protected. A model's public decisions can be added as a
+        column, to make their rates one of the choices.
+    y : array-like of shape (n,)
+        The labels, of two classes. They are not protected.
+    sensitive_features : array-like or DataFrame of n rows
+        Each row's group, which is the value that is protected.
+    groups : list
+        Every possible group, with tuples for several columns. It is required, since reading the
+        groups from the data would reveal which occur. Include None if values can be missing.
+    epsilon : float
+        The privacy loss ε of this call. Smaller is more private, and noisier.
+    n_rounds : int, default=10
+        How many tables of counts to choose and measure. They share `epsilon`, so more rounds make
+        each noisier.
+    accountant : PrivacyAccountant, default=None
+        A budget that is charged `epsilon` each time.
+    noise_seed : int, default=None
+        Seeds the noise, for tests and benchmarks only. It voids the privacy promise.
+
+    Returns
+    -------
+    ndarray, Series or DataFrame
+        The synthetic groups: a Series for a Series, a DataFrame for named columns, and otherwise an
+        array.
+
+    Raises
+    ------
+    BudgetError
+        If `accountant` cannot pay `epsilon`.
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from fairlearn_plugin.privacy import synthesize_sensitive_features
     >>> X, y = np.arange(1000)[:, None], np.arange(1000) % 2
     >>> sex = np.where(X[:, 0] < 500, "f", "m")
     >>> synthesize_sensitive_features(

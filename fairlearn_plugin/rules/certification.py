@@ -25,16 +25,22 @@ _EASING_SHARE = 0.2
 @stored("certificate")
 @dataclass(frozen=True)
 class Certificate:
-    """With chance `confidence` over training sets, no rule that breaks a bound is returned.
+    """The promise that a fit with `confidence` makes, kept in `certificate_`.
+
+    The chance, over training sets, that such a fit returns a rule that breaks a bound in the
+    population is at most 1 − `confidence`. The rows must be drawn independently from that
+    population. Printing the certificate states it in words.
 
     Attributes
     ----------
-    bound, kind : float and str
-        The first parity's bound, and whether it is a "tol" or a "min_ratio". Both are None if
-        the policy has no parity.
+    bound : float or None
+        The first parity's bound, or None if there is no parity.
+    kind : {"tol", "min_ratio"} or None
+        Which kind of bound that is.
     confidence : float
+        The confidence that was asked.
     n_rows : int
-        The rows that were held out for the test.
+        The number of rows that were held out for the test.
     held_out_gap : float
         The rule's gap on them, in the widest parity. It is NaN if there is none.
     constraints : tuple

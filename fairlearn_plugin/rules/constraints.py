@@ -89,26 +89,29 @@ class Constraint(Written, ABC):
 
     @abstractmethod
     def rates_for(self, labels: Sequence[Any]) -> tuple[Rate, ...]:
-        """The rates that it bounds, given the classes in the order of their codes."""
+        """For the package's own use: the rates that it bounds, for classes in order of code."""
 
     @property
     def rates(self) -> tuple[Rate, ...]:
-        """For two classes that need no names."""
+        """For the package's own use: `rates_for` two classes that need no names."""
         return self.rates_for((None, None))
 
     def panels(self, context: Context) -> list[Panel]:
+        """For the package's own use: each rate and stratum, with the groups that it covers."""
         rates = self.rates_for(context.layout.labels)
         return [p for rate in rates for p in context.panels(rate, self.by, self.min_rows)]
 
     @abstractmethod
-    def inequalities(self, context: Context) -> Iterator[Inequality]: ...
+    def inequalities(self, context: Context) -> Iterator[Inequality]:
+        """For the package's own use: the constraint as linear inequalities on rates."""
 
     @abstractmethod
-    def reach(self, table: Floats, context: Context) -> Reach: ...
+    def reach(self, table: Floats, context: Context) -> Reach:
+        """For the package's own use: what a count table reaches, and by how much it falls short."""
 
     @abstractmethod
     def loosened(self, table: Floats, context: Context, spare: float) -> Self:
-        """The nearest constraint of this kind that `table` meets with `spare` to spare."""
+        """For the package's own use: the nearest such constraint that `table` meets by `spare`."""
 
 
 def rounded_up(value: float) -> float:

@@ -43,27 +43,57 @@ def fit_rule(
 ) -> Rule:
     """Fit a fair rule to scores that were made elsewhere.
 
+    Use it when you have a model's outputs and not the model. It fits no outcome model and no group
+    model, so you supply the probabilities of both.
+
     Parameters
     ----------
-    scores : array of shape (n,) or (n, n_classes)
-        P(y = positive | x), or a column for each label in sorted order, from a model that did not
-        train on these rows. Logits, and probabilities that do not match `y`, are calibrated, and
-        the rule then does the same to the scores that it is given.
-    group_proba : array of shape (n, n_groups), or a dict of them by label
-        Group probabilities in sorted group order, given the criterion's event; by label where
-        it needs several, with the keys 0 and 1 for two classes.
-        One-hot rows make the rule aware. With `control_features` the
+    scores : array-like of shape (n,) or (n, n_classes)
+        Each row's probability of the positive label, or a column for each label in sorted order,
+        from a model that did not train on these rows. Logits, and probabilities that do not match
+        `y`, are calibrated, and the rule then does the same to the scores that it is given.
+    group_proba : array-like of shape (n, n_groups), or dict
+        Each row's probability of each group, in sorted group order, among the rows on which the
+        criterion's rate is measured: all rows for demographic parity, and positive rows for equal
+        opportunity. Where it needs several, as equalized odds does, pass a dict by label, with the
+        keys 0 and 1 for two classes. One-hot rows make the rule aware. With `control_features` the
         groups repeat for each sorted stratum. A frame's columns are matched by name.
-    y, sensitive_features : arrays of n rows, or both None
-        The bound is met on these. With None it is met on the estimates alone.
-    constraints, objective, tol, min_ratio, randomized, pos_label
-        As for `PlugInClassifier`.
-    control_features, sample_weight
-        As for `PlugInClassifier.fit`.
+    y : array-like of shape (n,), or None
+        The true labels.
+    sensitive_features : array-like or DataFrame of n rows, or None
+        The true groups, on which the bound is met. If this and `y` are both None, it is met on the
+        estimates alone, with a warning.
+    constraints : str, Moment, constraint or list, default="demographic_parity"
+        What must hold, as for `PlugInClassifier`.
+    objective : str, WorstGroup, Profit or ErrorRate, default="accuracy_score"
+        What to maximise, as for `PlugInClassifier`. A `Profit` must be in numbers, not columns.
+    tol : float, default=None
+        The largest gap allowed between groups. It is 0.01 if no bound of any kind is given.
+    min_ratio : float, default=None
+        In place of `tol`, the least ratio allowed of the lowest group's rate to the highest.
+    randomized : {"auto", True, False}, default="auto"
+        Whether the rule may draw lots, as for `PlugInClassifier`.
+    control_features : array-like or DataFrame of n rows, default=None
+        Splits the rows into strata, so that the bound is met within each.
+    sample_weight : array-like of shape (n,), default=None
+        A weight for each row. None weights them equally.
+    pos_label : label, default=None
+        The positive label. None is the greater of the two.
+
+    Returns
+    -------
+    Rule
+        The rule. Its `decision_probability` decides new rows.
+
+    Raises
+    ------
+    InfeasibleError
+        If no rule was found that meets the constraints.
 
     Examples
     --------
     >>> import numpy as np
+    >>> from fairlearn_plugin import fit_rule
     >>> rng = np.random.default_rng(0)
     >>> proxy = rng.random(2000)
     >>> scores = (proxy + 4 * rng.random(2000)) / 5

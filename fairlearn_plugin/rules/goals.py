@@ -20,17 +20,22 @@ from .tuning_set import Candidate
 @stored("worst group")
 @dataclass(frozen=True, repr=False)
 class WorstGroup(Written):
-    """Maximise the worst group's metric, and among rules that tie on it, accuracy.
+    """An objective that makes the worst-off group's metric as good as it can be.
+
+    Among rules that tie on it, the most accurate is chosen.
 
     Parameters
     ----------
     metric : str
-        As for `Limit`, but not "precision". For a false rate, the worst is the highest.
-    by : column or list of columns, optional
-        As for `Parity`.
+        Any metric of `Limit` but "precision". For a false positive or false negative rate, the
+        worst is the highest.
+    by : str, int or list, default=None
+        The columns of `sensitive_features` that define the groups, by name or position. None is the
+        combination of all of them.
 
     Examples
     --------
+    >>> from fairlearn_plugin import WorstGroup
     >>> WorstGroup("accuracy", by="race")
     WorstGroup('accuracy', by='race')
     """
@@ -47,16 +52,21 @@ class WorstGroup(Written):
 @stored("profit")
 @dataclass(frozen=True, repr=False)
 class Profit(Written):
-    """Maximise the mean profit over all rows. Deciding 0 earns nothing.
+    """An objective that maximises the mean profit over all rows.
+
+    A negative decision earns nothing and loses nothing.
 
     Parameters
     ----------
-    gain, loss : float or str
-        Deciding 1 earns `gain` on a positive row and loses `loss` on a negative one. Each is an
+    gain : float or str
+        What a positive decision earns on a positive row, such as a loan that is repaid. It is an
         amount from 0 or, for a classifier, the name of a column of X.
+    loss : float or str
+        What a positive decision loses on a negative row, as an amount from 0 or a column.
 
     Examples
     --------
+    >>> from fairlearn_plugin import Profit
     >>> Profit(gain="interest", loss="amount")
     Profit(gain='interest', loss='amount')
     """
@@ -77,10 +87,11 @@ class Profit(Written):
 
     @property
     def is_by_row(self) -> bool:
+        """For the package's own use: whether an amount comes from a column."""
         return isinstance(self.gain, str) or isinstance(self.loss, str)
 
     def stakes_in(self, X: Any, n_rows: int) -> Floats:
-        """Each row's gain and loss, from the columns of X."""
+        """For the package's own use: each row's gain and loss, from the columns of X."""
         columns = {name: value for name, value in vars(self).items() if isinstance(value, str)}
         for name, column in columns.items():
             if column not in table_names(X):
@@ -91,6 +102,7 @@ class Profit(Written):
         return self.stakes(n_rows, **{name: X[column] for name, column in columns.items()})
 
     def stakes(self, n_rows: int, gain: Any = None, loss: Any = None) -> Floats:
+        """For the package's own use: each row's gain and loss, checked."""
         stakes = []
         for name, stated, given in (("gain", self.gain, gain), ("loss", self.loss, loss)):
             if given is None and isinstance(stated, str):

@@ -119,21 +119,25 @@ class _Stated(_Range):
 @stored("limit")
 @dataclass(frozen=True, repr=False)
 class Limit(_Stated):
-    """A metric over everyone stays within a range: a budget, a least recall, a least precision.
+    """A constraint that keeps a metric over everyone in a range, such as a budget.
 
     Parameters
     ----------
     metric : str
         "selection_rate", "true_positive_rate", "false_positive_rate", "true_negative_rate",
         "false_negative_rate", "accuracy" or "precision".
-    at_least, at_most : float, optional
-        One or both.
-    label : class, optional
-        The class that the metric is about. By default it is the positive one of two. With more
-        classes the limit holds for each of them, but "selection_rate" needs a label.
+    at_least : float, default=None
+        The lowest value allowed, from 0 to 1.
+    at_most : float, default=None
+        The highest value allowed, from 0 to 1. Give this, `at_least` or both.
+    label : str or number, default=None
+        The class that the metric is about. None is the positive one of two. With more classes, None
+        makes the limit hold for each of them, but "selection_rate" needs a label. "accuracy" takes
+        none.
 
     Examples
     --------
+    >>> from fairlearn_plugin import Limit
     >>> Limit("selection_rate", at_most=0.3)
     Limit('selection_rate', at_most=0.3)
     """
@@ -151,17 +155,29 @@ class Limit(_Stated):
 @stored("group limit")
 @dataclass(frozen=True, repr=False)
 class GroupLimit(_Stated):
-    """A metric stays within a range in each group, and in each stratum.
+    """A constraint that keeps a metric in a range for every group.
+
+    With `control_features` it holds within each stratum.
 
     Parameters
     ----------
-    metric, at_least, at_most, label
-        As for `Limit`.
-    by, min_rows
-        As for `Parity`.
+    metric : str
+        Any metric of `Limit`.
+    by : str, int or list, default=None
+        The columns of `sensitive_features` that define the groups, by name or position. None is the
+        combination of all of them.
+    at_least : float, default=None
+        The lowest value allowed, from 0 to 1.
+    at_most : float, default=None
+        The highest value allowed, from 0 to 1. Give this, `at_least` or both.
+    min_rows : int, default=0
+        A group whose rate rests on fewer rows than this is reported and not constrained.
+    label : str or number, default=None
+        The class that the metric is about, as for `Limit`.
 
     Examples
     --------
+    >>> from fairlearn_plugin import GroupLimit
     >>> GroupLimit("true_positive_rate", by="race", at_least=0.6, min_rows=50)
     GroupLimit('true_positive_rate', by='race', at_least=0.6, min_rows=50)
     """
@@ -178,22 +194,30 @@ class GroupLimit(_Stated):
 @stored("no harm")
 @dataclass(frozen=True, repr=False)
 class NoHarm(_Range):
-    """No group does worse than under the plain rule, so equality is reached by levelling up.
+    """A constraint that no group does worse than under the plain rule.
 
-    The plain rule is the best for the same objective, scores and blindness under the `Limit`s
-    alone.
+    Beside a `Parity`, it makes the rule reach equality by levelling up. The plain rule is the best
+    one for the same objective, scores and blindness that keeps each `Limit` and drops every other
+    constraint.
 
     Parameters
     ----------
-    metric, label
-        As for `Limit`. Higher is better, except for the two false rates.
-    margin : float
-        How much worse a group may do.
-    by, min_rows
-        As for `Parity`.
+    metric : str
+        Any metric of `Limit`. Higher is better, except for the false positive and false negative
+        rates.
+    by : str, int or list, default=None
+        The columns of `sensitive_features` that define the groups, by name or position. None is the
+        combination of all of them.
+    margin : float, default=0.0
+        How much worse a group may do, from 0 to 1.
+    min_rows : int, default=0
+        A group whose rate rests on fewer rows than this is reported and not constrained.
+    label : str or number, default=None
+        The class that the metric is about, as for `Limit`.
 
     Examples
     --------
+    >>> from fairlearn_plugin import NoHarm
     >>> NoHarm("true_positive_rate", by="sex")
     NoHarm('true_positive_rate', by='sex')
     """

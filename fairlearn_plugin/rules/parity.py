@@ -20,23 +20,34 @@ from .system import GroupRate, Inequality, Level
 @stored("parity")
 @dataclass(frozen=True, repr=False)
 class Parity(Constraint):
-    """The groups' rates agree, within each stratum.
+    """A constraint that the groups' rates are close to each other.
+
+    With `control_features` it holds within each stratum.
 
     Parameters
     ----------
     criterion : str
-        "demographic_parity", "equal_opportunity", "equalized_odds", "predictive_parity" (equal
-        precision) or any other string that `constraints` takes.
-    by : column or list of columns, optional
-        Columns of `sensitive_features`, by name or position. By default, all of them together.
-    tol, min_ratio : float, optional
-        The largest rate minus the smallest, or the smallest over the largest. With neither, it
-        takes the classifier's bound, which is the one that a frontier varies.
-    min_rows : int
-        A group with fewer rows in the event is reported and not constrained.
+        Which rates must agree. "demographic_parity" (or "selection_rate_parity") is the share
+        selected, and "equal_opportunity" (or "true_positive_rate_parity") is that share among
+        positive rows. "equalized_odds" is both the true and the false positive rate, and
+        "predictive_parity" is precision. The others are "false_positive_rate_parity",
+        "false_negative_rate_parity", "true_negative_rate_parity" and "error_rate_parity". More than
+        two classes take only the first three criteria.
+    by : str, int or list, default=None
+        The columns of `sensitive_features` that define the groups, by name or position. None is the
+        combination of all of them.
+    tol : float, default=None
+        The largest gap allowed, which is the highest group's rate minus the lowest. With neither
+        this nor `min_ratio`, the parity takes the classifier's bound, which is the one that a
+        frontier varies.
+    min_ratio : float, default=None
+        In place of `tol`, the least ratio allowed of the lowest group's rate to the highest.
+    min_rows : int, default=0
+        A group whose rate rests on fewer rows than this is reported and not constrained.
 
     Examples
     --------
+    >>> from fairlearn_plugin import Parity
     >>> Parity("equal_opportunity", by="race", tol=0.03)
     Parity('equal_opportunity', by='race', tol=0.03)
     """
@@ -58,12 +69,13 @@ class Parity(Constraint):
 
     @property
     def bound(self) -> Bound | None:
-        """None until it is given the classifier's, and under a fixed trade-off."""
+        """For the package's own use: the bound, or None if it has none of its own."""
         if self.tol is None and self.min_ratio is None:
             return None
         return read_bound(self.criterion, self.tol, self.min_ratio)
 
     def with_bound(self, bound: Bound | None) -> Self:
+        """For the package's own use: the same parity with another bound."""
         is_ratio = bound is not None and bound.ratio < 1
         tol, min_ratio = (None, None) if bound is None else (bound.slack, bound.ratio)
         return replace(
@@ -87,7 +99,7 @@ class Parity(Constraint):
                 yield from _gather(panel, context, bound)
 
     def values(self, table: Floats, context: Context) -> list[Floats]:
-        """The groups' rates in each panel."""
+        """For the package's own use: the groups' rates in each panel."""
         return [panel.values(table) for panel in self.panels(context)]
 
     def reach(self, table: Floats, context: Context) -> Reach:

@@ -59,33 +59,63 @@ class Threshold:
 @stored("rule")
 @dataclass(frozen=True)
 class Rule:
-    """A decision rule on outcome scores and group probabilities, as `fit_rule` returns it.
+    """A fitted decision rule, which turns scores and group probabilities into decisions.
+
+    `fit_rule` returns one, and a fitted classifier keeps one in `rule_`. Do not build one yourself.
+    It holds no rows and no models, and cannot be changed. Printing it describes it, a notebook
+    shows it as tables, and `to_json` saves it.
 
     Attributes
     ----------
     constraints : tuple
-        The policy, with each parity's bound filled in.
-    criterion, bound
-        The first parity's criterion, and the classifier's own bound or else the only parity's.
-        Each is None where there is no such thing.
+        The constraints, with each parity's bound filled in.
+    criterion : str or None
+        The first parity's criterion, or None if there is no parity.
+    bound : object or None
+        The classifier's own bound, or else the only parity's, which prints in words. It is None
+        where there is no such thing.
     objective : str
         What was maximised.
-    groups, strata : tuple
-        The columns of `group_proba` run through the groups, once for each stratum.
+    groups : tuple
+        The groups, in the order of the columns of `group_proba`.
+    strata : tuple
+        The values of `control_features`, if any. The columns of `group_proba` run through the
+        groups once for each.
     labels : tuple
         The classes. Of two, the positive one is the second.
-    thresholds, plain_thresholds : tuple of Threshold
-        One for a deterministic rule, several for a mixture; of this rule and of the plain one.
-    objective_value, plain_value, unconstrained_value, constant_value : float
-        The objective on the tuning rows: of this rule, of the plain rule, which keeps only the
-        `Limit`s, with no constraint, and with the best decision that is the same for everyone.
+    thresholds : tuple
+        One threshold for a deterministic rule, and several for a mixture. Each has the `weight`
+        with which it is drawn, and its `multipliers`.
+    plain_thresholds : tuple
+        The same for the plain rule, which keeps each `Limit` and drops every other constraint.
+    objective_value : float
+        The objective on the tuning rows.
+    plain_value : float or None
+        The same for the plain rule.
+    unconstrained_value : float
+        The same with no constraint.
+    constant_value : float or None
+        The same for the best decision that is the same for everyone.
     table, plain_table : nested tuples
-        The tuning rows counted by [cell, label, decision], under this rule and the plain one. The
-        last cell holds rows of no known group. A rule saved by version 0.1 has none.
-    determinism_loss, duality_gap : float
-        How much more of the objective the best mixture found has, and any rule might have.
+        The tuning rows counted by [cell, label, decision], under this rule and the plain one. A
+        cell is a group within a stratum, and the last holds rows of no known group. A rule saved by
+        version 0.1 has none.
+    determinism_loss : float
+        How much more of the objective the best mixture that was found has.
+    duality_gap : float
+        The solver's estimate of how much more of the objective any rule might have.
     estimated : bool
-        True if the rates come from estimates and not from the true groups.
+        Whether the rates come from estimates and not from the true groups.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fairlearn_plugin import Rule, fit_rule
+    >>> scores, group = [0.2, 0.2, 0.8, 0.8] * 100, [0, 1, 0, 1] * 100
+    >>> y = [0, 0, 1, 1] * 80 + [1, 1, 0, 0] * 20
+    >>> rule = fit_rule(scores, np.eye(2)[group], y, sensitive_features=group)
+    >>> Rule.from_json(rule.to_json()).decision_probability([0.1, 0.9], np.eye(2))
+    array([0., 1.])
     """
 
     criterion: str | None
@@ -146,15 +176,17 @@ class Rule:
 
     @property
     def constraints(self) -> tuple[Constraint, ...]:
+        """The constraints as a tuple, with each parity's bound filled in."""
         return tuple(each.constraint for each in self.checks)
 
     @property
     def randomized(self) -> bool:
+        """Whether the rule may draw lots."""
         return len(self.thresholds) > 1 or 0 < self.tie_probability < 1
 
     @property
     def merit(self) -> float:
-        """`objective_value`, or minus it where lower is better: the worst group's false rate."""
+        """For the package's own use: `objective_value`, or minus it where lower is better."""
         sign = Rate(self.goal.metric).sign if isinstance(self.goal, WorstGroup) else 1
         return sign * self.objective_value
 
@@ -164,27 +196,45 @@ class Rule:
 
     @property
     def gap(self) -> float:
-        """Largest minus smallest rate on the tuning rows, in the widest parity; NaN with none."""
+        """The highest group's rate minus the lowest, on the tuning rows.
+
+        Of several parities it is the widest, and with none it is NaN.
+        """
         return self._extreme(max, "gap")
 
     @property
     def ratio(self) -> float:
-        """Smallest over largest rate, likewise."""
+        """The lowest group's rate over the highest, on the tuning rows.
+
+        Of several parities it is the lowest, and with none it is NaN.
+        """
         return self._extreme(min, "ratio")
 
     @property
     def gap_to_overall(self) -> float:
-        """The largest distance of a group's rate from the overall rate, as Moments measure it."""
+        """The largest distance of a group's rate from the overall rate, as a Moment measures it."""
         return self._extreme(max, "gap_to_overall")
 
     @property
     def checks_table(self) -> pd.DataFrame:
-        """A row for each constraint: what was asked and reached, if it binds, and its price."""
+        """A DataFrame of what each constraint asked, what the rule reached, and what it cost.
+
+        Each row has the `constraint`, the `measure` that it bounds, and the values `asked` and
+        `reached` on the tuning rows. `binds` says whether it holds the rule back, and `price` is
+        how fast the objective improves as it is loosened. `left_out` names the groups with fewer
+        than `min_rows` rows.
+        """
         return checks_table(self.checks)
 
     @property
     def impact(self) -> pd.DataFrame:
-        """A row for each group: its rates under the plain rule and this one, and who moves."""
+        """A DataFrame of each group's rates before and after, and the shares who gain and lose.
+
+        Each row has the group's number of tuning `rows` and its rates under this rule. Columns that
+        start with `plain_` are the same rates under the plain rule. `gain` and `lose` are the
+        shares who gain and lose a positive decision, and with more than two classes `changed`
+        stands in their place. A rule saved by version 0.1 has no impact.
+        """
         if not self.table:
             raise AttributeError("Version 0.1 did not record a rule's impact; fit it again.")
         return impact_table(
@@ -193,7 +243,7 @@ class Rule:
 
     @property
     def rates(self) -> pd.DataFrame:
-        """The rates on the tuning rows, with a row for each group."""
+        """A DataFrame of the constrained rates on the tuning rows, with a row for each group."""
         names = [rate.title(self.labels) for rate in self.measured]
         if self.strata:
             names = [f"{name} | {stratum}" for name in names for stratum in self.strata]
@@ -205,21 +255,52 @@ class Rule:
     def decision_probability(
         self, scores: Any, group_proba: Any, *, gain: Any = None, loss: Any = None
     ) -> Floats:
-        """The chance of deciding 1 for each row, from inputs like those of `fit_rule`.
+        """Give each row's chance of the positive decision.
 
-        With more than two classes there is a column for each, here and in `decision_function`.
-        `gain` and `loss` are needed if the objective was a `Profit` with columns.
+        Parameters
+        ----------
+        scores : array-like of shape (n,) or (n, n_classes)
+            The model's scores, of the kind that `fit_rule` was given.
+        group_proba : array-like of shape (n, n_groups), or dict
+            The group probabilities, in the form that `fit_rule` was given.
+        gain, loss : array-like of shape (n,), default=None
+            Each row's amounts. They are needed only if the objective was a `Profit` that names
+            columns.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, n_classes)
+            The chances, which are 0 or 1 unless the rule draws lots. With more than two classes
+            there is a column for each.
         """
         return self.chance(self._read(scores, group_proba, gain, loss))
 
     def decision_function(
         self, scores: Any, group_proba: Any, *, gain: Any = None, loss: Any = None
     ) -> Floats:
-        """The score s(x). For a mixture it is the weighted mean score, and only ranks."""
+        """Give the score that the rule cuts at 0.
+
+        For a mixture it is the weighted mean of the thresholds' scores, and only ranks the rows.
+
+        Parameters
+        ----------
+        scores : array-like of shape (n,) or (n, n_classes)
+            The model's scores, of the kind that `fit_rule` was given.
+        group_proba : array-like of shape (n, n_groups), or dict
+            The group probabilities, in the form that `fit_rule` was given.
+        gain, loss : array-like of shape (n,), default=None
+            Each row's amounts. They are needed only if the objective was a `Profit` that names
+            columns.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, n_classes)
+            The scores, with a column for each class if there are more than two.
+        """
         return self.mean_score(self._read(scores, group_proba, gain, loss))
 
     def chance(self, probabilities: Probabilities) -> Floats:
-        """`decision_probability` for inputs that are already checked."""
+        """For the package's own use: `decision_probability` for inputs that are checked."""
         chance, total = np.zeros(probabilities.outcome.shape), 0.0
         for weight, score in self._scores(probabilities):
             chance += weight * chances(score, self.tie_probability)
@@ -227,7 +308,7 @@ class Rule:
         return chance / total
 
     def mean_score(self, probabilities: Probabilities) -> Floats:
-        """`decision_function` for inputs that are already checked."""
+        """For the package's own use: `decision_function` for inputs that are checked."""
         score = snap_ties(np.sum([w * each for w, each in self._scores(probabilities)], axis=0))
         if probabilities.stakes is None:
             return score
@@ -235,7 +316,7 @@ class Rule:
         return score / np.maximum(probabilities.stakes.sum(axis=1) / self.unit, 1e-9)
 
     def cutoffs(self, probabilities: Probabilities) -> Floats:
-        """For each row, the risk above which it would be decided 1 with no constraint."""
+        """For the package's own use: the risk above which each row gets 1 with no constraint."""
         if probabilities.stakes is not None:
             totals = probabilities.stakes.sum(axis=1)
             return np.divide(
@@ -259,12 +340,34 @@ class Rule:
         return found
 
     def to_json(self) -> str:
-        """The rule as JSON text, with a format version and a checksum."""
+        """Write the rule as JSON.
+
+        Returns
+        -------
+        str
+            Text with a format version and a checksum, which `from_json` reads.
+        """
         return write_document(to_plain(self))
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Rule":
-        """Read what `to_json` wrote. A newer or damaged file raises ValueError."""
+        """Read a rule that `to_json` wrote, in this release or an earlier one.
+
+        Parameters
+        ----------
+        text : str or bytes
+            The JSON itself, and not a path.
+
+        Returns
+        -------
+        Rule
+            The rule that was saved.
+
+        Raises
+        ------
+        ValueError
+            If the text is damaged, or in a newer format than this release reads.
+        """
         version, body = read_document(text)
         try:
             return _from_body(body, version)
@@ -280,7 +383,13 @@ class Rule:
         vars(self).update(vars(_from_body(state.get("rule", state), version)))
 
     def describe(self) -> list[str]:
-        """What was asked, what binds, what it cost, and who gains and loses."""
+        """Say what was asked, what it cost, and who gains and loses.
+
+        Returns
+        -------
+        list of str
+            The parts of the text that printing the rule shows under its title.
+        """
         lines = self._describe_only_parity() or list(describe_checks(self.checks))
         if self.measured:
             rates = self.rates.to_string(float_format="{:.4f}".format, index_names=False)

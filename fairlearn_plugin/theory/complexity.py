@@ -18,15 +18,15 @@ _SIZES = tuple(250 * 2**step for step in range(9))
 
 @dataclass(frozen=True, eq=False)
 class SampleComplexity(PlainState):
-    """What `sample_complexity` found.
+    """How many rows a model needed, as `sample_complexity` returns it.
 
     Attributes
     ----------
     n_rows : int or None
-        The smallest size tried from which every size succeeds; None if the largest fails.
+        The smallest size tried from which every size succeeds, or None if the largest fails.
     table : DataFrame
-        A row a fit: `n_rows`, `seed`, the `error_mass` on which the model is off by the radius
-        or more, and whether that is `accurate` enough.
+        A row for each fit: `n_rows`, `seed`, the `error_mass` on which the model is off by the
+        radius or more, and whether that is `accurate` enough.
     """
 
     n_rows: int | None
@@ -45,29 +45,42 @@ def sample_complexity(
     n_repeats: int = 40,
     random_state: Any = 0,
 ) -> SampleComplexity:
-    """Estimate m((ε, δ′), δ): the rows that a model needs to learn a probability.
+    """Estimate how many rows a model needs to learn a probability.
 
-    A size succeeds if, in a share 1 − δ of its training sets, the model is off by `radius` or
-    more on at most δ′ of the population.
+    This is m((ε, δ′), δ) of the paper's Definition 3.4. A size succeeds if, in a share 1 − δ of its
+    training sets, the model is off by `radius` or more on at most δ′ of the population.
 
     Parameters
     ----------
-    estimator : classifier with predict_proba
+    estimator : classifier
+        The model, which needs `predict_proba`. It is cloned for each fit.
     population : Population
-    radius, delta_prime, delta : float
-        ε, δ′ and δ, each between 0 and 1.
-    target : {"eta", "eta_bar"}
-        P(y=1 | x), or P(a=1 | x, y=1). The second is fitted on the positive rows, but sizes
-        count all rows.
-    sizes : list of int
-        The sizes to try; by default 250 to 64,000, doubling.
-    n_repeats : int
-        Training sets of each size, at least 1/δ.
-    random_state : int or generator
+        The population that the rows are drawn from.
+    radius : float
+        ε, the error allowed in the probability, between 0 and 1.
+    delta_prime : float
+        δ′, the share of the population on which the error may be larger, between 0 and 1.
+    delta : float
+        δ, the share of training sets that may fail, between 0 and 1.
+    target : {"eta", "eta_bar"}, default="eta"
+        What to learn: P(y=1 | x), or P(a=1 | x, y=1). The second is fitted on the positive rows,
+        but sizes count all rows.
+    sizes : list of int, default=(250, 500, 1000, 2000, 4000, 8000, 16000, 32000, 64000)
+        The numbers of training rows, each at least 50.
+    n_repeats : int, default=40
+        How many training sets of each size to draw, at least 1/δ.
+    random_state : int or generator, default=0
+        Seeds the sampling.
+
+    Returns
+    -------
+    SampleComplexity
+        The smallest size that is enough, and every fit's error.
 
     Examples
     --------
     >>> from sklearn.linear_model import LogisticRegression
+    >>> from fairlearn_plugin.theory import Population, sample_complexity
     >>> sample_complexity(
     ...     LogisticRegression(), Population(), radius=0.05, delta_prime=0.05, delta=0.2,
     ...     sizes=[100, 10_000], n_repeats=5,

@@ -31,27 +31,35 @@ def regret_curve(
 ) -> pd.DataFrame:
     """Fit a classifier on samples of each size, and compute each fit's regret.
 
+    The regret is how far its fairness-aware risk lies above that of the best possible rule.
+
     Parameters
     ----------
     classifier : PlugInClassifier or PrivatePlugInClassifier
-        With `trade_off` set. It is cloned; a `noise_seed` is replaced by one for each sample.
+        A classifier with `trade_off` set. It is cloned, and a `noise_seed` is replaced by one for
+        each sample.
     population : Population
-    sizes : list of int
-    n_repeats : int
-        Training sets of each size.
-    random_state : int or generator
+        The population that the rows are drawn from.
+    sizes : list of int, default=(500, 1500, 5000, 15000, 50000)
+        The numbers of training rows, each at least 50.
+    n_repeats : int, default=20
+        How many training sets of each size to draw.
+    random_state : int or generator, default=0
+        Seeds the sampling.
 
     Returns
     -------
     DataFrame
-        A row a fit: `n_rows`, `seed`, `regret` and `worst_regret`. For blind equal opportunity,
-        `bound` is the least Q over a few values of `delta_prime`, each with the smallest `radius`
-        that all fits of that size met, and `margin_mass` goes with it. Otherwise these are NaN.
+        A row for each fit: `n_rows`, `seed`, `regret` and `worst_regret`. For blind equal
+        opportunity, `bound` is the least `regret_bound` over a few values of `delta_prime`, each
+        with the smallest `radius` that all fits of that size met, and `margin_mass` goes with it.
+        Otherwise these are NaN.
 
     Examples
     --------
     >>> from sklearn.linear_model import LogisticRegression
     >>> from fairlearn_plugin import PlugInClassifier
+    >>> from fairlearn_plugin.theory import Population, regret_curve
     >>> fair = PlugInClassifier(LogisticRegression(), trade_off=0.3)
     >>> table = regret_curve(fair, Population(), sizes=[200, 20_000], n_repeats=2)
     >>> table.groupby("n_rows")["regret"].mean().is_monotonic_decreasing
@@ -113,24 +121,29 @@ def _least_bound(population: Population, best: BayesRule, radii: Floats) -> dict
 
 
 class RegretCurveDisplay(PlainState):
-    """Mean regret against sample size, the bound Q, and the worst possible regret.
+    """A plot of mean regret against sample size, with its bound and the worst possible regret.
 
     Parameters
     ----------
     table : DataFrame
-        As `regret_curve` returns it.
-    name : str
+        The table that `regret_curve` returns.
+    name : str, default="mean regret"
         The curve's label.
 
     Attributes
     ----------
-    ax_, figure_, line_ : matplotlib objects
-        Set by `plot`.
+    ax_ : matplotlib Axes
+        The axes, set by `plot`.
+    figure_ : matplotlib Figure
+        Their figure.
+    line_ : matplotlib Line2D
+        The curve of the mean.
 
     Examples
     --------
     >>> from sklearn.linear_model import LogisticRegression
     >>> from fairlearn_plugin import PlugInClassifier
+    >>> from fairlearn_plugin.theory import Population, RegretCurveDisplay, regret_curve
     >>> fair = PlugInClassifier(LogisticRegression(), "equal_opportunity", trade_off=0.2)
     >>> table = regret_curve(fair, Population(), sizes=[2000, 8000], n_repeats=2)
     >>> RegretCurveDisplay(table).plot().ax_.get_ylabel()
@@ -153,14 +166,51 @@ class RegretCurveDisplay(PlainState):
         name: str = "mean regret",
         ax: Any = None,
     ) -> Self:
-        """Compute `regret_curve` with these arguments, and plot it."""
+        """Compute `regret_curve`, and plot it.
+
+        Parameters
+        ----------
+        classifier : PlugInClassifier or PrivatePlugInClassifier
+            A classifier with `trade_off` set. It is cloned, and a `noise_seed` is replaced by one
+            for each sample.
+        population : Population
+            The population that the rows are drawn from.
+        sizes : list of int, default=(500, 1500, 5000, 15000, 50000)
+            The numbers of training rows, each at least 50.
+        n_repeats : int, default=20
+            How many training sets of each size to draw.
+        random_state : int or generator, default=0
+            Seeds the sampling.
+        name : str, default="mean regret"
+            The curve's label.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        RegretCurveDisplay
+            The plot and its data.
+        """
         table = regret_curve(
             classifier, population, sizes=sizes, n_repeats=n_repeats, random_state=random_state
         )
         return cls(table, name=name).plot(ax)
 
     def plot(self, ax: Any = None, *, bounds: bool = True) -> Self:
-        """Draw the mean, with the middle 80% of fits shaded. `bounds=False` draws nothing else."""
+        """Draw the mean regret, with the middle 80% of the fits shaded.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+        bounds : bool, default=True
+            Whether to draw the bound and the worst possible regret too.
+
+        Returns
+        -------
+        self
+            The display, with `ax_`, `figure_` and `line_` set.
+        """
         ax = new_axes(ax)
         regret = self.table.groupby("n_rows")["regret"]
         mean = regret.mean()

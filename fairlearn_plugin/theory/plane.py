@@ -26,29 +26,41 @@ _MARGIN_COLOUR = "#f3e3b5"
 
 
 class ProbabilityPlaneDisplay(PlainState):
-    """Rows in the plane of (η̄, η), the curve where the score is zero, and its margin.
+    """A plot of rows by their two probabilities, with the rule's boundary and its margin.
 
-    Outside the margin, an error below `radius` in both probabilities cannot change a decision.
-    Build one with `from_population` or `from_estimator`.
+    This is the paper's Figure 1. Outside the margin, an error below `radius` in both probabilities
+    cannot change a decision. Build one with `from_population` or `from_estimator`.
 
     Parameters
     ----------
-    eta, eta_bar, chance : arrays of shape (n,)
-        Each row's two probabilities, and its chance of the positive decision.
+    eta : ndarray of shape (n,)
+        Each row's outcome probability η, which is drawn upwards.
+    eta_bar : ndarray of shape (n,)
+        Each row's group probability η̄, which is drawn across.
+    chance : ndarray of shape (n,)
+        Each row's chance of the positive decision.
     scores : list of PlaneScore
         One for each threshold of the rule.
     radius : float
-    xlabel, ylabel : str
+        The error allowed in each probability, at most 0.5. It is the paper's ε, and has nothing to
+        do with privacy.
+    xlabel : str, default="group probability"
+        The label of the horizontal axis.
+    ylabel : str, default="outcome probability"
+        The label of the vertical axis.
 
     Attributes
     ----------
     margin_mass : float
         The share of the rows that lie in the margin.
-    ax_, figure_ : matplotlib objects
-        Set by `plot`, which draws at most 2,000 of the rows.
+    ax_ : matplotlib Axes
+        The axes, set by `plot`.
+    figure_ : matplotlib Figure
+        Their figure.
 
     Examples
     --------
+    >>> from fairlearn_plugin.theory import Population, ProbabilityPlaneDisplay
     >>> population = Population()
     >>> best = population.bayes_rule("equal_opportunity", trade_off=0.2)
     >>> display = ProbabilityPlaneDisplay.from_population(population, best, radius=0.05)
@@ -84,10 +96,31 @@ class ProbabilityPlaneDisplay(PlainState):
         random_state: Any = 0,
         ax: Any = None,
     ) -> Self:
-        """Plot a sample at its true probabilities, with the boundary of `best`.
+        """Plot a sample at its true probabilities, with the boundary of the best rule.
 
-        Rows are marked by the decisions of `classifier`, which is any model fitted on this
-        population, or else by those of `best`.
+        Parameters
+        ----------
+        population : Population
+            The population that the rows are drawn from.
+        best : BayesRule
+            The rule whose boundary is drawn, from this population's `bayes_rule`.
+        classifier : fitted classifier, default=None
+            Any model fitted on this population, by whose decisions the rows are marked. None marks
+            them by those of `best`.
+        radius : float, default=0.05
+            The error allowed in each probability, at most 0.5. It is the paper's ε, and has nothing
+            to do with privacy.
+        n_rows : int, default=2000
+            How many rows to sample.
+        random_state : int or generator, default=0
+            Seeds the sampling.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        ProbabilityPlaneDisplay
+            The plot and its data.
         """
         check_population(population)
         population.check_rule(best)
@@ -112,10 +145,29 @@ class ProbabilityPlaneDisplay(PlainState):
         radius: float = 0.05,
         ax: Any = None,
     ) -> Self:
-        """Plot the rows of X at a fitted two-group plug-in classifier's own estimates.
+        """Plot rows at a fitted classifier's own estimates, with its boundary.
 
-        A mixture has a curve for each threshold. A blind rule with a group model for each label
-        is drawn where the two agree, so rows may lie on the other side of its curve.
+        A mixture has a curve for each threshold. A blind rule with a group model for each label is
+        drawn where the two agree, so rows may lie on the other side of its curve.
+
+        Parameters
+        ----------
+        classifier : fitted plug-in classifier
+            A model of two classes and two groups, with no `control_features`.
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+        sensitive_features : array-like or DataFrame of n rows, default=None
+            Each row's group. Only an aware rule needs it.
+        radius : float, default=0.05
+            The error allowed in each probability, at most 0.5. It is the paper's ε, and has nothing
+            to do with privacy.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        ProbabilityPlaneDisplay
+            The plot and its data.
         """
         model, X = final_model(classifier, X)
         _check_two_groups(model)
@@ -134,6 +186,18 @@ class ProbabilityPlaneDisplay(PlainState):
         return display.plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
+        """Draw the boundary, the margin and at most 2,000 of the rows.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        self
+            The display, with `ax_` and `figure_` set.
+        """
         ax = new_axes(ax)
         self._draw_rule(ax)
         self._draw_rows(ax)

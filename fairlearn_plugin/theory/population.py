@@ -34,24 +34,26 @@ def _lattice() -> Floats:
 
 @dataclass(frozen=True)
 class Population(PlainState):
-    """Two features uniform on [−1, 1]², a label y and a group a, with known probabilities.
+    """A synthetic population whose probabilities are known, so that true gaps can be computed.
 
-    P(y, a | x) is proportional to exp(y·u + a·v + `direct_effect`·y·a), where
-    u = 3·x₀ + 2·x₁ − 1.8 and v = 0.5·x₀ + 4·x₁ + a constant that sets the groups' shares.
+    Each person has two features x, uniform on [−1, 1]², a label y and a group a, both 0 or 1. P(y,
+    a | x) is proportional to exp(y·u + a·v + d·y·a), where d is `direct_effect`, u = 3·x₀ + 2·x₁ −
+    1.8, and v = 0.5·x₀ + 4·x₁ + a constant that sets the groups' shares.
 
     Parameters
     ----------
-    minority_share : float
-        The share of group 0, which has the fewer positive labels. 0.5 gives two equal groups.
-    direct_effect : float
-        What being in group 1 adds to the log-odds of y=1 at the same x. P(y | x, a) and
-        P(a | x, y) are always logistic in x. P(y | x) and P(a | x) are too when this is 0;
+    minority_share : float, default=0.5
+        The share of group 0, which has the fewer positive labels, from 0.001 to 0.5.
+    direct_effect : float, default=0.0
+        What being in group 1 adds to the log-odds of y=1 at the same x, from −10 to 10. P(y | x, a)
+        and P(a | x, y) are always logistic in x. P(y | x) and P(a | x) are too when this is 0;
         otherwise they are logistic in `feature_map(X)`.
 
     Examples
     --------
     >>> from sklearn.linear_model import LogisticRegression
     >>> from fairlearn_plugin import PlugInClassifier
+    >>> from fairlearn_plugin.theory import Population
     >>> population = Population(minority_share=0.3)
     >>> X, y, group = population.sample(5000, random_state=0)
     >>> fair = PlugInClassifier(LogisticRegression(), trade_off=0.2)
@@ -79,12 +81,12 @@ class Population(PlainState):
 
     @property
     def pi(self) -> float:
-        """P(y=1)."""
+        """The share of positive labels, P(y=1)."""
         return float(self._mass[:, 1].sum())
 
     @property
     def beta(self) -> float:
-        """P(a=1 | y=1)."""
+        """Group 1's share of the positive labels, P(a=1 | y=1)."""
         return float(self._mass[1, 1] / self.pi)
 
     @cached_property
@@ -115,7 +117,24 @@ class Population(PlainState):
         return self._table(_read_features(X), self._group_intercept)
 
     def sample(self, n_rows: int, random_state: Any = None) -> tuple[Floats, Ints, Ints]:
-        """X, y and the groups of `n_rows` i.i.d. rows. `random_state=None` draws afresh."""
+        """Draw independent rows.
+
+        Parameters
+        ----------
+        n_rows : int
+            How many rows to draw.
+        random_state : int or generator, default=None
+            Seeds the sampling. None draws afresh.
+
+        Returns
+        -------
+        X : ndarray of shape (n_rows, 2)
+            The features.
+        y : ndarray of shape (n_rows,)
+            The labels, 0 or 1.
+        group : ndarray of shape (n_rows,)
+            The groups, 0 or 1.
+        """
         n_rows = check_count(n_rows, "n_rows", 1)
         rng = np.random.default_rng() if random_state is None else fitting_generator(random_state)
         X = rng.uniform(-1, 1, (n_rows, 2))
@@ -124,19 +143,56 @@ class Population(PlainState):
         return X, y, group
 
     def eta(self, X: Any, *, sensitive_features: Any = None) -> Floats:
-        """P(y=1 | x), or P(y=1 | x, a) if the groups are given."""
+        """Give the true probability of the positive label, η.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, 2)
+            Features in [−1, 1], as `Population.sample` gives them.
+        sensitive_features : array-like of shape (n,), default=None
+            Each row's group, 0 or 1, if the probability is to be given the group too.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            P(y=1 | x), or P(y=1 | x, a) with the groups.
+        """
         if sensitive_features is None:
             return self._joint(X)[:, 1].sum(axis=0)
         u, _ = self._log_odds(_read_features(X), self._group_intercept)
         return expit(u + self.direct_effect * _read_group(sensitive_features, len(u)))
 
     def eta_bar(self, X: Any, constraints: Any = "equal_opportunity") -> Floats:
-        """P(a=1 | x, y=1) for equal opportunity, and P(a=1 | x) for demographic parity."""
+        """Give the true probability of group 1, η̄.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, 2)
+            Features in [−1, 1], as `Population.sample` gives them.
+        constraints : {"demographic_parity", "equal_opportunity"}, default="equal_opportunity"
+            The criterion.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            P(a=1 | x, y=1) for equal opportunity, and P(a=1 | x) for demographic parity.
+        """
         by_group = np.array(read_paper_criterion(constraints).rates[0].event) @ self._joint(X)
         return by_group[1] / by_group.sum(axis=0)
 
     def feature_map(self, X: Any) -> Floats:
-        """X and two more columns, in which all four probabilities are logistic."""
+        """Add two columns to X, with which a logistic model can learn every probability exactly.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, 2)
+            Features in [−1, 1], as `Population.sample` gives them.
+
+        Returns
+        -------
+        ndarray of shape (n, 4)
+            X and the two new columns.
+        """
         X = _read_features(X)
         logits = np.column_stack(self._log_odds(X, self._group_intercept))
         return np.c_[X, np.logaddexp(0, logits + self.direct_effect) - np.logaddexp(0, logits)]
@@ -150,14 +206,45 @@ class Population(PlainState):
         group_cost: float | None = None,
         aware: bool = False,
     ) -> BayesRule:
-        """The best rule for c, c̄ and λ. `group_cost=None` is group 1's share of the event."""
+        """Give the rule with the least fairness-aware risk.
+
+        Parameters
+        ----------
+        constraints : {"demographic_parity", "equal_opportunity"}, default="demographic_parity"
+            The criterion.
+        trade_off : float
+            λ, the weight of the group's risk against the label's. It may have either sign.
+        cost : float, default=0.5
+            c, the cost of a false positive, from 0 to 1. A false negative costs 1 − c.
+        group_cost : float, default=None
+            c̄, the same cost in the risk of reading the group from the decisions. None is group 1's
+            share of the rows on which the criterion's rate is measured.
+        aware : bool, default=False
+            Whether the rule uses each row's group at prediction.
+
+        Returns
+        -------
+        BayesRule
+            The best rule.
+        """
         criterion = read_paper_criterion(constraints)
         in_event = self._mass @ criterion.rates[0].event
         group_cost = in_event[1] / in_event.sum() if group_cost is None else group_cost
         return BayesRule(self, criterion, *check_costs(cost, group_cost, trade_off), bool(aware))
 
     def bayes_rule_for(self, classifier: Any) -> BayesRule:
-        """The rule that a plug-in classifier with a `trade_off`, fitted or not, estimates."""
+        """Give the best rule that a plug-in classifier estimates.
+
+        Parameters
+        ----------
+        classifier : plug-in classifier
+            A classifier with `trade_off` set, fitted or not.
+
+        Returns
+        -------
+        BayesRule
+            The best rule for its criterion, costs and `aware`.
+        """
         model, _ = final_model(classifier)
         if isinstance(model, BayesRule):
             return self.bayes_rule(model.criterion.name, aware=model.aware, **model.costs)
@@ -175,12 +262,24 @@ class Population(PlainState):
         )
 
     def check_rule(self, best: Any) -> None:
-        """Refuse anything but a Bayes-optimal rule of this population."""
+        """For the package's own use: refuse anything but a `BayesRule` of this population."""
         if not isinstance(best, BayesRule) or best.population != self:
             raise ValueError("best must be this population's rule; get it from its bayes_rule.")
 
     def cells(self, classifier: Any) -> Cells:
-        """The population's share in each (group, label), and the share there that is decided 1."""
+        """Give how a classifier decides each group and label of the whole population.
+
+        Parameters
+        ----------
+        classifier : fitted classifier
+            Any model that was fitted on a sample of this population.
+
+        Returns
+        -------
+        Cells
+            The population's share in each (group, label), and the share that is there and decided
+            1.
+        """
         selected = [
             table @ decision_chance(classifier, self.nodes, np.full(_N_NODES, group))
             for group, table in enumerate(self._node_table)
@@ -188,10 +287,19 @@ class Population(PlainState):
         return Cells(self._mass.copy(), np.array(selected) / _N_NODES)
 
     def regret(self, classifier: Any, best: BayesRule | None = None) -> float:
-        """How far a fitted classifier's fairness-aware risk lies above that of `best`.
+        """Give how far a classifier's fairness-aware risk lies above that of the best rule.
 
-        `best` is by default `bayes_rule_for(classifier)`. Against a blind `best`, an aware
-        classifier can have a negative regret.
+        Parameters
+        ----------
+        classifier : fitted classifier
+            Any model that was fitted on a sample of this population.
+        best : BayesRule, default=None
+            The rule to compare with. None is `bayes_rule_for(classifier)`.
+
+        Returns
+        -------
+        float
+            The regret. Against a blind `best`, an aware classifier's can be negative.
         """
         best = self.bayes_rule_for(classifier) if best is None else best
         self.check_rule(best)
@@ -201,16 +309,55 @@ class Population(PlainState):
         return risk - least
 
     def rates(self, classifier: Any, constraints: Any = "demographic_parity") -> Floats:
-        """The true rates: a row for each of the criterion's rates, a column for each group."""
+        """Give each group's true rates under a classifier.
+
+        Parameters
+        ----------
+        classifier : fitted classifier
+            Any model that was fitted on a sample of this population.
+        constraints : str or Moment, default="demographic_parity"
+            The criterion, such as "demographic_parity" or "equalized_odds".
+
+        Returns
+        -------
+        ndarray of shape (n_rates, 2)
+            A row for each of the criterion's rates, and a column for each group.
+        """
         criterion = read_criterion(constraints)
         return self.cells(classifier).rates(criterion)
 
     def gap(self, classifier: Any, constraints: Any = "demographic_parity") -> float:
-        """The true largest rate minus the smallest, which `tol` bounds."""
+        """Give a classifier's true gap, which is what `tol` bounds.
+
+        Parameters
+        ----------
+        classifier : fitted classifier
+            Any model that was fitted on a sample of this population.
+        constraints : str or Moment, default="demographic_parity"
+            The criterion, such as "demographic_parity" or "equalized_odds".
+
+        Returns
+        -------
+        float
+            The higher group's rate minus the lower, for the rate that differs most.
+        """
         return largest_gap(self.rates(classifier, constraints))
 
     def ratio(self, classifier: Any, constraints: Any = "demographic_parity") -> float:
-        """The true smallest rate over the largest, which `min_ratio` bounds."""
+        """Give a classifier's true ratio, which is what `min_ratio` bounds.
+
+        Parameters
+        ----------
+        classifier : fitted classifier
+            Any model that was fitted on a sample of this population.
+        constraints : str or Moment, default="demographic_parity"
+            The criterion, such as "demographic_parity" or "equalized_odds".
+
+        Returns
+        -------
+        float
+            The lower group's rate over the higher, for the rate where that is least.
+        """
         return smallest_ratio(self.rates(classifier, constraints))
 
 

@@ -15,7 +15,14 @@ from ..state import PlainState
 
 @dataclass(frozen=True)
 class Cells(PlainState):
-    """The share of rows in each (group, label), and the share that is there and decided 1.
+    """How a classifier decides each group and label, as `Population.cells` returns it.
+
+    Parameters
+    ----------
+    mass : ndarray of shape (2, 2)
+        The share of all rows that is in each (group, label).
+    selected : ndarray of shape (2, 2)
+        The share of all rows that is there and is decided 1.
 
     Examples
     --------
@@ -29,7 +36,7 @@ class Cells(PlainState):
     selected: Floats
 
     def rates(self, criterion: Criterion) -> Floats:
-        """A row for each of the criterion's rates and a column for each group."""
+        """For the package's own use: the work of `Population.rates`."""
         return np.array(
             [
                 (self.mass @ rate.base + self.selected @ rate.slope) / (self.mass @ rate.event)
@@ -38,6 +45,7 @@ class Cells(PlainState):
         )
 
     def risk(self, criterion: Criterion, cost: float, group_cost: float, trade_off: float) -> float:
+        """For the package's own use: the fairness-aware risk, for `Population.regret`."""
         event = criterion.rates[0].event
         outcome_risk = _weigh_errors(self.mass.sum(axis=0), self.selected.sum(axis=0), cost)
         group_risk = _weigh_errors(self.mass @ event, self.selected @ event, group_cost)
@@ -69,21 +77,30 @@ def check_costs(cost: Any, group_cost: Any, trade_off: Any) -> tuple[float, floa
 
 
 def cost_sensitive_risk(y_true: Any, y_pred: Any, *, cost: float, pos_label: Any = None) -> float:
-    """c(1 − π)·FPR + (1 − c)π·FNR, where π is the share of positive rows.
+    """Give the mean cost of the mistakes, when the two kinds cost different amounts.
+
+    It is c(1 − π)·FPR + (1 − c)π·FNR, where π is the share of positive rows, and FPR and FNR are
+    the false positive and false negative rates.
 
     Parameters
     ----------
-    y_true : array of shape (n,)
-        Two labels of any type.
-    y_pred : array of shape (n,)
+    y_true : array-like of shape (n,)
+        The outcomes, in two labels of any type.
+    y_pred : array-like of shape (n,)
         Decisions in those labels, or each row's chance of the positive decision.
     cost : float
-        c, the cost of a false positive. A false negative costs 1 − c.
-    pos_label : label, optional
-        The positive label; by default the greater of the two.
+        c, the cost of a false positive, from 0 to 1. A false negative costs 1 − c.
+    pos_label : label, default=None
+        The positive label. None is the greater of the two.
+
+    Returns
+    -------
+    float
+        The risk. Lower is better.
 
     Examples
     --------
+    >>> from fairlearn_plugin.theory import cost_sensitive_risk
     >>> cost_sensitive_risk([0, 0, 1, 1], [1, 0, 1, 1], cost=0.2)
     0.05
     """
@@ -103,23 +120,38 @@ def fairness_aware_risk(
     trade_off: float,
     pos_label: Any = None,
 ) -> float:
-    """The risk on the labels, minus λ times the risk of reading the group from the decisions.
+    """Give the risk on the labels, minus λ times the risk of reading the group from decisions.
+
+    Both are cost-sensitive risks. This is what a plug-in classifier with a `trade_off` minimises
+    (the paper's Problem 2.1).
 
     Parameters
     ----------
-    y_true, y_pred, cost, pos_label
-        As for `cost_sensitive_risk`.
-    sensitive_features : column of n rows
-        Two groups; the later in sorted order is the paper's positive group.
+    y_true : array-like of shape (n,)
+        The outcomes, in two labels of any type.
+    y_pred : array-like of shape (n,)
+        Decisions in those labels, or each row's chance of the positive decision.
+    sensitive_features : array-like of shape (n,)
+        Two groups. The later in sorted order is the paper's positive group.
     constraints : {"demographic_parity", "equal_opportunity"}
-        The second risk is taken over all rows, or over the positive rows.
+        Whether the second risk is taken over all rows, or over the positive rows.
+    cost : float
+        c, the cost of a false positive, from 0 to 1. A false negative costs 1 − c.
     group_cost : float or None
         c̄, the cost in the second risk. None is the later group's share of those rows.
     trade_off : float
-        λ, of either sign.
+        λ, the weight of the group's risk against the label's. It may have either sign.
+    pos_label : label, default=None
+        The positive label. None is the greater of the two.
+
+    Returns
+    -------
+    float
+        The risk. Lower is better.
 
     Examples
     --------
+    >>> from fairlearn_plugin.theory import fairness_aware_risk
     >>> fairness_aware_risk(
     ...     [0, 0, 1, 1], [1, 0, 1, 1], sensitive_features=["a", "b", "a", "b"],
     ...     constraints="equal_opportunity", cost=0.5, group_cost=0.5, trade_off=1.0,

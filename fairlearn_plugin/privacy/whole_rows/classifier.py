@@ -36,44 +36,69 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
 
     Everything in the fitted object, its pickle and its warnings included, is ε-differentially
     private for data sets that differ in one whole row. The number of rows and the columns' names
-    are public. Nothing else is read from the data for free, so `groups`, `classes` and `domain`
-    are required, and must be written down without looking at the rows.
+    are public. Nothing else is read from the data for free, so `groups`, `classes` and `domain` are
+    required, and must be written down without looking at the rows.
+
+    It takes two classes, and `fit` refuses `sample_weight`, `control_features` and other keywords.
 
     Parameters
     ----------
-    estimator, group_estimator : FrozenEstimator, optional
-        The outcome model and, for a blind rule, the group model. None trains a private logistic
-        model. A frozen one needs `predict_proba`, and is taken to have been trained on other
-        people. It sees only rows that were mapped onto `domain`.
-    epsilon : float
-        The privacy loss of one fit.
-    groups : list
-        Every possible group, with tuples for several columns. Declare None if values can be
+    estimator : FrozenEstimator, default=None
+        The outcome model. None trains a private logistic model. A frozen one needs `predict_proba`,
+        and is taken to have been trained on other people. It sees only rows that were mapped onto
+        `domain`.
+    constraints : str, Moment, constraint or list, default="demographic_parity"
+        What must hold, as for `PlugInClassifier`.
+    epsilon : float, default=1.0
+        The privacy loss ε of one fit. Smaller is more private, and noisier.
+    groups : list, default=None
+        Every possible group, with tuples for several columns. Include None if values can be
         missing; those rows are left out of the bound.
-    classes : list
+    classes : list, default=None
         The two possible labels.
-    domain : dict or tuple
+    domain : dict or tuple, default=None
         For each column of X, a `(low, high)` tuple or a list of categories; or one tuple for all
-        columns. At `fit` and at prediction, numbers are silently clipped, a missing one becomes
-        the middle of its range, and an undeclared category counts as "other".
-    accountant : PrivacyAccountant, optional
-        Charged `epsilon` for each fit.
-    noise_seed : int, optional
-        For tests and benchmarks only; it voids the promise.
-
-    The other parameters are those of `PlugInClassifier`. `fit` refuses `sample_weight`,
-    `control_features` and other keywords.
+        columns. At `fit` and at prediction, numbers are silently clipped, a missing one becomes the
+        middle of its range, and an undeclared category counts as "other".
+    objective : str, WorstGroup, Profit or ErrorRate, default="accuracy_score"
+        What to maximise, as for `PlugInClassifier`. A `Profit` must be in numbers, not columns.
+    tol : float, default=None
+        The largest gap allowed between groups. It is 0.01 if no bound of any kind is given.
+    min_ratio : float, default=None
+        In place of `tol`, the least ratio allowed of the lowest group's rate to the highest.
+    aware : bool, default=False
+        Whether the rule uses each row's group at prediction.
+    group_estimator : FrozenEstimator, default=None
+        The group model of a blind rule, on the same terms as `estimator`.
+    pos_label : label, default=None
+        The positive label. None is the greater of the two.
+    accountant : PrivacyAccountant, default=None
+        A budget that is charged `epsilon` each time.
+    noise_seed : int, default=None
+        Seeds the noise, for tests and benchmarks only. It voids the privacy promise.
 
     Attributes
     ----------
     privacy_ : PrivacyRecord
-        The neighbour relation, and each release with its part of `epsilon`.
-    gap_, gap_uncertainty_ : float
-        The gap in the released table, and how far the true gap may be from it (95%), on these
-        rows or in their population.
+        The promise, and each release with its part of `epsilon`.
+    gap_ : float
+        The gap in the noisy table that was released.
+    gap_uncertainty_ : float
+        How far the true gap may be from that (95%), on these rows or in their population.
+
+    See Also
+    --------
+    PrivatePlugInClassifier : Protects the group alone, and takes any model.
+
+    Notes
+    -----
+    It also has the attributes of `PlugInClassifier`, such as `rule_`. The figures in them are
+    estimates.
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from fairlearn_plugin import RowPrivatePlugInClassifier
     >>> rng = np.random.default_rng(0)
     >>> group = rng.integers(2, size=5000)
     >>> X = rng.normal(size=(5000, 2)) + np.c_[2 * group, 0 * group]

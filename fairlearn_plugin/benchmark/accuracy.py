@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..atomic import replacing
 from ..evaluation.figures import split_margin
 from ..evaluation.findings import held_out_frontier
 from ..evaluation.methods import METHODS, Method
 from ..evaluation.task import Task
 from ..evaluation.trials import run_trial
+from .accuracy_figures import frontiers_figure, leads_figure
 from .cases import ODDS, OPPORTUNITY, PARITY, SMALL, Case, Data, Plan, Row, load, measurements
 from .outside_peers import OUTSIDE_PEERS
 
@@ -74,15 +76,35 @@ def summarise(results: pd.DataFrame, out: Path) -> dict[str, pd.DataFrame]:
     single = results[results["method"] != _FRONTIER]
     matched = [
         {**dict(zip(_SETUP, setup, strict=True)), **row}
-        for setup, rows in results.groupby(_SETUP)
+        for setup, rows in results.groupby(_SETUP, sort=False)
         if (row := _at_equal_gap(rows))
     ]
+    _draw(results, matched, out)
     return {
         "Held-out accuracy / gap": mean_table(single, _SETUP),
         "The plug-in at the gap of its best blind peer": pd.DataFrame(matched),
         "Set-ups in all": _tally(matched),
         "Failures": single.dropna(subset="error")[["data", "method", "error"]].drop_duplicates(),
     }
+
+
+def _draw(results: pd.DataFrame, matched: list[Row], out: Path) -> None:
+    shown = results[
+        results["data"].str.startswith("adult")
+        & (results["model"] == "logistic")
+        & (results["constraint"] == PARITY)
+    ]
+    is_ours = shown["method"] == _FRONTIER
+    curves = shown[is_ours].astype({"setting": float})
+    frontiers = curves.pivot_table("value", ["data", "setting"], "metric", sort=False)
+    peers = shown[~is_ours].pivot_table("value", ["data", "method"], "metric")
+    figures = {"frontier": frontiers_figure(frontiers.reset_index(), peers.reset_index())}
+    if matched:
+        leads = pd.DataFrame(matched).rename(columns={_LEAD: "lead", _MARGIN: "margin"})
+        figures["leads"] = leads_figure(leads)
+    for name, figure in figures.items():
+        with replacing(out / f"{name}.png") as draft:
+            figure.savefig(draft, format="png", dpi=90)
 
 
 def _tally(matched: list[Row]) -> pd.DataFrame:

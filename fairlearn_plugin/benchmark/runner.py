@@ -17,11 +17,12 @@ from ..atomic import write_text
 from ..datasets import CREDITS
 from ..evaluation.trials import run_all
 from ..plotting import require_matplotlib
-from . import accuracy, classes, paper, policies, privacy, row_privacy, speed
+from . import accuracy, classes, paper, policies, privacy, row_privacy, speed, stability
 from .cases import Case, Plan, fingerprint
 
 _CASE_STUDIES: dict[str, Any] = {
     "accuracy": accuracy,
+    "stability": stability,
     "policies": policies,
     "privacy": privacy,
     "row-privacy": row_privacy,

@@ -17,6 +17,7 @@ from .sample import sample
 # Named here so that only the benchmark command imports the benchmark.
 STUDIES = (
     "accuracy",
+    "stability",
     "policies",
     "privacy",
     "row-privacy",

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from html import escape
+from typing import TypeAlias
 
 import pandas as pd
 
-Block = str | pd.DataFrame
+Block: TypeAlias = str | pd.DataFrame
 
 
 def notebook_html(headline: str, blocks: Iterable[Block]) -> str:

@@ -469,16 +469,17 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             f"{sight} at prediction. {labels}",
             *self.rule_.describe(),
             *([RECALIBRATED] if calibration and calibration.corrects else []),
-            *describe_interval(self.gap_, getattr(self, "gap_interval_", None)),
             *self._guarantees(),
             *(f"Warning: {concern}" for concern in self._concerns),
         ]
         return "\n".join(lines)
 
     def _guarantees(self) -> list[str]:
+        interval = describe_interval(self.rule_, getattr(self, "gap_interval_", None))
+        advice = "New rows will differ by sampling noise; check them with metric_frame."
         if hasattr(self, "certificate_"):
-            return [f"{self.certificate_} The aim above is tighter, to leave room for sampling."]
-        return ["New rows will differ by sampling noise; check them with metric_frame."]
+            advice = f"{self.certificate_} The aim above is tighter, to leave room for sampling."
+        return [*interval, advice]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "rule_")

@@ -5,6 +5,8 @@ import numpy as np
 from ..rules.arrays import Floats, reciprocal
 from ..rules.interval import gap_interval
 from ..rules.panels import Context
+from ..rules.parity import Parity
+from ..rules.rule import Rule
 from .evidence import Evidence
 from .model_kinds import capacity
 from .outcome_model import GroupwiseModel
@@ -43,18 +45,27 @@ def _may_know_its_rows(evidence: Evidence, settings: Settings) -> bool:
     return learned * _ROWS_PER_COEFFICIENT > len(evidence.tuning)
 
 
-def describe_interval(gap: float, interval: tuple[float, float] | None) -> list[str]:
+def gap_words(rule: Rule) -> str:
+    """Under a bound on the ratio, a reader could take the gap's figures for the ratio's."""
+    bounds = [each.bound for each in rule.constraints if isinstance(each, Parity)]
+    has_ratio = any(bound and bound.ratio < 1 for bound in bounds)
+    return "gap (the difference between the groups' rates, not their ratio)" if has_ratio else "gap"
+
+
+def describe_interval(rule: Rule, interval: tuple[float, float] | None) -> list[str]:
     """A model that version 0.1 fitted has no interval, and a policy with no parity has no gap."""
-    if interval is None or np.isnan(gap):
+    if interval is None or np.isnan(rule.gap):
         return []
     if interval == _UNKNOWN:
         return [
-            "The gap on new people could be anything from 0 to 1, for all that these rows show. "
-            "They are too few, or the model scored its own training rows (cv=None or trade_off)."
+            f"The {gap_words(rule)} on new people could be anything from 0 to 1, for all that "
+            "these rows show. They are too few, or the model scored its own training rows "
+            "(cv=None or trade_off)."
         ]
     return [
-        f"The gap of {gap:.4f} is likely to be between {interval[0]:.4f} and {interval[1]:.4f} on "
-        "new people. This 95% interval is approximate; only confidence= gives a guarantee."
+        f"The {gap_words(rule)} of {rule.gap:.4f} is likely to be between {interval[0]:.4f} and "
+        f"{interval[1]:.4f} on new people. This 95% interval is approximate; only confidence= "
+        "gives a guarantee."
     ]
 
 

@@ -10,6 +10,7 @@ from ..estimators.cross_fitting import Folds
 from ..estimators.evidence import Evidence
 from ..estimators.learning import learn_outcome, plan_folds
 from ..estimators.rows import Inputs, Rows, count_rows
+from ..estimators.uncertainty import gap_words
 from ..rules.labels import read_labels
 from .curator import Curator
 from .declared import SensitiveColumn, compared_groups
@@ -257,8 +258,8 @@ class PrivatePlugInClassifier(BasePrivatePlugIn):
         if hasattr(self, "_noise_margin"):
             causes = f"with sampling and model bias; privacy alone gives ±{self._noise_margin:.4f}"
         return [
-            f"Estimated gap: {self.gap_:.4f} ± {self.gap_uncertainty_:.4f} (95%, {causes}). Check "
-            "new rows with private_audit.",
+            f"Estimated {gap_words(self.rule_)}: {self.gap_:.4f} ± {self.gap_uncertainty_:.4f} "
+            f"(95%, {causes}). Check new rows with private_audit.",
             str(self.privacy_),
         ]
 

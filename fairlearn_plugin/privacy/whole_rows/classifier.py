@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from ...estimators.evidence import Evidence
 from ...estimators.rows import Inputs, count_rows
 from ...estimators.solving import Solution
+from ...estimators.uncertainty import gap_words
 from ...rules.groups import plain_label, sort_key, split_columns
 from ...rules.labels import find_positive
 from ..declared import SensitiveColumn, compared_groups, sorted_groups
@@ -201,8 +202,8 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
         if np.isnan(self.gap_):
             return ["The rates are estimates from the released table.", str(self.privacy_)]
         return [
-            f"Estimated gap: {self.gap_:.4f} ± {self.gap_uncertainty_:.4f} (95%, with sampling; "
-            f"privacy alone gives ±{self._noise_margin:.4f}).",
+            f"Estimated {gap_words(self.rule_)}: {self.gap_:.4f} ± {self.gap_uncertainty_:.4f} "
+            f"(95%, with sampling; privacy alone gives ±{self._noise_margin:.4f}).",
             str(self.privacy_),
         ]
 

@@ -25,6 +25,7 @@ from ..rules.parity import Parity
 from .options import DEFAULT_TOL, MODELS, check_bound, positive_label, read_rows, source_name
 from .paths import check_output, check_report
 from .printing import tell
+from .remedies import with_flags
 
 _HELD_OUT_SHARE = 0.3
 
@@ -42,16 +43,19 @@ def fit(arguments: argparse.Namespace) -> None:
     )
     write_model(arguments.out, model, schema if arguments.aware else replace(schema, groups={}))
     # Nothing is said until now, so that a refusal is the only line that the user sees.
-    for line in [*(f"note: {n}" for n in notes), *(f"warning: {w.message}" for w in caught)]:
+    concerns = (f"warning: {with_flags(str(each.message))}" for each in caught)
+    for line in [*(f"note: {n}" for n in notes), *concerns]:
         tell(line)
     tell(f"Wrote {arguments.out}")
     if arguments.report:
         title = f"{arguments.target} in {source_name(arguments.file)}"
         # A note on the file, such as its encoding, can depend on a sensitive cell.
         shown = [] if groups else notes
-        write_model_card(arguments.report, model, title=title, held_out=held_out, notes=shown)
+        write_model_card(
+            arguments.report, model, title=title, held_out=held_out, notes=shown, reword=with_flags
+        )
         tell(f"Wrote {arguments.report}")
-    print(model.summary())
+    print(with_flags(model.summary()))
 
 
 def _check_options(arguments: argparse.Namespace) -> None:

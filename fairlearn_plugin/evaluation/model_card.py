@@ -1,6 +1,6 @@
 """A page that says what a fitted model does to people."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ def write_model_card(
     title: str,
     held_out: tuple[Any, Any, Any, Any] | None = None,
     notes: Iterable[str] = (),
+    reword: Callable[[str], str] = str,
 ) -> None:
     """Write a self-contained report on a fitted classifier. If that fails, an old file is kept.
 
@@ -45,6 +46,8 @@ def write_model_card(
         model takes none, and its card uses released values alone.
     notes : list of str
         Listed with the warnings.
+    reword : callable
+        Applied to the model's summary and warnings, for a reader who does not use Python.
 
     Examples
     --------
@@ -64,11 +67,11 @@ def write_model_card(
     if not model.rule_.table:
         raise ValueError("model was saved by version 0.1, and holds no counts; fit it again.")
     found = on_tuning_rows(model) if held_out is None else on_held_out_rows(model, *held_out)
-    write_page(path, _page(model, title, found, list(notes)))
+    write_page(path, _page(model, title, found, list(notes), reword(model.summary())))
 
 
-def _page(model: Any, title: str, found: Assessment, notes: list[str]) -> Page:
-    tally, checks, summary = found.tally, found.measured, model.summary().splitlines()
+def _page(model: Any, title: str, found: Assessment, notes: list[str], text: str) -> Page:
+    tally, checks, summary = found.tally, found.measured, text.splitlines()
     warnings = [line.removeprefix(_WARNING) for line in summary if line.startswith(_WARNING)]
     notes, rest = [*warnings, *notes], [line for line in summary if not line.startswith(_WARNING)]
     return Page(

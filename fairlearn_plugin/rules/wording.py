@@ -129,9 +129,10 @@ def tabulate_checks(checks: Sequence[Check]) -> Iterator[Block]:
         for each in checks
     )
     yield shown.loc[:, (shown != "").any()]
-    rates = [(str(each.constraint), *row) for each in checks for row in each.by_group]
-    columns = ["constraint", "rate", "group", "plain rule", "this rule"]
-    yield pd.DataFrame(rates, columns=columns).astype(dict.fromkeys(columns[-2:], float))
+    if rates := [(str(each.constraint), *row) for each in checks for row in each.by_group]:
+        columns = ["constraint", "rate", "group", "plain rule", "this rule"]
+        yield "Rates by the columns that the constraints name:"
+        yield pd.DataFrame(rates, columns=columns).astype(dict.fromkeys(columns[-2:], float))
 
 
 def tabulate_impact(impact: pd.DataFrame, plain: str) -> Iterator[Block]:

@@ -1,5 +1,6 @@
 """Sphinx's settings. contributing.md has the command that builds the site."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -7,7 +8,11 @@ from sphinx_gallery.sorting import ExplicitOrder
 
 from fairlearn_plugin import __version__
 
-sys.path.insert(0, str(Path(__file__).parent / "_ext"))
+DOCS = Path(__file__).parent
+sys.path.insert(0, str(DOCS / "_ext"))
+# The build writes these, and would otherwise keep old output and the pages of removed names.
+for generated in ("gallery", "reference/generated"):
+    shutil.rmtree(DOCS / generated, ignore_errors=True)
 
 project = "fairlearn-plugin"
 release = __version__
@@ -40,9 +45,12 @@ nb_execution_timeout = 600
 nb_merge_streams = True
 
 # The reference.
-autodoc_member_order = "bysource"
+autodoc_member_order = "groupwise"
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
+toc_object_entries_show_parents = "hide"
+# On macOS and Windows, the pages of Audit and audit would be one file.
+autosummary_filename_map = {"fairlearn_plugin.Audit": "fairlearn_plugin.Audit-class"}
 
 # The gallery, from the simplest example to the most specialised.
 EXAMPLES = [
@@ -67,8 +75,6 @@ sphinx_gallery_conf = {
     "gallery_dirs": "gallery",
     "filename_pattern": r"\.py$",
     "within_subsection_order": ExplicitOrder(EXAMPLES),
-    # An example's output depends on the library, which may have changed when the script has not.
-    "run_stale_examples": True,
     "reset_modules": ("matplotlib", "site_output.reset_example"),
     "reset_modules_order": "both",
     "capture_repr": (),
@@ -91,6 +97,7 @@ html_sidebars = {"index": [], "gallery/index": []}
 html_theme_options = {
     "navbar_align": "left",
     "secondary_sidebar_items": ["page-toc"],
+    "show_toc_level": 2,
     "footer_start": [],
 }
 copybutton_exclude = ".linenos, .gp, .go"

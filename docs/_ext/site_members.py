@@ -8,11 +8,9 @@ from sphinx.application import Sphinx
 _INTERNAL = {
     "adopt",
     "chance",
-    "declarations",
     "learn_and_score",
     "mean_score",
     "merit",
-    "predicting_arguments",
     "read_settings",
     "unfitted_copy",
 }

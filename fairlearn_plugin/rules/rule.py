@@ -35,6 +35,9 @@ from .wording import (
     with_groups,
 )
 
+# A reader who sees the constraints raise the objective by this much needs to be told why.
+_NOTABLE_LEAD = 0.002
+
 
 @stored("threshold")
 @dataclass(frozen=True)
@@ -187,8 +190,11 @@ class Rule:
     @property
     def merit(self) -> float:
         """For the package's own use: `objective_value`, or minus it where lower is better."""
-        sign = Rate(self.goal.metric).sign if isinstance(self.goal, WorstGroup) else 1
-        return sign * self.objective_value
+        return self._sign * self.objective_value
+
+    @property
+    def _sign(self) -> float:
+        return Rate(self.goal.metric).sign if isinstance(self.goal, WorstGroup) else 1
 
     def _extreme(self, pick: Any, name: str) -> float:
         figures = [getattr(each, name) for each in self.checks]
@@ -426,6 +432,12 @@ class Rule:
             rivals.append(f"{self.unconstrained_value:.4f} with no constraint")
         against = f", against {' and '.join(rivals)}" if rivals else ""
         yield f"Objective ({self.objective}): {self.objective_value:.4f}{against}."
+        plain = self.objective_value if self.plain_value is None else self.plain_value
+        if self._sign * (self.objective_value - plain) > _NOTABLE_LEAD * self.unit:
+            yield (
+                f"That is better than {self._plain_name}, because the constraints give this rule "
+                "more freedom to fit the tuning rows. Do not count on that gain for new people."
+            )
 
     @property
     def _has_limits(self) -> bool:

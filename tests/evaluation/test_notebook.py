@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
@@ -175,3 +176,11 @@ def test_an_audit_shows_each_groups_rate():
     assert checks["Verdict"].tolist() == [result.verdict]
     assert rates["Group"].tolist() == [MONEY, MARKUP]
     assert_shows(shares(rates["Rate"]), result.table["rate"], 3)
+
+
+def test_a_rule_that_beats_the_plain_one_says_not_to_count_on_it():
+    rule = fitted("parity").rule_
+    for lead, is_said in [(-0.01, False), (0.001, False), (0.01, True)]:
+        lucky = replace(rule, objective_value=rule.plain_value + lead)
+        assert ("Do not count on that gain" in str(lucky)) == is_said
+        assert ("Do not count on that gain" in text_of(lucky)) == is_said

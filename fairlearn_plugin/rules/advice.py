@@ -9,7 +9,7 @@ from .constraints import Constraint
 from .limits import Limit
 from .optimiser import Unmet
 from .parity import MomentParity
-from .policy import ROUNDING, Aim
+from .policy import RESIDUE, Aim
 
 # The search is not exact on true groups, so each suggestion is solved afresh, with ever more room.
 _SPARE = (0.0005, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.3, 1.0)
@@ -46,7 +46,7 @@ def _broken(constraints: tuple[Constraint, ...], unmet: Unmet) -> list[Constrain
     tried = [
         each for each in constraints if unmet.context.plain is not None or isinstance(each, Limit)
     ]
-    return [each for each in tried if each.reach(unmet.table, unmet.context).excess > ROUNDING]
+    return [each for each in tried if each.reach(unmet.table, unmet.context).excess > RESIDUE]
 
 
 def _nearest(aim: Aim, unmet: Unmet, solve: Callable[[Aim], Any]) -> tuple[Constraint, ...] | None:

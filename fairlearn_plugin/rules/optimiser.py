@@ -12,7 +12,7 @@ from .goals import Goal, hits_and_selected
 from .objectives import Objective
 from .panels import Context, Panel
 from .parity import Parity
-from .policy import ROUNDING, Aim
+from .policy import RESIDUE, Aim
 from .search import DETERMINISM_ALLOWANCE
 from .sweep import best_cost
 from .system import Inequality, Level
@@ -90,10 +90,10 @@ class _Optimiser:
         excess = {
             each: each.reach(plain.mean.table, self._context).excess for each in mixture.prices
         }
-        broken = [each for each, by in excess.items() if by > ROUNDING]
+        broken = [each for each, by in excess.items() if by > RESIDUE]
         if not broken or any(mixture.prices[each] for each in broken):
             return mixture
-        cost = max(self._goal.of(plain.mean) - self._goal.of(mixture.mean), ROUNDING)
+        cost = max(self._goal.of(plain.mean) - self._goal.of(mixture.mean), RESIDUE)
         price = cost / min(sum(excess[each] for each in broken), 1)
         return replace(mixture, prices=mixture.prices | dict.fromkeys(broken, price))
 

@@ -19,7 +19,7 @@ from .parity import MomentParity, Parity
 from .probabilities import Event, events_of
 
 # What the programme's arithmetic may leave over.
-ROUNDING = 1e-9
+RESIDUE = 1e-9
 # Classes times groups. A mixture may need a rule for each, and the search slows as their cube.
 MAX_RATES = 600
 
@@ -151,7 +151,7 @@ class Aim:
         return replace(self, constraints=constraints, advise=False)
 
     def is_met(self, table: Floats, context: Context) -> bool:
-        return all(each.reach(table, context).excess <= ROUNDING for each in self.constraints)
+        return all(each.reach(table, context).excess <= RESIDUE for each in self.constraints)
 
 
 def read_constraints(constraints: Any) -> tuple[Constraint, ...]:

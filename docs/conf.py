@@ -1,4 +1,4 @@
-"""Sphinx's settings. contributing.md has the command that builds the site."""
+"""Sphinx's settings. The README has the command that builds the site."""
 
 import shutil
 import sys

@@ -151,8 +151,9 @@ def fetch(name: str, sensitive: str) -> Dataset:
         bunch = fetchers[name](as_frame=True)
     except OSError as error:
         raise ConnectionError(
-            f"Could not download the {name} data ({error}). If you are offline, pass --data-dir "
-            "with a folder that holds adult.csv.gz, german.csv.gz and compas.csv.gz."
+            f"Could not download the {name} data ({error}). If you are offline, use "
+            "load_adult(), or give the benchmark a --data-dir that holds adult.csv.gz, "
+            "german.csv.gz and compas.csv.gz."
         ) from error
     # In all three the positive class is the rarer one, whatever its label.
     positive = bunch.target == bunch.target.value_counts().idxmin()

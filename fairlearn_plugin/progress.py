@@ -2,10 +2,14 @@
 
 import sys
 import time
+import warnings
 from collections.abc import Iterable, Iterator, Sized
 from typing import TypeVar
 
-from tqdm.auto import tqdm
+with warnings.catch_warnings():
+    # In a notebook without widgets tqdm warns on import, though its text bar does as well.
+    warnings.filterwarnings("ignore", "IProgress not found")
+    from tqdm.auto import tqdm
 
 Item = TypeVar("Item")
 

@@ -2,12 +2,15 @@
 
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from sklearn import config_context
+
+from fairlearn_plugin.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("docs/sections/*.md")])]
@@ -40,6 +43,19 @@ def test_code_in_page(page, tmp_path, monkeypatch, capsys):
     with config_context():
         exec(compile("\n".join(CODE[page]), page.name, "exec"), {"__name__": "page"})
     assert capsys.readouterr().out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["auditing", "comparing", "deploying", "files"])
+def test_commands_in_page(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / "docs" / f"{name}.md").read_text("utf-8").replace("\\\n", "")
+    Path("policy.toml").write_text("".join(re.findall(r"```toml\n(.*?)```", text, re.DOTALL)))
+    commands = re.findall(r"^fairlearn-plugin (.*)", text, re.MULTILINE)
+    assert commands
+    for command in dict.fromkeys(["sample", *commands]):
+        # The audited incomes are outside the four-fifths rule.
+        assert main(shlex.split(command)) == (3 if command.startswith("audit") else 0), command
 
 
 def prose(page):

@@ -1,19 +1,14 @@
 """Choose the methods and properties that a class's reference page shows."""
 
+import inspect
 from typing import Any
 
 from sphinx.application import Sphinx
 
 # One part of the package calls these on another, and they take or return its internal values.
-_INTERNAL = {
-    "adopt",
-    "chance",
-    "learn_and_score",
-    "mean_score",
-    "merit",
-    "read_settings",
-    "unfitted_copy",
-}
+_INTERNAL = "For the package's own use"
+# Users are handed these and never construct them.
+_RESULTS = {"Audit", "Certificate", "Comparison", "Frontier", "Rule"}
 # Users only construct constraints and objectives. Their methods are for the solver.
 _SOLVER_MODULES = {
     f"fairlearn_plugin.rules.{name}" for name in ("constraints", "goals", "limits", "parity")
@@ -25,9 +20,15 @@ def _skip(app: Sphinx, kind: str, name: str, member: Any, skip: bool, options: A
     module = str(getattr(function, "__module__", ""))
     # What is inherited from scikit-learn or diffprivlib is in their manuals.
     is_ours = module.startswith("fairlearn_plugin")
-    return skip or not is_ours or name in _INTERNAL or module in _SOLVER_MODULES
+    is_internal = (inspect.getdoc(function) or "").startswith(_INTERNAL)
+    return skip or not is_ours or is_internal or module in _SOLVER_MODULES
+
+
+def _signature(app: Sphinx, kind: str, name: str, *_: Any) -> tuple[str, None] | None:
+    return ("", None) if kind == "class" and name.rpartition(".")[2] in _RESULTS else None
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("autodoc-skip-member", _skip)
+    app.connect("autodoc-process-signature", _signature, priority=400)  # before numpydoc's
     return {"parallel_read_safe": True}

@@ -16,7 +16,6 @@ from sphinx.util import logging
 KERNEL_SETUP = """\
 import warnings
 warnings.formatwarning = lambda message, category, *_, **__: f"{category.__name__}: {message}\\n"
-warnings.filterwarnings("ignore", "IProgress not found")  # The site has no widgets.
 del warnings
 """
 _SKLEARN_DEFAULTS = sklearn.get_config()

@@ -61,8 +61,8 @@ def audit(
         The decision that is the benefit. It is required unless the labels are a conventional pair,
         such as 1 and 0 or "yes" and "no". More than two classes take none.
     confidence : float, default=0.95
-        Between 0.5 and 1. The chance of a wrong "within", or of a wrong "outside", is at most 1 −
-        `confidence`.
+        Between 0.5 and 1. The chance of a wrong "within", or of a wrong "outside", is held to 1 −
+        `confidence`, by an approximation whose errors were measured to stay below that.
 
     Returns
     -------

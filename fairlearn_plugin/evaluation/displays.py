@@ -11,6 +11,8 @@ from ..plotting import new_axes, plain_text
 from ..state import PlainState
 from .wording import rate_title
 
+__all__ = ["EpsilonDisplay", "FrontierDisplay", "GroupRatesDisplay"]
+
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _BLUE, _GREY = "#0072B2", "#6B6B6B"
 _COLOURS = (_GREY, _BLUE, "#56B4E9", "#009E73", "#E69F00", "#D55E00", "#CC79A7", "#000000")

@@ -1,1 +1,1 @@
-"""Privacy for whole rows. Only `curator.py` reads them; docs/row-privacy.md has the proofs."""
+"""Privacy for whole rows. Only `curator.py` reads them; docs/privacy-proofs.md has the proofs."""

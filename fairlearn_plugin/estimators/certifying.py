@@ -187,8 +187,25 @@ def _refusal(
     return CertificationError(
         f"{n_rows} rows cannot certify a useful rule with {asked} at "
         f"confidence={settings.confidence:g}; about {needed} rows would, if the model is "
-        "informative. Add rows, loosen the bound, lower confidence or merge small groups.",
+        "informative. Add rows, loosen the bound, lower confidence or merge small groups."
+        + _if_same_groups(n_rows, needed, context, seen, tuned, settings),
         needed,
+    )
+
+
+def _if_same_groups(
+    n_rows: int, needed: int, context: Context, seen: Floats, tuned: Floats | None, given: Settings
+) -> str:
+    """A tiny group that `min_rows` leaves out today can make the rows needed look hopeless."""
+    constraints = given.aim.constraints
+    if not (all(each.panels(context) for each in constraints) and left_out(constraints, context)):
+        return ""
+    fewer = n_rows * _growth(Scope.of(constraints, context), seen, tuned, _level(given))
+    if 2 * fewer > needed:
+        return ""
+    return (
+        " That figure allows for smaller groups reaching min_rows as rows are added. If you raise "
+        f"min_rows to keep them out, about {int(float(f'{fewer:.2g}'))} rows would do."
     )
 
 

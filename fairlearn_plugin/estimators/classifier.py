@@ -54,8 +54,9 @@ class PlugInClassifier(BasePlugIn):
         rule is tested on the other half. It needs two classes and independent rows, with no
         `sample_weight` or `control_features`.
     trade_off : float, default=None
-        In place of a bound, the fixed weight λ of fairness in the paper's Algorithm 1. It covers
-        two groups, under demographic parity or equal opportunity.
+        In place of a bound, the fixed weight λ of fairness in Algorithm 1 of the paper by Khurana
+        and others (arXiv 2107.12783). It covers two groups, under demographic parity or equal
+        opportunity.
     group_cost : float, default=None
         With `trade_off`, the paper's cost c̄, from 0 to 1. None is the second group's share of the
         rows on which the rate is measured.

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..estimators.plug_in import BasePlugIn
 from ..rules.criteria import selections
 from ..rules.groups import label_text
+from ..rules.wording import NO_COST
 from . import sections
 from .asking import asked_by
 from .assessment import Assessment, is_private, on_held_out_rows, on_tuning_rows
@@ -166,6 +167,8 @@ def _requirements(model: Any, tally: Tally) -> list[Part]:
 def _price(row: Any, objective: str) -> str:
     if not row.binds:
         return "This does not bind, and so costs nothing."
+    if row.price < NO_COST:
+        return "This changes some decisions, at no cost that could be measured."
     step = "0.01" if "ratio" in row.measure else "one point"
     gain = f"the objective by about {row.price / 100:.2g}"
     if objective == ACCURACY:

@@ -46,8 +46,9 @@ def require_every_group(constraints: Sequence[Constraint], layout: Layout, count
             for group in [group for group in everyone if group not in found][:1]:
                 raise ValueError(
                     f"Group {group!r} of sensitive_features has no {_rows_of(rate, layout)} of any "
-                    f"weight, so its {_words(rate, layout)} is undefined; merge it with another "
-                    "group, add rows, leave it out with min_rows, or choose other constraints."
+                    f"weight{_their_label(rate, layout)}, so its {_words(rate, layout)} is "
+                    "undefined; merge it with another group, add rows, leave it out with "
+                    "Parity(..., min_rows=50), or choose other constraints."
                 )
         if isinstance(each, Parity) and not each.min_rows and not each.panels(context):
             raise ValueError(
@@ -64,6 +65,13 @@ def _rows_of(rate: Rate, layout: Layout) -> str:
     if rate.event.sum() == 1:
         return f"rows of the class {layout.labels[rate.event.argmax()]!r}"
     return f"rows outside the class {layout.labels[rate.event.argmin()]!r}"
+
+
+def _their_label(rate: Rate, layout: Layout) -> str:
+    """With a `pos_label`, the positive rows may not be those that the reader expects."""
+    if rate.n_labels > 2 or rate.event.all():
+        return ""
+    return f" (those whose label is {layout.labels[rate.event.argmax()]!r})"
 
 
 def row_concerns(
@@ -85,7 +93,7 @@ def row_concerns(
                 small[panel.describe(at), panel.rate] = size
     if small:
         (group, rate), size = min(small.items(), key=lambda item: item[1])
-        others = f" {len(small) - 1} more rates rest on few rows." if len(small) > 1 else ""
+        others = f" In all, {len(small)} rates rest on few rows." if len(small) > 1 else ""
         yield (
             f"Group {group} has only {size:.0f} {_rows_of(rate, layout)}, so its rate on new rows "
             f"is uncertain by about ±{min(0.98 / np.sqrt(size), 1):.2f} (95%).{others} Merge small "

@@ -423,8 +423,9 @@ class Rule:
         if sum(each.gap is not None for each in self.checks) == 1:
             other = self._extreme(min, "other_ratio")
             also = "" if np.isnan(other) else f"; {other:.3f} for the other decision"
+            whom = "the constrained groups" if any(c.left_out for c in self.checks) else "groups"
             yield (
-                f"Gap between groups: {self.gap:.4f} (ratio {self.ratio:.3f}{also}). "
+                f"Gap between {whom}: {self.gap:.4f} (ratio {self.ratio:.3f}{also}). "
                 f"Gap to the overall rate: {self.gap_to_overall:.4f}."
             )
         rivals = [f"{self.plain_value:.4f} under the limits alone"] if self._has_limits else []

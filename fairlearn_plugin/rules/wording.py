@@ -11,6 +11,8 @@ from .criteria import Rate
 from .groups import label_array, label_text
 from .notebook import Block
 
+# A constraint that changes the rule at no cost has a price just above 0, to show that it binds.
+NO_COST = 1e-6
 _IMPACT = ("selection_rate", "true_positive_rate", "false_positive_rate", "accuracy", "precision")
 _WHO_MOVES = "Who gains a positive decision and who loses one, against {}:"
 _MOVES = {
@@ -85,6 +87,8 @@ def describe_checks(checks: Sequence[Check]) -> Iterator[str]:
 def describe_price(price: float) -> str:
     if not price:
         return "It does not bind."
+    if price < NO_COST:
+        return "It binds, but costs nothing on the tuning rows."
     return f"It binds: loosening it by 0.01 would improve the objective by about {price / 100:.2g}."
 
 

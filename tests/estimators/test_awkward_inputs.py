@@ -124,7 +124,7 @@ def test_group_with_no_positive_rows(data):
     X, y, groups = data
     groups = np.where((y == 0) & (np.arange(len(y)) < 300), "c", groups)
     assert fair().fit(X, y, sensitive_features=groups).gap_ <= 0.01 + 1e-9
-    with pytest.raises(ValueError, match="'c'.*no positive rows"):
+    with pytest.raises(ValueError, match="'c'.*no positive rows.*label is 1"):
         fair(constraints="equal_opportunity").fit(X, y, sensitive_features=groups)
 
 

@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -109,3 +110,22 @@ def test_a_policy_that_no_rule_meets_does_not_ask_for_rows():
 def test_what_is_not_covered_is_refused_by_name(policy, message):
     with pytest.raises(ValueError, match=message):
         certified(policy, 200)
+
+
+def test_a_refusal_also_says_what_the_groups_that_are_constrained_today_would_need():
+    X, y, groups = people(1000)
+    groups[:4] = "c"
+
+    def refusal(min_rows):
+        parity = Parity("demographic_parity", tol=0.03, min_rows=min_rows)
+        model = PlugInClassifier(LogisticRegression(), parity, confidence=0.9, random_state=0)
+        with pytest.raises(CertificationError) as error:
+            model.fit(X, y, sensitive_features=groups)
+        return error.value
+
+    error = refusal(20)
+    fewer = int(re.search(r"keep them out, about (\d+) rows", str(error))[1])
+    groups[:4] = "a"
+    without = refusal(20)
+    assert "keep them out" not in str(without)
+    assert fewer == pytest.approx(without.rows_needed, rel=0.25) and fewer < error.rows_needed / 10

@@ -184,3 +184,10 @@ def test_a_rule_that_beats_the_plain_one_says_not_to_count_on_it():
         lucky = replace(rule, objective_value=rule.plain_value + lead)
         assert ("Do not count on that gain" in str(lucky)) == is_said
         assert ("Do not count on that gain" in text_of(lucky)) == is_said
+
+
+def test_a_constraint_that_binds_for_free_is_given_no_price():
+    rule = fitted("parity").rule_
+    free = replace(rule, checks=(replace(rule.checks[0], price=4.4e-8),))
+    assert "costs nothing" in str(free) and "e-10" not in str(free)
+    assert "costs nothing" not in str(rule)

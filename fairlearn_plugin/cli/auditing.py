@@ -4,9 +4,10 @@ import argparse
 import json
 
 from ..evaluation.auditing import Audit, audit
+from ..evaluation.outcomes import needs_outcomes, require_even_outcomes
 from ..io.decisions import DecisionColumns, read_decisions
 from ..io.output import write_csv
-from ..rules.criteria import PARITIES, SELECTION
+from ..rules.parity import Parity
 from .options import check_bound, source_name, table_file
 from .paths import check_report
 from .printing import closed_pipe_ignored, tell, utf8_output
@@ -17,8 +18,9 @@ STATUSES = {"within": 0, "outside": 3, "undecided": 4}
 def audit_file(arguments: argparse.Namespace) -> int:
     check_bound(arguments)
     check_report(arguments.report, {"the data file": arguments.file})
-    needs_outcomes = PARITIES[arguments.constraint].rates != (SELECTION,)
-    if needs_outcomes and arguments.target is None:
+    constraints = [Parity(arguments.constraint)]
+    uses_outcomes = needs_outcomes(constraints)
+    if uses_outcomes and arguments.target is None:
         raise ValueError(
             f"--constraint {arguments.constraint} needs each row's true outcome; name that column "
             "with --target."
@@ -28,12 +30,14 @@ def audit_file(arguments: argparse.Namespace) -> int:
     )
     notes: list[str] = []
     file = table_file(arguments)
-    rows = read_decisions(file, named, needs_outcomes, arguments.keep_groups, notes.append)
+    rows = read_decisions(file, named, uses_outcomes, arguments.keep_groups, notes.append)
+    kept = rows.has_outcome
+    require_even_outcomes(constraints, rows.decided, kept, rows.sensitive_features)
     result = audit(
-        rows.decided,
-        sensitive_features=rows.sensitive_features,
-        y_true=rows.outcomes,
-        constraints=arguments.constraint,
+        rows.decided[kept],
+        sensitive_features=rows.sensitive_features[kept],
+        y_true=None if rows.outcomes is None else rows.outcomes[kept],
+        constraints=constraints,
         tol=arguments.tol,
         min_ratio=arguments.min_ratio,
         pos_label=rows.positive,

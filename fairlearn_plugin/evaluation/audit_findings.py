@@ -90,10 +90,17 @@ class AuditFindings(PlainState):
             )
         if np.count_nonzero(by_decision := self.tally.table.sum(axis=(0, 1))) == 1:
             at = 1 if len(by_decision) == 2 else by_decision.argmax()
-            found.append(
-                f"{'Everyone' if by_decision[at] else 'Nobody'} was given the decision "
-                f"{self.tally.labels[at]!r}, so equal rates say little."
-            )
+            label = self.tally.labels[at]
+            if by_decision[at] and not any(rate.is_linear for rate in self.rates):
+                found.append(
+                    f"Only rows with the decision {label!r} were audited. That is enough for "
+                    "precision, but says nothing of who is selected or wrongly refused."
+                )
+            else:
+                found.append(
+                    f"{'Everyone' if by_decision[at] else 'Nobody'} was given the decision "
+                    f"{label!r}, so equal rates say little."
+                )
         return found
 
 

@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from ..rules.arrays import check_number
+from ..rules.arrays import check_length, check_number
 from ..rules.constraints import Constraint
 from ..rules.diagnostics import warn
+from ..rules.labels import label_column
 from ..rules.limits import NoHarm
 from ..rules.parity import Parity
 from ..rules.policy import read_aim, read_constraints
@@ -17,6 +19,7 @@ from .audit_findings import AuditFindings
 from .audit_report import audit_html, audit_page, audit_text
 from .decided import read_decided
 from .measurements import Measurement, measure
+from .outcomes import needs_outcomes, require_even_outcomes, require_two_decisions
 from .page import write_page
 from .tally import Tally, read_combinations
 from .wording import words
@@ -49,7 +52,8 @@ def audit(
         Each row's group. The verdict is on the combinations of the columns, unless `constraints`
         says otherwise.
     y_true : array-like of shape (n,), default=None
-        The outcomes, in the same labels. Demographic parity does not need them.
+        The outcomes, in the same labels. Demographic parity does not need them. None may be
+        missing, and the rows must be a sample of all the decisions, not only the approved cases.
     constraints : str, constraint or list, default="demographic_parity"
         What to check, as for `PlugInClassifier`, but without `NoHarm`.
     tol : float, default=None
@@ -79,13 +83,17 @@ def audit(
     ('outside', [0.5, 1.0])
     """
     confidence = check_number(confidence, "confidence", 0.5, 1, ends="()")
+    policy = _read_policy(constraints, tol, min_ratio)
+    if y_true is not None:
+        _require_every_outcome(policy, y_pred, y_true, sensitive_features)
     decided = read_decided(y_pred, y_true, pos_label)
     groups = read_combinations(sensitive_features, len(decided.decisions))
     codes = np.zeros_like(decided.decisions) if decided.outcomes is None else decided.outcomes
     tally = Tally.count(groups, decided.labels, codes, decided.decisions)
-    checks = asked_by(_read_policy(constraints, tol, min_ratio), tally)
+    checks = asked_by(policy, tally)
     if decided.outcomes is None:
         _require_no_labels(checks)
+    require_two_decisions(policy, tally.table.sum(axis=(0, 1)), tally.labels)
     measured = measure(checks, tally, confidence)
     result = Audit(tally, measured, confidence, tally.pos_label, decided.outcomes is not None)
     warn(result.warnings)
@@ -105,6 +113,22 @@ def _read_policy(constraints: Any, tol: Any, min_ratio: Any) -> tuple[Constraint
     if lacks_bound and tol is None and min_ratio is None:
         min_ratio = FOUR_FIFTHS
     return read_aim(constraints, None, tol, min_ratio, "auto", None).constraints
+
+
+def _require_every_outcome(
+    policy: tuple[Constraint, ...], y_pred: Any, y_true: Any, sensitive_features: Any
+) -> None:
+    """Dropping the rows is advised only where it is safe."""
+    is_known = pd.notna(np.asarray(y_true, dtype=object)).ravel()
+    if is_known.all():
+        return
+    decisions = label_column(y_pred, "y_pred")
+    check_length(len(is_known), "y_true", len(decisions))
+    remedy = "leave y_true out, since these constraints need no outcomes, and keep every row"
+    if needs_outcomes(policy):
+        require_even_outcomes(policy, decisions, is_known, sensitive_features)
+        remedy = "drop those rows"
+    raise ValueError(f"y_true contains NaN or missing labels; {remedy}.")
 
 
 def _require_no_labels(checks: Iterable[Measurement]) -> None:

@@ -30,12 +30,20 @@ class DecisionColumns:
 
 @dataclass(frozen=True)
 class Decisions:
-    """An outcome is written as the decision that it called for. Many classes have no `positive`."""
+    """An outcome is written as the decision that it called for, and is None where it is missing.
+
+    Many classes have no `positive`.
+    """
 
     decided: np.ndarray
     outcomes: np.ndarray | None
     sensitive_features: pd.DataFrame
     positive: str | None
+
+    @property
+    def has_outcome(self) -> np.ndarray:
+        """True for every row where no outcomes are used."""
+        return pd.notna(self.decided if self.outcomes is None else self.outcomes)
 
 
 def read_decisions(
@@ -50,16 +58,18 @@ def read_decisions(
         if max(len(labels), len(own)) > 2:
             called_for = _spelled_as(labels, own, named)
         if needs_outcomes:
-            kept &= _filled(target, outcomes, note)
+            _filled(target.select(kept), outcomes[kept], note)
+            outcomes = np.nan_to_num(outcomes, nan=len(called_for))
         elif n_missing := int(np.isnan(outcomes[kept]).sum()):
             # Often only the selected have an outcome, so dropping the rest would hide the gap.
             note(f"Left out --target, since it is missing in {counted(n_missing, 'row')}.")
             outcomes = None
     columns = [table.columns[name].select(kept) for name in named.sensitive]
     groups = {c.name: read_column(c, describe_groups(c, keep_groups, note)) for c in columns}
+    spelled = np.array([*called_for, None], object)
     return Decisions(
         np.array(labels, object)[codes[kept].astype(int)],
-        None if outcomes is None else np.array(called_for, object)[outcomes[kept].astype(int)],
+        None if outcomes is None else spelled[outcomes[kept].astype(int)],
         pd.DataFrame(groups),
         labels[1] if len(labels) == len(called_for) == 2 else None,
     )

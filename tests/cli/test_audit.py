@@ -58,6 +58,57 @@ def test_those_with_no_outcome_still_count_for_selection(run):
     assert "200 of 1,000" in out and "Left out --target" in err
 
 
+ROW = np.arange(2000)
+IS_HIRED, IS_WOMAN = ROW % 1000 < 500, ROW < 1000
+LOTS = np.random.default_rng(0).random(2000)
+BY_OUTCOME = f"{AUDIT} --positive hired --target able --tol 0.2 --constraint"
+
+
+def with_outcomes_missing(is_missing):
+    hires(500, 500, able=np.where(is_missing, "", np.where(ROW % 3, "yes", "no")))
+
+
+@pytest.mark.parametrize(
+    ("is_missing", "message"),
+    [
+        (~IS_HIRED, "1,000 of the 1,000 rows with the decision 'rejected', and for 0 of"),
+        (~IS_HIRED & (LOTS < 0.8), "with the decision 'rejected'"),
+        (IS_HIRED & (LOTS < 0.1), "with the decision 'hired'"),
+        (IS_HIRED ^ IS_WOMAN, "with the decision 'rejected' in the group '=f'"),
+        (IS_WOMAN, "1,000 rows in the group '=f'"),
+    ],
+)
+def test_outcomes_that_are_missing_unevenly_give_no_verdict(run, is_missing, message):
+    with_outcomes_missing(is_missing)
+    _, err = run(f"{BY_OUTCOME} equal_opportunity", 2)
+    assert message in err and "demographic parity" in err and "random sample" in err
+
+
+@pytest.mark.parametrize(
+    "is_missing",
+    [LOTS < 0.02, LOTS < 0.5, IS_WOMAN & (LOTS < 0.5), ~IS_HIRED & (ROW % 1000 > 991)],
+    ids=["a few", "half", "more in one group", "too few to matter"],
+)
+def test_outcomes_that_are_missing_evenly_are_dropped(run, is_missing):
+    with_outcomes_missing(is_missing)
+    out, err = run(f"{BY_OUTCOME} equal_opportunity --format csv")
+    assert f"Dropped {is_missing.sum():,} rows" in err
+    assert pd.read_csv(io.StringIO(out))["rows"].sum() == (~is_missing & (ROW % 3 > 0)).sum()
+
+
+def test_rows_of_no_group_need_no_outcome(run):
+    sex, able = np.where(IS_WOMAN, "f", "m"), np.where(ROW % 3, "yes", "no")
+    hires(500, 500, sex=np.where(ROW % 50, sex, ""), able=np.where(ROW % 50, able, ""))
+    assert "Dropped 40 rows" in run(f"{BY_OUTCOME} equal_opportunity")[1]
+
+
+@pytest.mark.filterwarnings("always::fairlearn_plugin.FairnessWarning")
+def test_precision_needs_outcomes_only_for_the_selected(run):
+    with_outcomes_missing(~IS_HIRED)
+    out, err = run(f"{BY_OUTCOME} predictive_parity")
+    assert "333 of 500" in out and "enough for precision" in err and "Everyone" not in err
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -159,6 +159,32 @@ def test_bad_input_is_named(options, message):
         audit(**{"y_pred": DECIDED, "sensitive_features": PEOPLE, **options})
 
 
+@pytest.mark.parametrize(
+    ("is_known", "criterion", "message"),
+    [
+        (DECIDED == 1, "equal_opportunity", "with the decision 0, .* random sample"),
+        (DECIDED == 1, "demographic_parity", "leave y_true out"),
+        (np.arange(3000) % 50 > 0, "equal_opportunity", "drop those rows"),
+    ],
+)
+def test_dropping_rows_with_no_outcome_is_advised_only_where_safe(is_known, criterion, message):
+    outcomes = pd.Series(TRUTH, dtype="Int64").where(is_known)
+    with pytest.raises(ValueError, match=message):
+        audit(DECIDED, sensitive_features=PEOPLE, y_true=outcomes, constraints=criterion)
+
+
+def test_a_rare_decision_with_no_outcome_is_not_put_down_to_chance():
+    decided, outcomes = np.arange(3000) > 0, np.where(np.arange(3000) % 50, TRUTH, np.nan)
+    with pytest.raises(ValueError, match="1 of the 1 rows with the decision False"):
+        audit(decided, sensitive_features=PEOPLE, y_true=outcomes, constraints="equalized_odds")
+
+
+def test_the_approved_cases_alone_give_no_verdict():
+    given = {"sensitive_features": PEOPLE[DECIDED == 1], "y_true": TRUTH[DECIDED == 1]}
+    with pytest.raises(ValueError, match="Every row has the decision 1"):
+        audit(DECIDED[DECIDED == 1], constraints="equal_opportunity", **given)
+
+
 def test_a_name_cannot_drive_the_terminal():
     text = repr(counted(**{"\x1b[2J\nwithin": (1, 9), "b": (8, 9)}))
     assert "\x1b" not in text and "\nwithin" not in text and r"\x1b[2J\nwithin" in text

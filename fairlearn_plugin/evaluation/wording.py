@@ -140,9 +140,13 @@ def requirement(check: Measurement, names: Sequence[Any]) -> str:
 
 
 def deciding_check(checks: Sequence[Measurement]) -> Measurement:
-    """Of those that have the verdict, the one that is furthest out or nearest to its bound."""
+    """Of those that have the verdict, the one that is furthest out or nearest to its bound.
+
+    A parity comes before a limit, since the verdict is read as one on fairness.
+    """
     verdict = verdict_of(checks)
     agreeing = [check for check in checks if check.verdict == verdict]
+    agreeing = [check for check in agreeing if check.is_parity] or agreeing
     return max(agreeing, key=lambda c: np.nan_to_num(c.shortfall(c.reached), nan=-np.inf))
 
 

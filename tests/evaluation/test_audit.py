@@ -83,6 +83,15 @@ def test_limits():
     assert result.checks["reached"].tolist() == [0.35, 0.2] and result.verdict == "outside"
 
 
+@pytest.mark.parametrize(
+    ("budget", "headline"),
+    [(0.53, "within every bound: the lowest selection"), (0.4, "outside a bound: the selection")],
+)
+def test_the_headline_leads_with_the_parity_unless_a_limit_decides(budget, headline):
+    policy = ["demographic_parity", Limit("selection_rate", at_most=budget)]
+    assert headline in repr(counted(policy, a=(490, 1000), b=(500, 1000))).splitlines()[0]
+
+
 def test_an_empty_event_prevents_within_but_not_outside():
     groups = np.where(np.arange(3000) < 9, "tiny", PEOPLE["sex"])
     given = {"sensitive_features": groups, "y_true": TRUTH * (groups != "tiny")}

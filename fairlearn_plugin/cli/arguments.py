@@ -92,6 +92,14 @@ def _predict(choices: Any) -> None:
     add("model", metavar="MODEL", help="a file that fit wrote")
     _add_file(parser)
     add("--key", metavar="COL", help="identifies each person, who then always gets one answer")
+    add(
+        "--keep",
+        metavar="COL",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="copy these columns into the output, such as the group for an audit",
+    )
     add("--top", metavar="K", type=int, help="give the positive decision to exactly K rows")
     add("--explain", action="store_true", help="add each row's risk, adjustment, cutoff and chance")
     add("--out", metavar="FILE", help="a .csv or .parquet file, in place of standard output")
@@ -114,8 +122,9 @@ def _audit(choices: Any) -> None:
         help="the decision that is the benefit, unless it is 1, yes or the like; repeat it for a "
         "target with other labels",
     )
-    _add_constraint(parser)
+    _add_constraint(parser, default=None)
     _add_bound(parser, None, "largest gap between groups (default: --min-ratio 0.8)")
+    add("--policy", metavar="FILE", help="several bounds, in the TOML file that fit takes")
     _add_format(parser)
     _add_report(parser)
 

@@ -6,9 +6,12 @@ import json
 from ..evaluation.auditing import Audit, audit
 from ..evaluation.outcomes import needs_outcomes, require_even_outcomes
 from ..io.decisions import DecisionColumns, read_decisions
+from ..io.messages import Note
 from ..io.output import write_csv
+from ..io.policy_file import Policy
+from ..rules.limits import NoHarm
 from ..rules.parity import Parity
-from .options import check_bound, source_name, table_file
+from .options import check_bound, policy_option, source_name, table_file
 from .paths import check_report
 from .printing import closed_pipe_ignored, tell, utf8_output
 
@@ -17,20 +20,21 @@ STATUSES = {"within": 0, "outside": 3, "undecided": 4}
 
 def audit_file(arguments: argparse.Namespace) -> int:
     check_bound(arguments)
-    check_report(arguments.report, {"the data file": arguments.file})
-    constraints = [Parity(arguments.constraint)]
-    uses_outcomes = needs_outcomes(constraints)
+    check_report(
+        arguments.report, {"the data file": arguments.file, "the policy": arguments.policy}
+    )
+    notes: list[str] = []
+    policy = _read_policy(arguments, notes.append)
+    uses_outcomes = needs_outcomes(policy.constraints)
     if uses_outcomes and arguments.target is None:
-        raise ValueError(
-            f"--constraint {arguments.constraint} needs each row's true outcome; name that column "
-            "with --target."
-        )
+        asker = "The policy" if arguments.policy else f"--constraint {arguments.constraint}"
+        raise ValueError(f"{asker} needs each row's true outcome; name that column with --target.")
     named = DecisionColumns(
         arguments.decision, arguments.sensitive, arguments.target, arguments.positive
     )
-    notes: list[str] = []
     file = table_file(arguments)
     rows = read_decisions(file, named, uses_outcomes, arguments.keep_groups, notes.append)
+    constraints = policy.among(list(rows.sensitive_features), rows.classes, "--decision")
     kept = rows.has_outcome
     require_even_outcomes(constraints, rows.decided, kept, rows.sensitive_features)
     result = audit(
@@ -51,6 +55,28 @@ def audit_file(arguments: argparse.Namespace) -> int:
     with closed_pipe_ignored():
         _print(result, arguments.format)
     return STATUSES[result.verdict]
+
+
+def _read_policy(arguments: argparse.Namespace, note: Note) -> Policy:
+    if arguments.policy is None:
+        return Policy((Parity(arguments.constraint or "demographic_parity"),))
+    policy = policy_option(arguments)
+    if not policy.constraints:
+        raise ValueError("The policy has no bound to audit; add a table such as [[parity]].")
+    if any(isinstance(each, NoHarm) for each in policy.constraints):
+        raise ValueError(
+            "A [[no_harm]] compares with the decisions of a model with no constraint, which an "
+            "audit does not have; audit a copy of the policy that states each group's least rate "
+            "as a [[group_limit]] in its place."
+        )
+    if policy.objective:
+        note(f"The policy's objective, {policy.objective}, is not a bound, so it has no verdict.")
+    if policy.lacks_a_bound and (arguments.tol, arguments.min_ratio) == (None, None):
+        note(
+            "A [[parity]] has no bound of its own, so it is held to the four-fifths rule. Pass "
+            "--tol or --min-ratio to audit the bound of the fit."
+        )
+    return policy
 
 
 def _print(result: Audit, output_format: str) -> None:

@@ -17,12 +17,19 @@ from ..evaluation.task import seeded
 from ..io.groups import read_declared
 from ..io.model_file import is_model_file, write_model
 from ..io.output import typed
-from ..io.policy_file import Policy, read_policy
+from ..io.policy_file import Policy
 from ..io.schema import Schema
 from ..rules.arrays import check_count, check_number
 from ..rules.goals import check_objective
-from ..rules.parity import Parity
-from .options import DEFAULT_TOL, MODELS, check_bound, positive_label, read_rows, source_name
+from .options import (
+    DEFAULT_TOL,
+    MODELS,
+    check_bound,
+    policy_option,
+    positive_label,
+    read_rows,
+    source_name,
+)
 from .paths import check_output, check_report
 from .printing import tell
 from .remedies import with_flags
@@ -83,21 +90,10 @@ def _read_policy(arguments: argparse.Namespace) -> Policy:
         check_objective(arguments.objective)
     if arguments.policy is None:
         return Policy((), arguments.objective)
-    policy = read_policy(arguments.policy)
-    if arguments.constraint is not None:
-        raise ValueError("--constraint cannot go with --policy; add it there as a [[parity]].")
+    policy = policy_option(arguments)
     if arguments.objective and policy.objective:
         raise ValueError("Both --objective and the policy name an objective; keep one.")
-    if (arguments.tol, arguments.min_ratio) != (None, None) and not _lacks_a_bound(policy):
-        raise ValueError(
-            "--tol and --min-ratio are for a [[parity]] with no bound of its own, and the policy "
-            "has none; leave the option out."
-        )
     return replace(policy, objective=policy.objective or arguments.objective)
-
-
-def _lacks_a_bound(policy: Policy) -> bool:
-    return any(isinstance(each, Parity) and each.bound is None for each in policy.constraints)
 
 
 def _classifier(
@@ -106,7 +102,7 @@ def _classifier(
     labels, has_policy = typed(schema.labels).tolist(), arguments.policy is not None
     constraints = policy.among(list(schema.groups), labels) if has_policy else arguments.constraint
     is_open = (arguments.tol, arguments.min_ratio) == (None, None)
-    needs_default = is_open and (not has_policy or _lacks_a_bound(policy))
+    needs_default = is_open and (not has_policy or policy.lacks_a_bound)
     settings = {
         "estimator": seeded(MODELS[arguments.model](data.X), arguments.seed),
         "constraints": "demographic_parity" if constraints is None else constraints,

@@ -14,6 +14,7 @@ from ..io.dataset import read_training
 from ..io.groups import declared_groups, require_declared
 from ..io.names import Roles
 from ..io.output import typed
+from ..io.policy_file import Policy, read_policy
 from ..io.schema import Schema
 from ..io.source import STANDARD_INPUT
 from ..io.table_file import TableFile
@@ -66,3 +67,16 @@ def check_bound(arguments: argparse.Namespace) -> None:
         check_number(arguments.tol, "--tol", 0, 1)
     if arguments.min_ratio is not None:
         check_number(arguments.min_ratio, "--min-ratio", 0, 1, ends="(]")
+
+
+def policy_option(arguments: argparse.Namespace) -> Policy:
+    """The file that --policy names, if the other options agree with it."""
+    policy = read_policy(arguments.policy)
+    if arguments.constraint is not None:
+        raise ValueError("--constraint cannot go with --policy; add it there as a [[parity]].")
+    if (arguments.tol, arguments.min_ratio) != (None, None) and not policy.lacks_a_bound:
+        raise ValueError(
+            "--tol and --min-ratio are for a [[parity]] with no bound of its own, and the policy "
+            "has none; leave the option out."
+        )
+    return policy

@@ -14,6 +14,7 @@ from ..io.new_rows import NewRows, read_new_rows
 from ..io.output import check_table_name, typed, write_csv, write_table
 from ..io.schema import schema_of
 from ..io.source import STANDARD_INPUT
+from ..io.spelling import fold
 from ..rules.arrays import check_count
 from .options import table_file
 from .paths import check_output
@@ -38,10 +39,14 @@ def predict(arguments: argparse.Namespace) -> None:
         )
     notes: list[str] = []
     file = table_file(arguments)
-    rows = read_new_rows(file, schema or schema_of(model), arguments.key, notes.append)
+    rows = read_new_rows(
+        file, schema or schema_of(model), arguments.key, notes.append, arguments.keep
+    )
     if (arguments.top or 0) > len(rows.X):
         raise ValueError(f"--top is {arguments.top}, but the file has only {len(rows.X):,} rows.")
     table = _decide(model, rows, arguments.top, arguments.explain)
+    for at, (name, cells) in enumerate(rows.kept.items()):
+        table.insert(at, name, typed(cells))
     if rows.written_keys is not None:
         table.insert(0, arguments.key, typed(rows.written_keys))
     for note in notes:
@@ -56,8 +61,16 @@ def predict(arguments: argparse.Namespace) -> None:
 def _check_options(arguments: argparse.Namespace, out: str | None) -> None:
     if arguments.top is not None:
         check_count(arguments.top, "--top", 0)
-    if arguments.key in (_DECISION, *(EXPLANATION if arguments.explain else ())):
+    taken = [_DECISION, *(EXPLANATION if arguments.explain else ())]
+    if arguments.key in taken:
         raise ValueError(f"--key {arguments.key} is also a column of the output; rename it.")
+    taken += filter(None, [arguments.key])
+    for name in arguments.keep:
+        if fold(name) in map(fold, taken):
+            raise ValueError(
+                f"--keep {name} is already a column of the output; leave it out, or rename it."
+            )
+        taken.append(name)
     if out is None:
         return
     check_output(out, "--out", {"the data file": arguments.file, "the model": arguments.model})

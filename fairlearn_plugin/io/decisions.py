@@ -39,6 +39,7 @@ class Decisions:
     outcomes: np.ndarray | None
     sensitive_features: pd.DataFrame
     positive: str | None
+    classes: list[str]
 
     @property
     def has_outcome(self) -> np.ndarray:
@@ -72,6 +73,7 @@ def read_decisions(
         None if outcomes is None else spelled[outcomes[kept].astype(int)],
         pd.DataFrame(groups),
         labels[1] if len(labels) == len(called_for) == 2 else None,
+        labels if len(called_for) <= 2 else list(dict.fromkeys([*labels, *called_for])),
     )
 
 

@@ -1,5 +1,6 @@
 """Read the rows that a saved model is to decide: all of them, in order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,16 +20,19 @@ from .table_file import TableFile
 
 @dataclass(frozen=True)
 class NewRows:
-    """`written_keys` are as in the file, and `keys` as they are hashed."""
+    """`written_keys` and the `kept` columns are as in the file, and `keys` as they are hashed."""
 
     X: pd.DataFrame
     sensitive_features: pd.DataFrame | None
     keys: pd.Series | None
     written_keys: pd.Series | None
+    kept: dict[str, pd.Series]
 
 
-def read_new_rows(file: TableFile, schema: Schema, key: str | None, note: Note) -> NewRows:
-    options = {} if key is None else {key: "--key"}
+def read_new_rows(
+    file: TableFile, schema: Schema, key: str | None, note: Note, keep: Sequence[str] = ()
+) -> NewRows:
+    options = dict.fromkeys(keep, "--keep") | ({} if key is None else {key: "--key"})
     options |= dict.fromkeys([*schema.features, *schema.groups], "")
     table = file.read(Needed(options), note, schema.encoding)
     names = {name: find_column(name, list(table.columns), "") for name in options}
@@ -38,7 +42,12 @@ def read_new_rows(file: TableFile, schema: Schema, key: str | None, note: Note) 
     X = _read_features(columns, table, schema, file.decimal, note)
     groups = {name: _read_groups(columns[name], saved) for name, saved in schema.groups.items()}
     keys = (None, None) if key is None else read_key_column(columns[key])
-    return NewRows(X, pd.DataFrame(groups) if groups else None, *keys)
+    kept = {name: _as_written(columns[name]) for name in keep}
+    return NewRows(X, pd.DataFrame(groups) if groups else None, *keys, kept)
+
+
+def _as_written(column: Column) -> pd.Series:
+    return column.translate({each: each for each in column.spellings}, object)
 
 
 def _read_features(

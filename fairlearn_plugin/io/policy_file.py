@@ -24,8 +24,17 @@ class Policy:
     constraints: tuple[Any, ...]
     objective: str | None = None
 
-    def among(self, sensitive: Sequence[str], classes: Sequence[Any]) -> list[Any]:
-        """The constraints, with each `by` and `label` spelled as the data file spells it."""
+    @property
+    def lacks_a_bound(self) -> bool:
+        return any(isinstance(each, Parity) and each.bound is None for each in self.constraints)
+
+    def among(
+        self, sensitive: Sequence[str], classes: Sequence[Any], option: str = "--target"
+    ) -> list[Any]:
+        """The constraints, with each `by` and `label` spelled as the data file spells it.
+
+        `option` names the column that has the `classes`.
+        """
         names = {fold(name): name for name in sensitive}
 
         def spelled(by: Any) -> Any:
@@ -39,16 +48,16 @@ class Policy:
             return names[fold(by)] if isinstance(by, str) else by
 
         found = [c if c.by is None else replace(c, by=spelled(c.by)) for c in self.constraints]
-        return [_with_class(each, classes) for each in found]
+        return [_with_class(each, classes, option) for each in found]
 
 
-def _with_class(constraint: Any, classes: Sequence[Any]) -> Any:
+def _with_class(constraint: Any, classes: Sequence[Any], option: str) -> Any:
     if getattr(constraint, "label", None) is None:
         return constraint
     known, label = {label_key(str(each)): each for each in classes}, str(constraint.label)
     if label_key(label) not in known:
         raise InputError(
-            f"The policy has label = {quoted(label)}, which is not among the classes of --target, "
+            f"The policy has label = {quoted(label)}, which is not among the classes of {option}, "
             f"{listed(list(map(str, classes)))}. Correct it."
         )
     return replace(constraint, label=known[label_key(label)])

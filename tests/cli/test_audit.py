@@ -130,3 +130,36 @@ def test_no_may_be_the_benefit(run):
     hires(0, 0, result="yes", review=np.tile([0, 1], 1000))
     assert " 0 of 1,000" in run(f"{AUDIT} --positive no --tol 0.1")[0]
     assert "second --positive" in run(f"{AUDIT} --positive no --target review", 2)[1]
+
+
+PARITY = "[[parity]]\ncriterion = 'demographic_parity'\nby = 'SEX'\n"
+BUDGET = "[[limit]]\nmetric = 'selection_rate'\nlabel = 'Hired'\nat_most = 0.4\n"
+BY_POLICY = f"{AUDIT} --positive hired --policy policy.toml"
+
+
+@pytest.mark.parametrize(("flags", "bound"), [("", 0.8), ("--tol 0.1", 0.1)])
+def test_a_policy_is_audited_with_its_budget(run, flags, bound):
+    hires(500, 500)
+    Path("policy.toml").write_text(f"objective = 'f1_score'\n{PARITY}{BUDGET}")
+    out, err = run(f"{BY_POLICY} {flags} --format json", 3)
+    checks = [(each["asked"], each["verdict"]) for each in json.loads(out)["checks"]]
+    assert checks == [(bound, "within"), (0.4, "outside")]
+    assert "f1_score, is not a bound" in err and ("four-fifths" in err) == (not flags)
+
+
+@pytest.mark.parametrize(
+    ("policy", "flags", "message"),
+    [
+        (f"{PARITY}[[no_harm]]\nmetric = 'selection_rate'", "", "[[group_limit]]"),
+        ("objective = 'f1_score'", "", "no bound to audit"),
+        ("[[limit]]\nmetric = 'accuracy'\nat_least = 0.5", "", "--target"),
+        (BUDGET.replace("Hired", "hird"), "", "classes of --decision"),
+        (PARITY, "--constraint demographic_parity", "cannot go with --policy"),
+        (BUDGET, "--tol 0.1", "leave the option out"),
+        (PARITY, "--report policy.toml", "overwrite the policy"),
+    ],
+)
+def test_what_an_audit_cannot_honour_in_a_policy_is_refused(run, policy, flags, message):
+    hires(5, 5, 10)
+    Path("policy.toml").write_text(policy)
+    assert message in run(f"{BY_POLICY} {flags}", 2)[1]

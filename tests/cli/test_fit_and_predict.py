@@ -117,6 +117,21 @@ def test_output_keeps_text_as_text(run):
     assert run("predict model.skops nobody.csv --key id")[0] == "id,decision\n"
 
 
+def test_kept_columns_are_copied_as_text(run):
+    remarks = ["=1+1", "007", "", "NA", "a, b"]
+    LOANS[:5].assign(remark=remarks).to_csv("odd.csv", index=False)
+    command = "predict model.skops odd.csv --key id --keep sex remark"
+    found = pd.read_csv(io.StringIO(run(f"{command} --keep Tenure")[0]), keep_default_na=False)
+    assert list(found) == ["id", "sex", "remark", "Tenure", "decision"]
+    assert found["remark"].tolist() == ["'=1+1", *remarks[1:]]
+    assert found["sex"].tolist() == LOANS["sex"][:5].tolist()
+    run(f"{command} --out out.parquet")
+    assert pd.read_parquet("out.parquet")["remark"].tolist() == remarks
+    for name in ("ID", "Decision", "sex"):
+        assert "already a column" in run(f"{command} {name}", 2)[1]
+    assert "Did you mean 'job'?" in run(f"{command} jobs", 2)[1]
+
+
 @pytest.mark.parametrize("name", ["boosting", "forest"])
 def test_every_model_opens_again(run, monkeypatch, name):
     make = options.MODELS[name]

@@ -72,6 +72,7 @@ def _fit(choices: Any) -> None:
     add("--objective", metavar="NAME", type=_name, help="as f1_score (default: accuracy_score)")
     add("--policy", metavar="FILE", help="several constraints, in TOML; see docs/deploying.md")
     add("--aware", action="store_true", help="use each person's group when deciding")
+    add("--no-lots", action="store_true", help="decide nobody by lot, even at some cost")
     add("--epsilon", metavar="X", type=float, help="keep the sensitive column private, at this ε")
     add(
         "--group",

@@ -1,15 +1,18 @@
 """The commands that compare methods."""
 
 import argparse
+import warnings
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from ..datasets import CREDITS, load_adult
 from ..estimators.default_model import logistic_model
-from ..evaluation.comparison import compare
+from ..evaluation.comparison import Comparison, compare
 from ..evaluation.methods import METHODS, read_methods
 from ..evaluation.text import failures
+from ..exceptions import FairnessWarning, warn_user
 from ..io.messages import printable
 from ..plotting import require_matplotlib
 from ..rules.arrays import check_count, check_number
@@ -17,6 +20,7 @@ from .interrupts import start_quiet_workers
 from .options import MODELS, check_bound, positive_label, read_rows, source_name
 from .paths import check_report
 from .printing import render, tell
+from .remedies import error_with_flags, for_compare
 
 _LOAD_ADULT = "from fairlearn_plugin.datasets import load_adult\n\ndata = load_adult()"
 _UNPACK = "X, y, sensitive_features = data.X, data.y, data.sensitive_features"
@@ -27,7 +31,7 @@ def demo(arguments: argparse.Namespace) -> None:
     data = load_adult()
     # These small matrix products run slower on several threads than on one.
     with threadpool_limits(1):
-        result = compare(
+        result = _compare(
             data.X,
             data.y,
             sensitive_features=data.sensitive_features,
@@ -61,7 +65,7 @@ def compare_file(arguments: argparse.Namespace) -> None:
     for note in notes:
         tell(f"note: {note}")
     start_quiet_workers(arguments.jobs)
-    result = compare(
+    result = _compare(
         data.X,
         data.y,
         sensitive_features=data.sensitive_features,
@@ -89,6 +93,17 @@ def compare_file(arguments: argparse.Namespace) -> None:
         source = source_name(arguments.file)
         result.to_html(arguments.report, source=source, loading_code=code, notes=notes)
         tell(f"Wrote {arguments.report}")
+
+
+def _compare(X: Any, y: Any, **settings: Any) -> Comparison:
+    """With its warnings and failures worded for the command line, in the report as well."""
+    with warnings.catch_warnings(action="ignore", category=FairnessWarning):
+        result = compare(X, y, **settings)
+    result.warnings = list(map(for_compare, result.warnings))
+    result.table["error"] = result.table["error"].map(error_with_flags).map(for_compare)
+    for warning in result.warnings:
+        warn_user(warning, FairnessWarning)
+    return result
 
 
 def benchmark(arguments: argparse.Namespace) -> None:

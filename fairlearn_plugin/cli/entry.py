@@ -27,13 +27,16 @@ def _run(argv: Sequence[str] | None) -> int:
     with exiting_at_once() if argv is None else nullcontext():
         from .arguments import build_parser
         from .printing import closed_pipe_ignored, tell
+        from .remedies import error_with_flags, with_flags
     try:
         arguments = build_parser().parse_args(argv)
         with warnings.catch_warnings(), closed_pipe_ignored():
             tell_once = cache(tell)
-            warnings.showwarning = lambda message, *_, **__: tell_once(f"warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: tell_once(
+                f"warning: {with_flags(str(message))}"
+            )
             return arguments.run(arguments) or 0
     except (ValueError, OSError, ModuleNotFoundError) as error:
-        tell(f"error: {error}")
+        tell(f"error: {error_with_flags(str(error))}")
         return 2
     return 0

@@ -32,7 +32,7 @@ from .options import (
 )
 from .paths import check_output, check_report
 from .printing import tell
-from .remedies import with_flags
+from .remedies import error_with_flags, with_flags
 
 _HELD_OUT_SHARE = 0.3
 
@@ -110,6 +110,7 @@ def _classifier(
         "tol": DEFAULT_TOL if needs_default else arguments.tol,
         "min_ratio": arguments.min_ratio,
         "aware": arguments.aware,
+        "randomized": False if arguments.no_lots else "auto",
         "pos_label": positive_label(arguments, schema),
         "random_state": arguments.seed % 2**32,
     }
@@ -135,5 +136,6 @@ def _held_out(model: Any, data: Dataset, seed: int, notes: list[str]) -> Any:
         with warnings.catch_warnings(action="ignore"):  # They would be about a model nobody uses.
             return clone(model).fit(X, y, sensitive_features=groups), *test
     except ValueError as error:
-        notes.append(f"The report has no held-out rows, since a fit without them failed: {error}")
+        why = error_with_flags(str(error))
+        notes.append(f"The report has no held-out rows, since a fit without them failed: {why}")
         return None

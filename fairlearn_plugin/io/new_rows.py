@@ -41,9 +41,9 @@ def read_new_rows(
     columns = {name: table.columns[found] for name, found in names.items()}
     X = _read_features(columns, table, schema, file.decimal, note)
     groups = {name: _read_groups(columns[name], saved) for name, saved in schema.groups.items()}
-    keys = (None, None) if key is None else read_key_column(columns[key])
+    keys, written = (None, None) if key is None else read_key_column(columns[key])
     kept = {name: _as_written(columns[name]) for name in keep}
-    return NewRows(X, pd.DataFrame(groups) if groups else None, *keys, kept)
+    return NewRows(X, pd.DataFrame(groups) if groups else None, keys, written, kept)
 
 
 def _as_written(column: Column) -> pd.Series:

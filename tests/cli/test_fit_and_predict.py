@@ -248,7 +248,7 @@ def test_bad_input_gets_one_line_and_changes_nothing(run, tmp_path, command, mes
         (POLICY.replace("no_harm", "noharm"), "", "Did you mean 'no_harm'?"),
         (POLICY.replace("0.4", '"40%"'), "", "at_most must be a finite number"),
         (POLICY.replace("SEX", "race"), "", "not among the --sensitive"),
-        (POLICY.replace("0.5", "0.99"), "", "GroupLimit"),
+        (POLICY.replace("0.5", "0.99"), "", "[[group_limit]]"),
         ("[[limit]]\nat_most = 0.1", "", "lacks the key 'metric'"),
         ("[[limit]", "", "not valid TOML"),
         ("", "", "is empty"),

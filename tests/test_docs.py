@@ -45,6 +45,10 @@ def test_code_in_page(page, tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out
 
 
+# Incomes are outside the four-fifths rule, and a model audited at its own bound is undecided.
+AUDIT_STATUSES = {"auditing": 3, "deploying": 4}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["auditing", "comparing", "deploying", "files"])
 def test_commands_in_page(name, tmp_path, monkeypatch):
@@ -54,8 +58,8 @@ def test_commands_in_page(name, tmp_path, monkeypatch):
     commands = re.findall(r"^fairlearn-plugin (.*)", text, re.MULTILINE)
     assert commands
     for command in dict.fromkeys(["sample", *commands]):
-        # The audited incomes are outside the four-fifths rule.
-        assert main(shlex.split(command)) == (3 if command.startswith("audit") else 0), command
+        status = AUDIT_STATUSES[name] if command.startswith("audit") else 0
+        assert main(shlex.split(command)) == status, command
 
 
 def prose(page):

@@ -38,9 +38,9 @@ def cases(plan: Plan) -> Iterator[Case]:
     if plan.quick:
         setups = [setup for setup in setups if setup[1:3] == ("logistic", PARITY)]
     for data, model, constraint, methods in setups:
-        n_splits = ((3, 5) if model == "boosting" else (5, 10))[data.is_small]
-        if data in plan.many_groups:  # A gap rests on a dozen test rows, so it needs more splits.
-            n_splits = 10
+        n_splits = 10 if data.is_small else 5
+        if model == "boosting":  # It is slow, but a small group's gap is too noisy for three.
+            n_splits = 5 if data.is_small or data in plan.many_groups else 3
         # 31 points make no grid in more dimensions than one.
         if load(data).sensitive_features.squeeze().nunique() > 2:
             methods = [name for name in methods if name != "grid-search"]

@@ -1,4 +1,4 @@
-"""The figures of docs/guarantees.md."""
+"""The figures of docs/theorems.md."""
 
 from typing import Any
 

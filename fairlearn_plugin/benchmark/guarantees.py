@@ -1,4 +1,4 @@
-"""The simulations behind docs/guarantees.md."""
+"""The simulations behind docs/guarantees.md and docs/theorems.md."""
 
 import warnings
 from collections.abc import Callable

@@ -101,7 +101,7 @@ def _draw(results: pd.DataFrame, matched: list[Row], out: Path) -> None:
     figures = {"frontier": frontiers_figure(frontiers.reset_index(), peers.reset_index())}
     if matched:
         leads = pd.DataFrame(matched).rename(columns={_LEAD: "lead", _MARGIN: "margin"})
-        figures["leads"] = leads_figure(leads)
+        figures["leads"] = leads_figure(leads.assign(reaches=[*map(_reaches, matched)]))
     for name, figure in figures.items():
         with replacing(out / f"{name}.png") as draft:
             figure.savefig(draft, format="png", dpi=90)
@@ -115,9 +115,15 @@ def _tally(matched: list[Row]) -> pd.DataFrame:
         f"more than {_BEHIND} behind": len(behind),
         "of those, with over 10,000 training rows": len(behind) - len(small),
         "behind beyond noise": sum(row[_LEAD] < -row[_MARGIN] for row in matched),
-        "ahead beyond noise": sum(row[_LEAD] > row[_MARGIN] for row in matched),
+        "ahead beyond noise": sum(row[_LEAD] > row[_MARGIN] for row in matched if _reaches(row)),
+        "short of the peer's gap": sum(not _reaches(row) for row in matched),
     }
     return pd.DataFrame([counts])
+
+
+def _reaches(row: Row) -> bool:
+    """A lead at a wider gap than the peer's is no lead."""
+    return bool(row["our gap"] <= row["peer's gap"])
 
 
 def _at_equal_gap(rows: pd.DataFrame) -> Row | None:

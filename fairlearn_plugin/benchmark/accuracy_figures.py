@@ -16,7 +16,7 @@ _MARKERS = {
 
 
 def leads_figure(leads: pd.DataFrame) -> Any:
-    """`leads` has a row for each set-up, with its `lead` and that figure's `margin`."""
+    """A row for each set-up: its `lead`, the lead's `margin`, and whether it `reaches` the gap."""
     panels = leads.groupby("constraint", sort=False)
     names = list(dict.fromkeys(leads["data"] + ", " + leads["model"]))
     figure = new_figure(3 + 2.4 * len(panels), 1.4 + 0.26 * len(names))
@@ -24,13 +24,16 @@ def leads_figure(leads: pd.DataFrame) -> Any:
     for ax, (constraint, panel) in zip(axes, panels, strict=True):
         ax.axvline(0, color="black", linewidth=0.8)
         for row in panel.itertuples():
+            place = names.index(f"{row.data}, {row.model}")
+            if not row.reaches:
+                ax.text(0, place, " gap not reached", color=_BEHIND, va="center", size="small")
+                continue
             is_clear = abs(row.lead) > row.margin
             colour = (_AHEAD if row.lead > 0 else _BEHIND) if is_clear else _LEVEL
-            place = names.index(f"{row.data}, {row.model}")
             ax.errorbar(row.lead, place, xerr=row.margin, fmt="o", color=colour, markersize=4)
         ax.set_title(constraint.replace("_", " "), fontsize="medium")
         ax.grid(alpha=0.25)
-    reach = 1.15 * leads["lead"].abs().max() + 0.001
+    reach = 1.15 * (leads["lead"] * leads["reaches"]).abs().max() + 0.001
     axes[0].set(xlim=(-reach, reach), ylim=(len(names) - 0.5, -0.5))
     axes[0].set_yticks(range(len(names)), names)
     figure.supxlabel(

@@ -48,11 +48,14 @@ def test_a_change_of_code_reruns_our_cases_alone(tmp_path, monkeypatch):
 
 def test_the_tally_counts_losses_and_clear_wins(tmp_path):
     rows = []
-    for data, lead in [("adult", -0.003), ("german", -0.003), ("census", -0.001), ("bank", 0.02)]:
+    leads = {"adult": -0.003, "german": -0.003, "census": -0.001, "bank": 0.02, "wider": 0.02}
+    for data, lead in leads.items():
         for seed, noise in enumerate([-0.001, 0, 0.001]):
-            labels = {"data": data, "model": "m", "constraint": "c", "seed": seed, "error": None}
-            ours, peer = {"accuracy": 0.8 + lead + noise, "gap": 0.1}, {"accuracy": 0.8, "gap": 0.1}
+            setup = {"data": data, "model": "logistic", "constraint": cases.PARITY}
+            labels = {**setup, "seed": seed, "error": None}
+            ours = {"accuracy": 0.8 + lead + noise, "gap": 0.2 if data == "wider" else 0.1}
+            peer = {"accuracy": 0.8, "gap": 0.1}
             rows += cases.measurements(ours, method="plug-in frontier", setting=0.1, **labels)
             rows += cases.measurements(peer, method="oxonfair", setting="", **labels)
     tally = accuracy.summarise(pd.DataFrame(rows), tmp_path)["Set-ups in all"]
-    assert tally.iloc[0].tolist() == [4, 2, 1, 0, 1]
+    assert tally.iloc[0].tolist() == [5, 2, 1, 0, 1, 1]

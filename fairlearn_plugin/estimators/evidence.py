@@ -16,7 +16,9 @@ from ..rules.tuning_set import TuningSet
 from ..state import stored
 from .aware import indicators
 from .columns import column_names
+from .default_groups import share_a_model
 from .learning import Models
+from .probe import Probe
 from .rows import Inputs, Rows, take_rows
 from .scorer import Member, Scorer, Views
 from .settings import Settings
@@ -33,9 +35,9 @@ class Evidence:
     """All that is needed to find a rule for any bound, without fitting a model again.
 
     `folds` is None if the refit scored the tuning rows. Otherwise `sample` holds some of those
-    rows as every fold sees them, and if their scores have large ties, `refit_probabilities` holds
-    all of them as the refit does. `releases` is set by a private fit, and `held_out` by one that
-    is to be certified.
+    rows as every fold sees them, `probes` show what the refit changes, and if their scores have
+    large ties, `refit_probabilities` holds all of them as the refit does. `releases` is set by a
+    private fit, and `held_out` by one that is to be certified.
     """
 
     inputs: Inputs
@@ -49,6 +51,7 @@ class Evidence:
     concerns: tuple[str, ...] = ()
     releases: Any = None
     held_out: Rows | None = None
+    probes: tuple[Probe, ...] = ()
 
 
 def score(models: Models, rows: Rows, inputs: Inputs, settings: Settings) -> Evidence:
@@ -99,10 +102,6 @@ def score_with(
     if all(model is part.refit for part in (outcome, *groups.values()) for model in part.folds):
         return evidence
 
-    def views(scorer: Scorer, at: Any) -> Views:
-        given = None if known is None else known[at]
-        return scorer.views_given(take_rows(X, folds.tuning_rows[rows[at]]), given)
-
     members = tuple(
         Member(
             size / sum(folds.sizes),
@@ -111,6 +110,13 @@ def score_with(
         )
         for at, size in enumerate(folds.sizes)
     )
+    is_shared = all(share_a_model(member.groups, whole.groups) for member in members)
+
+    def views(scorer: Scorer, at: Any) -> Views:
+        given = None if known is None else known[at]
+        scored = {label: each[at] for label, each in cells.items()} if is_shared else None
+        return scorer.views_given(take_rows(X, folds.tuning_rows[rows[at]]), given, scored)
+
     by_fold = replace(refit, members=members)
     fold_of_row = np.repeat(np.arange(len(members)), folds.sizes)
     is_tied = has_large_ties(outcome.scores, fold_of_row)
@@ -120,6 +126,7 @@ def score_with(
         fold_of_row=fold_of_row[rows],
         refit_probabilities=views(refit, slice(None))[0][1] if is_tied else None,
         sample=views(by_fold, _sample_rows(counts)),
+        probes=Probe.of_each_fold(counts, settings.aim, fold_of_row[rows], refit, by_fold, views),
     )
 
 

@@ -19,6 +19,8 @@ from .rows import count_rows
 
 # The same rows as each member sees them, with the chance that it decides a row.
 Views = list[tuple[float, Probabilities]]
+# Each row's chance of each cell, by the label that it is conditional on.
+Cells = Mapping[int | None, Floats]
 
 
 class Scores(Protocol):
@@ -61,27 +63,28 @@ class Scorer:
         groups = read_known_groups(sensitive_features, self.layout, X) if self.aware else None
         return self.views_given(X, groups)
 
-    def views_given(self, X: Any, groups: Ints | None) -> Views:
-        """`groups` holds each row's place among the groups, and is None for a blind rule."""
+    def views_given(self, X: Any, groups: Ints | None, cells: Cells | None = None) -> Views:
+        """`groups` holds each row's place among the groups, and is None for a blind rule.
+
+        `cells` may give the output of a group model that the members share.
+        """
         stakes = None if self.profit is None else self.profit.stakes_in(X, count_rows(X))
-        views = call_by_name(lambda matched: self._views(matched, groups), X, self.columns)
+        views = call_by_name(lambda matched: self._views(matched, groups, cells), X, self.columns)
         return views if stakes is None else [(w, replace(view, stakes=stakes)) for w, view in views]
 
-    def _views(self, X: Any, groups: Ints | None) -> Views:
+    def _views(self, X: Any, groups: Ints | None, cells: Cells | None) -> Views:
         views, previous = [], None
         for member in self.members:
             # A model that needed no cross-fitting is shared by the folds, and may be slow.
             if previous is None or member.outcome is not previous.outcome:
                 scores = _outcome_scores(member.outcome, X, groups)
-            if previous is None or not share_a_model(member.groups, previous.groups):
+            if cells is None or (previous and not share_a_model(member.groups, previous.groups)):
                 cells = predict_cells(member.groups, X, scores)
             previous = member
             views.append((member.weight, self.combine(scores, cells, groups)))
         return views
 
-    def combine(
-        self, scores: Floats, cells: Mapping[int | None, Floats], groups: Ints | None
-    ) -> Probabilities:
+    def combine(self, scores: Floats, cells: Cells, groups: Ints | None) -> Probabilities:
         outcome = scores if self.calibration is None else self.calibration(scores, groups)
         if groups is not None:
             n_groups = len(self.layout.groups)

@@ -10,10 +10,10 @@ from ..rules.certification import Certificate
 from ..rules.diagnostics import lot_concerns, require_every_group, rule_concerns
 from ..rules.panels import Context
 from ..rules.policy import Aim
-from ..rules.probabilities import margins
 from ..rules.rule import Rule
 from ..state import stored
-from .evidence import Evidence, has_large_ties
+from .carrying_over import carries_over
+from .evidence import Evidence
 from .scorer import Scorer, mean_chance
 
 
@@ -49,7 +49,7 @@ def solve(evidence: Evidence, aim: Aim, rival: Rule | None = None) -> Solution:
 
 def find_rule(evidence: Evidence, aim: Aim, rival: Rule | None = None) -> Solution:
     rule = solver.solve(evidence.tuning, aim, rival)
-    if evidence.folds is None or _carries_over(evidence, rule, aim):
+    if evidence.folds is None or carries_over(evidence, rule, aim):
         return Solution(rule, evidence.refit)
     if aim.randomized is not False:
         return Solution(rule, evidence.folds)
@@ -58,35 +58,6 @@ def find_rule(evidence: Evidence, aim: Aim, rival: Rule | None = None) -> Soluti
     require_every_group(aim.by_group, first.layout, first.counts)
     members = (replace(evidence.folds.members[0], weight=1.0),)
     return Solution(solver.solve(first, aim, rival), replace(evidence.folds, members=members))
-
-
-def _carries_over(evidence: Evidence, rule: Rule, aim: Aim) -> bool:
-    """Whether a rule tuned on the fold models may be used with the refit.
-
-    With smooth scores a small change of model moves few rows. With large ties near the boundary
-    it can move a whole block, so the refit must show that it meets the constraints.
-
-    A mixture may balance rules that lean hard on a group model, so that model must not change.
-    """
-    if rule.randomized:
-        return evidence.refit_probabilities is None and _has_one_group_model(evidence)
-    if evidence.refit_probabilities is None:
-        return True
-    score = rule.mean_score(evidence.tuning.probabilities)
-    distance = margins(score)
-    near = distance <= np.quantile(distance, 0.1)
-    if not has_large_ties(score, evidence.fold_of_row, near):
-        return True
-    table = evidence.tuning.counts.table(rule.chance(evidence.refit_probabilities))
-    context = Context(evidence.tuning.layout, evidence.tuning.counts, np.array(rule.plain_table))
-    return aim.is_met(table, context)
-
-
-def _has_one_group_model(evidence: Evidence) -> bool:
-    """Whether every fold has the refit's group model, or there is none."""
-    assert evidence.folds is not None
-    groups = evidence.refit.members[0].groups
-    return all(each.groups[y] is groups[y] for each in evidence.folds.members for y in groups)
 
 
 def with_concerns(solution: Solution, evidence: Evidence, aim: Aim) -> Solution:

@@ -96,6 +96,10 @@ _QUESTIONS = {
         "table": audit.metric_frame.by_group,
         "epsilon": audit.privacy.epsilon,
     },
+    "verdict": lambda audit, *_: {
+        "verdict": audit.verdict,
+        "table": audit.metric_frame.by_group,
+    },
     "accountant": lambda accountant, *_: {
         "total": accountant.total(),
         "ceiling": [accountant.epsilon, accountant.delta],

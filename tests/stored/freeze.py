@@ -1,4 +1,4 @@
-"""Save one of each thing that a user can pickle, with the answers that it gives.
+"""Save one of each thing that a user can store, with the answers that it gives.
 
 Run `python -m tests.stored.freeze N` once for each new state version N, on each scikit-learn
 version that CI tests. An archive that exists is never written again.
@@ -7,6 +7,7 @@ version that CI tests. An archive that exists is never written again.
 import json
 import pickle
 import sys
+import tempfile
 import warnings
 import zipfile
 from dataclasses import replace
@@ -25,12 +26,14 @@ import fairlearn_plugin as plugin
 from fairlearn_plugin import privacy, theory
 from fairlearn_plugin.baselines import DPPostProcessor
 from fairlearn_plugin.datasets import Dataset
+from fairlearn_plugin.io import save
 from fairlearn_plugin.postprocessing import PlugInOptimizer
 from fairlearn_plugin.reductions import PlugInReduction
-from tests.samples import people, raw_frame, scored_rows
+from tests.samples import jobs, people, raw_frame, scored_rows
 from tests.stored.answers import answers, read_rows
 
 FIXTURES = Path(__file__).parent / "fixtures"
+MODEL_FILES = ("policy", "three classes", "raw default", "raw private", "private rows")
 
 
 def classifiers():
@@ -55,6 +58,15 @@ def classifiers():
     yield "aware trade-off", groupwise
     yield "groupwise risks", groupwise.estimator_
     yield "certified", fair(tol=0.2, confidence=0.8, rows=people(4000))
+    policy = [
+        plugin.Parity("demographic_parity", tol=0.2),
+        plugin.Limit("selection_rate", at_most=0.6),
+        plugin.GroupLimit("true_positive_rate", at_least=0.6),
+        plugin.NoHarm("true_positive_rate", margin=0.2),
+    ]
+    yield "policy", fair(policy, objective=plugin.Profit(gain=3, loss=2))
+    yield "worst group", fair(policy[1:2], objective=plugin.WorstGroup("true_positive_rate"))
+    yield "three classes", fair(estimator=LinearSVC(), rows=jobs(1200), tol=0.05)
     for name, n_rows in (("raw default", 1200), ("raw default boosting", 10_000)):
         frame, labels, sex = raw_frame(n_rows)
         model = plugin.PlugInClassifier(tol=0.05, cv=2 if n_rows < 10_000 else None)
@@ -99,6 +111,10 @@ def private_objects():
         yield name, plugin.fit_frontier(model, X, y, sensitive_features=groups, tols=[0.02, 0.1])
     rows = plugin.RowPrivatePlugInClassifier(classes=[0, 1], domain=(-4, 4), tol=0.05, **shared)
     yield "private rows", fitted(rows)
+    public = FrozenEstimator(LogisticRegression().fit(*people(600, seed=1)[:2]))
+    rows = plugin.RowPrivatePlugInClassifier(public, classes=[0, 1], domain=(-4, 4), **shared)
+    frontier = plugin.fit_frontier(rows, X, y, sensitive_features=groups, tols=[0.02, 0.1])
+    yield "private rows frontier", frontier
     yield "audit", privacy.private_audit(y, X[:, 1] > 0, sensitive_features=groups, **shared)
     yield "accountant", accountant
 
@@ -117,6 +133,7 @@ def other_objects():
     yield "comparison", comparison
     yield "metric frame", comparison.metric_frames["plug-in"][0]
     yield "comparison with frames", comparison
+    yield "verdict", plugin.audit(X[:, 1] > 0, sensitive_features=groups, y_true=y, tol=0.1)
     yield "scorer", plugin.make_fairness_scorer("equal_opportunity")
     scores, by_label, labels, codes = scored_rows(1, 600, 2)
     yield "rule", plugin.fit_rule(scores, by_label, labels, sensitive_features=codes, tol=0)
@@ -138,6 +155,16 @@ def freeze(version):
                 archive.writestr(f"{name}.pickle", saved)
                 given = answers(name, pickle.loads(saved), read_rows(json.dumps(rows)))
                 archive.writestr(f"{name}.json", json.dumps(given))
+                if name in MODEL_FILES:
+                    archive.writestr(f"{name}.skops", model_file(item))
+                if name == "rule":
+                    archive.writestr(f"{name}.text", item.to_json())
+
+
+def model_file(model):
+    with tempfile.TemporaryDirectory() as folder:
+        save(model, Path(folder, "model.skops"))
+        return Path(folder, "model.skops").read_bytes()
 
 
 if __name__ == "__main__":

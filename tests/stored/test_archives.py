@@ -1,4 +1,4 @@
-"""Every object pickled by a release still gives the answers that it gave."""
+"""Every object stored by a release still gives the answers that it gave."""
 
 import json
 import os
@@ -10,15 +10,22 @@ import numpy as np
 import pytest
 import sklearn
 
+from fairlearn_plugin import Rule
+from fairlearn_plugin.io import load
 from tests.stored.answers import answers, read_rows
 
 # Pickles open on the scikit-learn version that wrote them.
 ARCHIVES = sorted(Path(__file__).parent.glob(f"fixtures/*-sklearn-{sklearn.__version__}.zip"))
+OPENERS = {
+    ".pickle": lambda path: pickle.loads(path.read_bytes()),
+    ".skops": load,
+    ".text": lambda path: Rule.from_json(path.read_bytes()),
+}
 SAVED = [
-    pytest.param(path, name.removesuffix(".pickle"), id=f"{path.stem}: {name}")
+    pytest.param(path, Path(name), id=f"{path.stem}: {name}")
     for path in ARCHIVES
     for name in zipfile.ZipFile(path).namelist()
-    if name.endswith(".pickle")
+    if Path(name).suffix in OPENERS
 ]
 
 
@@ -29,10 +36,11 @@ def test_this_scikit_learn_has_the_first_releases_archive():
 
 
 @pytest.mark.parametrize("saved_again", [False, True])
-@pytest.mark.parametrize(("path", "name"), SAVED)
-def test_answers_as_it_did(path, name, saved_again):
+@pytest.mark.parametrize(("path", "member"), SAVED)
+def test_answers_as_it_did(path, member, saved_again, tmp_path):
+    name = member.stem
     with zipfile.ZipFile(path) as archive:
-        item = pickle.loads(archive.read(f"{name}.pickle"))
+        item = OPENERS[member.suffix](Path(archive.extract(member.name, tmp_path)))
         expected = json.loads(archive.read(f"{name}.json"))
         rows = read_rows(archive.read("rows.json"))
     found = answers(name, pickle.loads(pickle.dumps(item)) if saved_again else item, rows)

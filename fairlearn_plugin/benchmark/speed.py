@@ -1,9 +1,9 @@
-"""Speed and memory as ratios, on one thread. Times are CPU time, the best of a few runs."""
+"""Speed and memory as ratios, on one thread. Times are CPU time."""
 
 import time
 import timeit
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -64,6 +64,11 @@ def _seconds(work: Callable[[], Any], repeats: int = 3, calls: int = 1) -> float
     return min(timeit.repeat(work, timer=time.process_time, number=calls, repeat=repeats)) / calls
 
 
+def _in_turns(works: Sequence[Callable[[], Any]], turns: int, calls: int = 1) -> np.ndarray:
+    """Median times. A machine's speed drifts, so one best time can flatter either side."""
+    return np.median([[_seconds(work, 1, calls) for work in works] for _ in range(turns)], axis=0)
+
+
 def _peak_bytes(work: Callable[[], Any]) -> int:
     tracemalloc.start()
     try:
@@ -105,9 +110,7 @@ def _fit(data: Data, constraint: str) -> list[Row]:
 
 
 def _one_row(fair: Any, bare: Any, row: Any) -> list[Row]:
-    """The two take turns, since times this short drift with the machine's load."""
-    turns = [[_seconds(partial(m.predict, row), 1, 5) for m in (fair, bare)] for _ in range(20)]
-    ours, theirs = 1000 * np.min(turns, axis=0)
+    ours, theirs = 1000 * _in_turns([partial(m.predict, row) for m in (fair, bare)], 20, 5)
     return _versus(ours, theirs, "ms for one row's predict, against the bare model")
 
 
@@ -116,8 +119,8 @@ def _overhead(data: Data, model: str, constraint: str) -> list[Row]:
     task = data.task(constraint, model)
     rows, bare = task.rows.take(task.split(0)[0]), clone(task.estimator)
     fair = PlugInClassifier(task.estimator, constraint, tol=TOL)
-    ours = _seconds(lambda: fair.fit(rows.X, rows.labels, sensitive_features=rows.cells))
-    plain = _seconds(lambda: bare.fit(rows.X, rows.labels))
+    fit = partial(fair.fit, rows.X, rows.labels, sensitive_features=rows.cells)
+    ours, plain = _in_turns([fit, partial(bare.fit, rows.X, rows.labels)], 3 if data.quick else 9)
     return [
         *_versus(ours, plain, "seconds, against a plain fit"),
         *_one_row(fair, bare, rows.X[:1]),

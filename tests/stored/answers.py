@@ -1,10 +1,14 @@
 """What each saved object is asked, through the released interface alone."""
 
 import json
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.dummy import DummyClassifier
+
+from fairlearn_plugin.cli import main
 
 
 def read_rows(text):
@@ -19,6 +23,17 @@ def answers(name, item, rows):
     kind = next((word for word in _QUESTIONS if word in name), None)
     found = _QUESTIONS.get(kind, _classifier)(item, X, rows["y"], rows["groups"])
     return {question: np.asarray(answer).tolist() for question, answer in found.items()}
+
+
+def decisions_from_file(model, rows):
+    out = model.with_name("decisions.csv")
+    command = ["predict", str(model), str(rows), "--key", "id", "--explain", "--out", str(out)]
+    assert main(command) == 0
+    return pd.read_csv(out).to_dict("list")
+
+
+def with_amount(frame):
+    return frame.assign(amount=frame["hours"].abs())
 
 
 def _classifier(model, X, y, groups):
@@ -79,7 +94,41 @@ def _scorer(scorer, X, y, groups):
     return {"score": scorer(model, X, y, sensitive_features=groups)}
 
 
+def _search(search, X, y, groups):
+    return {
+        "decision": search.predict(X),
+        "candidates": list(map(repr, search.cv_results_["params"])),
+        "gaps": search.cv_results_["mean_test_gap"],
+        "scores again": search.scoring["gap"](search, X, y, sensitive_features=groups),
+    }
+
+
+def _display(display, *_):
+    ax = display.plot().ax_
+    points = [np.ravel(each.get_offsets()) for each in ax.collections if hasattr(each, "get_sizes")]
+    lines = [np.ravel(line.get_xydata()) for line in ax.lines]
+    return {"drawn": np.concatenate([*points, *lines]).astype(float), "axis": ax.get_xlabel()}
+
+
+def _encoder(encoder, X, *_):
+    encoded = encoder.transform(X)
+    return {"encoded": encoded.toarray() if sparse.issparse(encoded) else encoded.astype(float)}
+
+
 _QUESTIONS = {
+    "display": _display,
+    "written": lambda item, *_: {"text": repr(item)},
+    "search": _search,
+    "profit": lambda model, X, *rest: _classifier(model, with_amount(X), *rest),
+    "population": lambda population, X, *_: {
+        "risk": population.eta(np.tanh(X[:, :2])),
+        "share": population.minority_share,
+    },
+    "cells": lambda cells, *_: {"mass": cells.mass, "selected": cells.selected},
+    "plane score": lambda score, *_: {"score": score(0.75, 0.4)},
+    "complexity": lambda found, *_: {"rows": found.n_rows, "mass": found.table["error_mass"]},
+    "record": lambda item, *_: {name: repr(value) for name, value in asdict(item).items()},
+    "encoder": _encoder,
     "unfitted": lambda model, X, y, groups: {
         "within": model.fit(X, y, sensitive_features=groups).gap_ <= model.tol + 1e-9
     },

@@ -1,7 +1,7 @@
 """Save one of each thing that a user can store, with the answers that it gives.
 
 Run `python -m tests.stored.freeze N` once for each new state version N, on each scikit-learn
-version that CI tests. An archive that exists is never written again.
+version that CI tests. It writes the archives that are missing, and never one that exists.
 """
 
 import json
@@ -25,12 +25,14 @@ from sklearn.tree import DecisionTreeClassifier
 import fairlearn_plugin as plugin
 from fairlearn_plugin import privacy, theory
 from fairlearn_plugin.baselines import DPPostProcessor
+from fairlearn_plugin.cli import main
 from fairlearn_plugin.datasets import Dataset
 from fairlearn_plugin.io import save
 from fairlearn_plugin.postprocessing import PlugInOptimizer
 from fairlearn_plugin.reductions import PlugInReduction
 from tests.samples import jobs, people, raw_frame, scored_rows
-from tests.stored.answers import answers, read_rows
+from tests.stored import freeze_more as more
+from tests.stored.answers import answers, decisions_from_file, read_rows
 
 FIXTURES = Path(__file__).parent / "fixtures"
 MODEL_FILES = ("policy", "three classes", "raw default", "raw private", "private rows")
@@ -142,23 +144,51 @@ def other_objects():
     yield "bayes rule", replace(best, population=theory.Population(0.3))  # without its large cache
 
 
+SOURCES = {
+    "state": (classifiers, private_objects, other_objects),
+    "parts": (more.policies, more.theory_objects, more.displays, more.parts_and_results),
+}
+
+
 def freeze(version):
-    path = FIXTURES / f"state-v{version}-sklearn-{sklearn.__version__}.zip"
+    for title, sources in SOURCES.items():
+        path = FIXTURES / f"{title}-v{version}-sklearn-{sklearn.__version__}.zip"
+        if not path.exists():
+            with zipfile.ZipFile(path, "x", zipfile.ZIP_LZMA) as archive:
+                write_objects(archive, sources)
+                if title == "parts":
+                    write_command_models(archive)
+
+
+def write_objects(archive, sources):
     X, y, groups = people(200, seed=7)
     frame = raw_frame(200, seed=7)[0].astype({"start": str}).to_dict("list")
     rows = {"X": X.tolist(), "y": y.tolist(), "groups": groups.tolist(), "frame": frame}
-    with zipfile.ZipFile(path, "x", zipfile.ZIP_LZMA) as archive:
-        archive.writestr("rows.json", json.dumps(rows))
-        for source in (classifiers, private_objects, other_objects):
-            for name, item in source():
-                saved = pickle.dumps(item, protocol=5)
-                archive.writestr(f"{name}.pickle", saved)
-                given = answers(name, pickle.loads(saved), read_rows(json.dumps(rows)))
-                archive.writestr(f"{name}.json", json.dumps(given))
-                if name in MODEL_FILES:
-                    archive.writestr(f"{name}.skops", model_file(item))
-                if name == "rule":
-                    archive.writestr(f"{name}.text", item.to_json())
+    archive.writestr("rows.json", json.dumps(rows))
+    for source in sources:
+        for name, item in source():
+            saved = pickle.dumps(item, protocol=5)
+            archive.writestr(f"{name}.pickle", saved)
+            given = answers(name, pickle.loads(saved), read_rows(json.dumps(rows)))
+            archive.writestr(f"{name}.json", json.dumps(given))
+            if name in MODEL_FILES:
+                archive.writestr(f"{name}.skops", model_file(item))
+            if name == "rule":
+                archive.writestr(f"{name}.text", item.to_json())
+
+
+def write_command_models(archive):
+    """What `fit` wrote, with a file of new rows and what `predict` made of it."""
+    for kind, content in more.command_files(1200, seed=0).items():
+        with tempfile.TemporaryDirectory() as folder:
+            past, model, new = (Path(folder, name) for name in ("past", "model", "new"))
+            past.write_bytes(content)
+            new.write_bytes(more.command_files(200, seed=7)[kind])
+            options = ["--target", "hired", "--sensitive", "sex", "--drop", "id", "--aware"]
+            assert main(["fit", str(past), *options, "--out", str(model)]) == 0
+            archive.write(model, f"{kind}.model")
+            archive.write(new, f"{kind}.rows")
+            archive.writestr(f"{kind}.json", json.dumps(decisions_from_file(model, new)))
 
 
 def model_file(model):

@@ -12,7 +12,7 @@ import sklearn
 
 from fairlearn_plugin import Rule
 from fairlearn_plugin.io import load
-from tests.stored.answers import answers, read_rows
+from tests.stored.answers import answers, decisions_from_file, read_rows
 
 # Pickles open on the scikit-learn version that wrote them.
 ARCHIVES = sorted(Path(__file__).parent.glob(f"fixtures/*-sklearn-{sklearn.__version__}.zip"))
@@ -21,18 +21,44 @@ OPENERS = {
     ".skops": load,
     ".text": lambda path: Rule.from_json(path.read_bytes()),
 }
-SAVED = [
-    pytest.param(path, Path(name), id=f"{path.stem}: {name}")
-    for path in ARCHIVES
-    for name in zipfile.ZipFile(path).namelist()
-    if Path(name).suffix in OPENERS
-]
+# Each released format, as the archive that holds it and the ending of its members.
+RELEASED = {
+    "pickled state 1": ("state-v1", ".pickle"),
+    "pickled state 2": ("state-v2", ".pickle"),
+    "pickled state 2, of policies, theory and displays": ("parts-v2", ".pickle"),
+    "rule JSON 2": ("state-v2", ".text"),
+    "model file 1": ("state-v2", ".skops"),
+    "model file 1, with a schema": ("parts-v2", ".model"),
+}
 
 
-def test_this_scikit_learn_has_the_first_releases_archive():
+def members(*endings):
+    return [
+        pytest.param(path, Path(name), id=f"{path.stem}: {name}")
+        for path in ARCHIVES
+        for name in zipfile.ZipFile(path).namelist()
+        if Path(name).suffix in endings
+    ]
+
+
+SAVED, COMMAND_MODELS = members(*OPENERS), members(".model")
+
+
+@pytest.mark.parametrize("released", RELEASED)
+def test_each_released_format_is_opened(released):
     if not ARCHIVES and not os.environ.get("REQUIRE_STORED_FIXTURES"):
         pytest.skip("no release was frozen on this scikit-learn version")
-    assert any(path.name.startswith("state-v1-") for path in ARCHIVES)
+    cases = (case.values for case in SAVED + COMMAND_MODELS)
+    opened = {(path.name.partition("-sklearn")[0], member.suffix) for path, member in cases}
+    assert RELEASED[released] in opened, "freeze it here, as docs/contributing.md says"
+
+
+@pytest.mark.parametrize(("path", "member"), COMMAND_MODELS)
+def test_command_decides_as_it_did(path, member, tmp_path):
+    with zipfile.ZipFile(path) as archive:
+        model, rows = (archive.extract(member.stem + end, tmp_path) for end in (".model", ".rows"))
+        expected = json.loads(archive.read(f"{member.stem}.json"))
+    assert_same(decisions_from_file(Path(model), rows), expected)
 
 
 @pytest.mark.parametrize("saved_again", [False, True])
@@ -44,6 +70,10 @@ def test_answers_as_it_did(path, member, saved_again, tmp_path):
         expected = json.loads(archive.read(f"{name}.json"))
         rows = read_rows(archive.read("rows.json"))
     found = answers(name, pickle.loads(pickle.dumps(item)) if saved_again else item, rows)
+    assert_same(found, expected)
+
+
+def assert_same(found, expected):
     for question, answer in expected.items():
         if np.asarray(answer).dtype.kind == "f":
             np.testing.assert_allclose(found[question], answer, atol=1e-10, err_msg=question)

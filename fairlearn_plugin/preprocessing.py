@@ -186,11 +186,6 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
         validate_data(self, X, skip_check_array=True, reset=False)
         return self._encode(frame)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A fitted encoder from release 0.1 has no counts and no means."""
-        added: dict[str, Any] = {"counts_": {}, "target_means_": {}} if "scales_" in state else {}
-        super().__setstate__({**added, **state})
-
     def _encode(self, frame: pd.DataFrame, y: Any = None) -> Any:
         """`y` is given for the rows of the fit."""
         means, deviations, had_gaps = np.array([*self.scales_.values()]).reshape(-1, 3).T

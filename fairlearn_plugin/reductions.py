@@ -19,9 +19,8 @@ from .estimators.settings import Settings
 from .exceptions import FairnessWarning, warn_user
 from .legacy.version_1 import upgrade_predictor
 from .rules.arrays import Floats
-from .rules.cells import Layout
 from .rules.rule import Rule
-from .state import PlainState, from_plain
+from .state import PlainState
 
 __all__ = ["PlugInReduction", "Predictor"]
 
@@ -182,7 +181,7 @@ class Predictor(PlainState, NamesCounterparts, ClassifierMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "model" not in state:
             model = PlugInReduction(None, state["rule"].criterion)
-            model.__dict__ = {**vars(model), **from_plain(upgrade_predictor(state, Layout))}
+            model.__setstate__(upgrade_predictor(state))
             state = {"model": model}
         super().__setstate__(state)
 

@@ -7,9 +7,8 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any, TypeVar
 
-from .legacy.version_1 import upgrade_attributes
+from .legacy.migrations import PICKLED_STATE
 
-STATE_VERSION = 2
 KIND = "__kind__"
 KINDS: dict[str, type] = {}
 _NAMES: dict[type, str] = {}
@@ -93,7 +92,7 @@ def _fields(value: Any) -> dict[str, Any]:
 
 
 def _marked(attributes: dict[str, Any]) -> dict[str, Any]:
-    return {**to_plain(attributes), "_state_version": STATE_VERSION}
+    return {**to_plain(attributes), "_state_version": PICKLED_STATE.version}
 
 
 def _state_of_fields(value: Any) -> dict[str, Any]:
@@ -103,12 +102,9 @@ def _state_of_fields(value: Any) -> dict[str, Any]:
 def _set_state(target: Any, state: dict[str, Any], restored: Callable[[Any], Any] = dict) -> None:
     state = dict(state)
     version = state.pop("_state_version", 1)
-    if version == 1:
-        vars(target).update(from_plain(upgrade_attributes(state)))
-    elif version == STATE_VERSION:
-        vars(target).update(restored(from_plain(state)))
-    else:
+    if version > PICKLED_STATE.version:
         raise ValueError(
             f"This {type(target).__name__} was pickled with state version {version}, and this "
-            f"release reads versions up to {STATE_VERSION}; upgrade fairlearn-plugin."
+            f"release reads versions up to {PICKLED_STATE.version}; upgrade fairlearn-plugin."
         )
+    vars(target).update(restored(from_plain(PICKLED_STATE.migrated(state, version))))

@@ -77,8 +77,8 @@ class Findings(PlainState):
         return {
             "task": Task.from_plain(stored["task"]),
             "_trials": trials,
-            "_tests": stored["tests"],
-            "n_splits": len(stored["tests"]),
+            **({"_tests": stored["tests"]} if stored["tests"] else {}),
+            "n_splits": stored["tables"]["splits"]["split"].nunique(),
             "_n_jobs": stored["n_jobs"],
             "_verbose": stored["verbose"],
             **stored["tables"],

@@ -45,26 +45,55 @@ def upgrade_rule(old: Plain) -> Plain:
 
 def upgrade_attributes(old: Plain) -> Plain:
     """From the attributes of any object that a user could pickle."""
-    if "_learned" in old:
-        return _frontier(old)
+    for mark, upgrade in _BY_ATTRIBUTE.items():
+        if mark in old:
+            return upgrade(old)
     new = {name: old[name] for name in old if name not in ("predictors_", "weights_")}
     if "_scoring" in old:
         scoring, layout, aware = (new.pop(name) for name in ("_scoring", "_layout", "_is_aware"))
         new["_scorer"] = _scorer(scoring, layout, aware)
-    if "task" in old:
-        rows = vars(old["task"].rows)
-        rows["codes"] = rows.pop("positive")
     if "_objective" in old:
         new["_objective"] = _objective(old["_objective"])
     return new
 
 
-def upgrade_predictor(old: Plain, layout: Callable[[tuple, tuple], Any]) -> Plain:
-    """The fitted attributes of a reduction that decides as this member of `predictors_` did."""
+def upgrade_predictor(old: Plain) -> Plain:
+    """The state of a reduction that decides as this member of `predictors_` did."""
     rule = old["rule"]
     fitted = {"rule_": rule, "randomized_": False, "classes_": old["classes_"]}
-    scorer = _scorer(old["scoring"], layout(rule.groups, rule.strata), False)
-    return {**fitted, "_positive_index": 1, "_scorer": scorer}
+    layout = _plain("layout", groups=rule.groups, strata=rule.strata)
+    scorer = _scorer(old["scoring"], layout, False)
+    return {**fitted, "_positive_index": 1, "_scorer": scorer, "_state_version": 2}
+
+
+def _comparison(old: Plain) -> Plain:
+    task, rows, groups = vars(old["task"]), vars(old["task"].rows), old["task"].groups
+    parts = {
+        "rows": {"X": rows["X"], "codes": rows["positive"], "cells": rows["cells"]},
+        "groups": {"labels": groups.labels, "names": groups.names},
+        "criterion": task["criterion"].name,
+    }
+    return {
+        "task": task | parts,
+        "trials": {name: list(map(vars, runs)) for name, runs in old["_trials"].items()},
+        "tests": old.get("_tests"),
+        "n_jobs": old["_n_jobs"],
+        "verbose": old["_verbose"],
+        "tables": {name: old[name] for name in ("table", "splits", "frontier") if name in old},
+        "warnings": old["warnings"],
+    }
+
+
+def _accountant(old: Plain) -> Plain:
+    """Version 1 left the ceiling and the amounts with diffprivlib."""
+    prefix = "_BudgetAccountant__"
+    spent = zip(old["_purposes"], old[f"{prefix}spent_budget"], strict=True)
+    built_in = {"_purposes", "_process", *(name for name in old if name.startswith(prefix))}
+    return {
+        "ceiling": {name: old[prefix + name] for name in ("epsilon", "delta", "slack")},
+        "charges": [{"purpose": name, "epsilon": e, "delta": d} for name, (e, d) in spent],
+        "added": {name: old[name] for name in old.keys() - built_in},
+    }
 
 
 def _scorer(scoring: Any, layout: Any, aware: bool) -> Plain:
@@ -145,3 +174,13 @@ def _tuning_set(problem: Any) -> Plain:
 def _releases(margin: Any, fitted: Plain) -> Plain:
     rows = {"codes": margin.positive, "beliefs": margin.beliefs}
     return _plain("releases", record=fitted["privacy_"], counts=margin.counts, **rows)
+
+
+# Version 1 did not say which class a state was of, so each is known by an attribute of its own.
+_BY_ATTRIBUTE: dict[str, Callable[[Plain], Plain]] = {
+    "_learned": _frontier,
+    "task": _comparison,
+    "_purposes": _accountant,
+    "population": lambda rule: {**rule, "criterion": rule["criterion"].name},
+    "scales_": lambda encoder: {**encoder, "counts_": {}, "target_means_": {}},
+}

@@ -285,12 +285,6 @@ class PrivacyAccountant(PlainState, BudgetAccountant):
             "_process": None,
         }
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "_purposes" in vars(self):  # Version 0.1 left the amounts with diffprivlib.
-            pairs = zip(self.__dict__.pop("_purposes"), super().spent_budget, strict=True)
-            self._charges, self._file = [Charge(purpose, *spent) for purpose, spent in pairs], None
-
     def __repr__(self) -> str:
         arguments = self._ceiling | ({} if self.path is None else {"path": str(self.path)})
         return f"PrivacyAccountant({', '.join(f'{k}={v!r}' for k, v in arguments.items())})"

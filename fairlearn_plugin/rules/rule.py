@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..legacy.version_1 import upgrade_rule
+from ..legacy.migrations import RULE
 from ..state import from_plain, stored, to_plain
 from .arrays import Floats, as_tuples
 from .bounds import Bound, largest_gap, smallest_ratio
@@ -22,7 +22,7 @@ from .limits import Limit
 from .notebook import notebook_html
 from .parity import MomentParity, Parity
 from .probabilities import Event, Probabilities, chances, linear_score, snap_ties
-from .storage import FORMAT_VERSION, check_version, damaged, read_document, write_document
+from .storage import check_version, damaged, read_document, write_document
 from .wording import (
     checks_table,
     describe_checks,
@@ -381,7 +381,7 @@ class Rule:
             raise damaged(f"a field is missing or wrong ({error})") from None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSION, "rule": to_plain(self)}
+        return {"format_version": RULE.version, "rule": to_plain(self)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         version = state.get("format_version", 1)
@@ -466,7 +466,7 @@ class Rule:
 
 
 def _from_body(body: dict[str, Any], version: int) -> Rule:
-    rule = from_plain(_frozen(upgrade_rule(body) if version == 1 else body))
+    rule = from_plain(_frozen(RULE.migrated(body, version)))
     if not isinstance(rule, Rule):
         raise TypeError("it holds no rule")
     return rule

@@ -4,13 +4,14 @@ import hashlib
 import json
 from typing import Any
 
+from ..legacy.migrations import RULE
+
 FORMAT = "fairlearn-plugin-rule"
-FORMAT_VERSION = 2
 
 
 def write_document(body: dict[str, Any]) -> str:
     body = _storable(body)
-    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "checksum": _checksum(body)}
+    header = {"format": FORMAT, "format_version": RULE.version, "checksum": _checksum(body)}
     return json.dumps({**header, "rule": body}, indent=1, allow_nan=False)
 
 
@@ -42,9 +43,9 @@ def read_document(text: str | bytes) -> tuple[int, dict[str, Any]]:
 
 
 def check_version(version: int) -> None:
-    if version > FORMAT_VERSION:
+    if version > RULE.version:
         raise ValueError(
-            f"This rule has format version {version}, newer than version {FORMAT_VERSION} that "
+            f"This rule has format version {version}, newer than version {RULE.version} that "
             "this release reads; upgrade fairlearn-plugin."
         )
 

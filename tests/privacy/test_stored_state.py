@@ -26,6 +26,8 @@ from fairlearn_plugin.privacy import PrivacyAccountant
 from tests.samples import people
 from tests.stored.test_archives import ARCHIVES
 
+MODEL_ARCHIVES = [path for path in ARCHIVES if path.name.startswith("state-")]
+
 X, Y, GROUPS = people(300)
 SECRETS = np.char.add("secret ", GROUPS).astype(object)
 CLASSES = [PrivatePlugInClassifier, DPPostProcessor]
@@ -237,7 +239,7 @@ def test_order_and_container_of_groups_leave_no_trace(kind, declare):
 
 
 @pytest.mark.parametrize(
-    ("path", "name"), list(itertools.product(ARCHIVES, ["private", "post-processor"]))
+    ("path", "name"), list(itertools.product(MODEL_ARCHIVES, ["private", "post-processor"]))
 )
 def test_old_pickle_is_scrubbed_on_loading(path, name):
     with zipfile.ZipFile(path) as archive:

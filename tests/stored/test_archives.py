@@ -12,6 +12,7 @@ import sklearn
 
 from fairlearn_plugin import Rule
 from fairlearn_plugin.io import load
+from fairlearn_plugin.legacy.migrations import PICKLED_STATE, RULE
 from tests.stored.answers import answers, decisions_from_file, read_rows
 
 # Pickles open on the scikit-learn version that wrote them.
@@ -71,6 +72,25 @@ def test_answers_as_it_did(path, member, saved_again, tmp_path):
         rows = read_rows(archive.read("rows.json"))
     found = answers(name, pickle.loads(pickle.dumps(item)) if saved_again else item, rows)
     assert_same(found, expected)
+
+
+@pytest.mark.parametrize(("path", "member"), SAVED)
+def test_a_later_version_is_reached_through_each_step(path, member, tmp_path, monkeypatch):
+    """The next step finds the shapes of version 2, whichever version was stored."""
+    seen = []
+
+    def step(plain):
+        seen.append(plain)
+        return plain
+
+    for chain in (PICKLED_STATE, RULE):
+        monkeypatch.setattr(chain, "steps", [*chain.steps, step])
+    with zipfile.ZipFile(path) as archive:
+        item = OPENERS[member.suffix](Path(archive.extract(member.name, tmp_path)))
+    if type(item).__module__.startswith("fairlearn_plugin"):
+        assert not {"_scoring", "_learned", "_purposes", "_trials"} & seen[-1].keys()
+        state = item.__getstate__()
+        assert state.get("_state_version", state.get("format_version")) == 3
 
 
 def assert_same(found, expected):

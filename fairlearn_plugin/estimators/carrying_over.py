@@ -49,7 +49,7 @@ def _survives_the_change(evidence: Evidence, rule: Rule, aim: Aim, context: Cont
     """Smooth scores can shift too: a penalty weighs less on more rows, and a forest is random."""
     counts = context.counts
     chance = rule.chance(evidence.tuning.probabilities)
-    change = np.zeros(chance.shape)
+    change: Floats = np.zeros(chance.shape)
     for probe in evidence.probes:
         change[probe.rows] = probe.change(rule)
     expected = counts.table(chance + change).clip(min=0)

@@ -47,7 +47,7 @@ class LinearGroups:
         width, values = len(scales), [] if label is None else np.unique(label).tolist()
         blocks = [_SLOPE * standard]
         for value in values:
-            has_it = (label == value)[:, None].astype(float)
+            has_it = (np.asarray(label) == value)[:, None].astype(float)
             own = standard.multiply(has_it) if sparse.issparse(standard) else standard * has_it
             blocks += [_LABEL_SLOPE * own, _LABEL_INTERCEPT * has_it]
         design = _side_by_side(blocks)

@@ -98,7 +98,7 @@ def explained_share(cells: Ints, proba: Floats, outcome: Floats, weights: Floats
         return 1.0
     common = orth(root * np.column_stack([np.ones(len(cells)), outcome, outcome**2]))
 
-    def basis(columns: Floats) -> Floats:
+    def basis(columns: np.ndarray) -> Floats:
         weighted = root * columns
         return orth(weighted - common @ (common.T @ weighted))
 

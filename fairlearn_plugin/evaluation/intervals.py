@@ -53,7 +53,8 @@ def least_sum(terms: Sequence[tuple[Any, Shares]], miss: Any) -> Floats:
     """A lower limit for a weighted sum of independent rates."""
     middles = [weight * each.limit(-weight, 0.5) for weight, each in terms]
     ends = [weight * each.limit(-weight, miss) for weight, each in terms]
-    return sum(middles) - np.sqrt(sum((a - b) ** 2 for a, b in zip(middles, ends, strict=True)))
+    spread = sum((a - b) ** 2 for a, b in zip(middles, ends, strict=True))
+    return np.asarray(sum(middles) - np.sqrt(spread))
 
 
 def least_change(up: Shares, down: Shares, miss: float) -> Floats:

@@ -67,12 +67,14 @@ def require_even_outcomes(
         for place, table in zip(places, [counts.sum(axis=0), *counts], strict=True):
             is_unseen = (table[:, 1] == 0) & (not place)
             for at in np.flatnonzero(is_unseen | _lacks_more(table, level))[:1]:
-                raise _uneven(f"with the decision {plain_label(labels[at])!r}", table, at, place)
+                raise _uneven(
+                    f"with the decision {plain_label(labels[at])!r}", table, int(at), place
+                )
     # A group that only has fewer outcomes keeps its rates, but one with none would vanish.
     table = counts.sum(axis=1)
     is_group = np.array([None not in cell for cell in as_cells(groups.labels, len(groups.names))])
     for at in np.flatnonzero(is_group & (table[:, 1] == 0) & _lacks_more(table, level))[:1]:
-        raise _uneven(names[at], table, at)
+        raise _uneven(names[at], table, int(at))
 
 
 def _lacks_more(table: np.ndarray, level: float) -> Bools:

@@ -145,7 +145,7 @@ def _moved(tuning: TuningSet, chosen: Mixture, plain: Mixture, tie_probability: 
     counts = tuning.counts
     if chosen is plain:
         return np.zeros((len(counts.totals), 2))
-    change = np.zeros(tuning.probabilities.outcome.shape)
+    change: Floats = np.zeros(tuning.probabilities.outcome.shape)
     for mixture, sign, ties in ((chosen, 1, tie_probability), (plain, -1, 0.0)):
         for weight, member in zip(mixture.weights, mixture.members, strict=True):
             change += sign * weight * chances(tuning.score(member.coefficients), ties)

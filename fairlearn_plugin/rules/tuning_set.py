@@ -56,7 +56,7 @@ class TuningSet:
     def standard_order(self) -> Ints:
         """The rows sorted by a random sum of their contents, whatever order they came in."""
         rng = np.random.default_rng(0)
-        key = self.effects @ rng.random(self.effects.shape[1])
+        key = self.effects @ rng.random(self.effects.shape[1:])
         key += self.probabilities.outcome.reshape(len(self), -1)[:, -1]
         codes = self.counts.lookup(1 + rng.random(self.counts.totals.shape), slice(None))
         return np.argsort(key + 1e-3 * self.counts.weighted(codes), kind="stable")

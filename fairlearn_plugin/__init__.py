@@ -12,7 +12,13 @@ if TYPE_CHECKING:
     from .evaluation.auditing import Audit, audit
     from .evaluation.comparison import Comparison, compare
     from .evaluation.frontier import Frontier, fit_frontier
-    from .exceptions import CertificationError, FairnessWarning, InfeasibleError, PrivacyWarning
+    from .exceptions import (
+        CertificationError,
+        FairnessWarning,
+        InfeasibleError,
+        PrivacyWarning,
+        ShiftError,
+    )
     from .metrics.frames import metric_frame
     from .metrics.scorer import make_fairness_scorer
     from .privacy import PrivatePlugInClassifier, RowPrivatePlugInClassifier
@@ -46,6 +52,7 @@ __all__ = [
     "Profit",
     "RowPrivatePlugInClassifier",
     "Rule",
+    "ShiftError",
     "WorstGroup",
     "audit",
     "compare",
@@ -63,7 +70,13 @@ _NAMES_BY_MODULE = {
     ".evaluation.auditing": ["Audit", "audit"],
     ".evaluation.comparison": ["Comparison", "compare"],
     ".evaluation.frontier": ["Frontier", "fit_frontier"],
-    ".exceptions": ["CertificationError", "FairnessWarning", "InfeasibleError", "PrivacyWarning"],
+    ".exceptions": [
+        "CertificationError",
+        "FairnessWarning",
+        "InfeasibleError",
+        "PrivacyWarning",
+        "ShiftError",
+    ],
     ".metrics.frames": ["metric_frame"],
     ".metrics.scorer": ["make_fairness_scorer"],
     ".privacy": ["PrivatePlugInClassifier", "RowPrivatePlugInClassifier"],

@@ -26,6 +26,7 @@ from .rules.diagnostics import warn
 from .rules.groups import label_array
 from .rules.labels import read_labels
 from .rules.objectives import Objective, read_objective
+from .rules.row_order import in_one_row_order
 
 __all__ = ["DPPostProcessor"]
 
@@ -119,6 +120,7 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
         self.accountant = accountant
         self.noise_seed = noise_seed
 
+    @in_one_row_order
     def fit(self, X: Any, y: Any, *, sensitive_features: Any) -> Self:
         """Fit the base model, and choose the chances of flipping its decisions.
 
@@ -177,6 +179,7 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
         self.groups_, self.privacy_ = label_array(column.layout.groups), curator.record()
         return self
 
+    @in_one_row_order
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """Give the chance of each decision.
 
@@ -199,6 +202,7 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
 
     _pmf_predict = predict_proba
 
+    @in_one_row_order
     def predict(
         self, X: Any, random_state: Any = None, *, sensitive_features: Any = None, keys: Any = None
     ) -> np.ndarray:
@@ -246,6 +250,7 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
         cutoff = cost / weight if weight else float(cost >= 0)
         return explanation(X, self._model.predict(X), np.nan, cutoff, chance)
 
+    @in_one_row_order
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None
     ) -> float:

@@ -5,7 +5,13 @@ import warnings
 from types import FrameType
 from typing import Any
 
-__all__ = ["CertificationError", "FairnessWarning", "InfeasibleError", "PrivacyWarning"]
+__all__ = [
+    "CertificationError",
+    "FairnessWarning",
+    "InfeasibleError",
+    "PrivacyWarning",
+    "ShiftError",
+]
 
 # A Pipeline or a search calls us through these, and their lines tell the user nothing.
 _LIBRARIES = {"fairlearn_plugin", "sklearn", "joblib", "contextlib"}
@@ -62,6 +68,32 @@ class InfeasibleError(ValueError):
     ) -> None:
         super().__init__(message)
         self.conflict, self.nearest = conflict or [], nearest
+
+
+class ShiftError(ValueError):
+    """A column of a batch is so unlike that of the fit that it has probably changed its meaning.
+
+    It is a `ValueError`, and keeps `column` and `change` as attributes. To decide the batch all the
+    same, use `preprocessing.accept_shift`.
+
+    Parameters
+    ----------
+    column : str or int
+        The column's name, or its position.
+    change : str
+        How it differs, in words.
+    """
+
+    def __init__(self, column: Any, change: str) -> None:
+        super().__init__(column, change)
+        self.column, self.change = column, change
+
+    def __str__(self) -> str:
+        return (
+            f"Column {self.column!r} of X {self.change}, so its unit or coding may have changed. "
+            "Write it as it was in the fit, or fit again on rows like these. If the rows are "
+            "right, decide them within `with fairlearn_plugin.preprocessing.accept_shift():`."
+        )
 
 
 def warn_user(message: str, category: type[Warning]) -> None:

@@ -52,6 +52,8 @@ class PlugInOptimizer(NamesCounterparts, PlugInClassifier):
         The group model, as for `PlugInClassifier`.
     random_state : int or generator, default=None
         Shuffles the folds. None is a fixed shuffle.
+    pos_label : label, default=None
+        The positive label, as for `PlugInClassifier`.
 
     Attributes
     ----------
@@ -96,6 +98,7 @@ class PlugInOptimizer(NamesCounterparts, PlugInClassifier):
         randomized: bool | str = "auto",
         group_estimator: Any = None,
         random_state: Any = None,
+        pos_label: Any = None,
     ) -> None:
         self.estimator = estimator
         self.constraints = constraints
@@ -110,6 +113,7 @@ class PlugInOptimizer(NamesCounterparts, PlugInClassifier):
         self.randomized = randomized
         self.group_estimator = group_estimator
         self.random_state = random_state
+        self.pos_label = pos_label
 
     @property
     def x_metric_(self) -> str:

@@ -1,89 +1,44 @@
 """Turn a raw table, with strings, dates and gaps, into numbers."""
 
-import re
-import unicodedata
-from collections import Counter
-from collections.abc import Hashable
-from decimal import Decimal
+from collections.abc import Collection, Hashable, Mapping
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import bdtrc
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .exceptions import FairnessWarning, warn_user
+from .features.categories import count_texts, match, shared_values
+from .features.identifiers import why_numbers_identify
+from .features.kinds import read_measurements
+from .features.matrices import column_scales, standardised
+from .features.shift import Spread, accept_shift, check_missing, check_unseen, is_checked
+from .features.target_means import held_out_means, indicators, target_means
+from .features.values import as_categories, as_frame, number_columns
 from .rules.arrays import Floats, Ints
 from .state import PlainState
 
-__all__ = ["TableEncoder"]
+__all__ = ["TableEncoder", "accept_shift"]
 
-MAX_CATEGORIES = 1_000
 # Histogram boosting takes 255 levels in a column, and one of them stands for "any other".
 _LEVELS = 254
 # Boosting also ignores a level with under ten rows, which is common beyond this many levels.
 _MANY_CATEGORIES = 50
-_MAX_CLASSES, _N_FOLDS = 10, 5
-# Unseen values draw a warning from this share of a batch, unless chance could explain them.
-_LARGELY_UNSEEN, _BY_CHANCE = 0.25, 1e-3
-_NUMERAL = re.compile(r"[+-]?(\d{1,50}(\.\d{0,50})?|\.\d{1,50})")
 _SPARSE_BELOW = 0.3
 # Up to here, making an object of every cell is quicker than asking pandas for each column.
 _FEW_ROWS = 100
-_NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
-_TIMES = {"datetime64", "datetime", "date"}
-
-
-def as_frame(X: Any) -> pd.DataFrame:
-    if isinstance(X, pd.DataFrame):
-        return X
-    if hasattr(X, "columns"):
-        names = getattr(X, "column_names", X.columns)
-        return pd.DataFrame({name: np.asarray(X[name]) for name in names})
-    rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
-    return pd.DataFrame(check_array(rows, dtype=None, ensure_all_finite=False))
-
-
-def as_numbers(column: pd.Series) -> Floats | None:
-    """The column as floats, with dates in days; None if it holds categories."""
-    if _is_plain_number(column.dtype):
-        return _finite(column.to_numpy(dtype=float))
-    kind = pd.api.types.infer_dtype(column)
-    if kind in _TIMES:
-        column, kind = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC"), "timedelta"
-    if kind.startswith("timedelta"):
-        column = pd.to_timedelta(column) / pd.Timedelta(days=1)
-    elif kind not in _NUMERIC and column.notna().any():
-        return None
-    elif kind not in _NUMERIC:
-        return np.full(len(column), np.nan)
-    return _finite(pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan))
-
-
-def _is_plain_number(dtype: Any) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
-
-
-def _finite(values: Floats) -> Floats:
-    return np.where(np.isfinite(values), values, np.nan)
-
-
-def as_categories(column: pd.Series | np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """Codes and the text of each; a gap is the empty string, and 1.0 reads as 1."""
-    codes, values = pd.factorize(column)
-    texts = [str(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in values.tolist()]
-    return codes % (len(texts) + 1), [*texts, ""]
 
 
 class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
     """A transformer that turns a raw table, with text, dates and gaps, into model input.
 
     It standardises numbers and dates, and encodes the other columns as categories. A column keeps
-    its 1,000 commonest values that occur more than once, and the rest share one code. Later values
-    are matched whatever their case or spacing, and "1" matches 1.0, unless `fit` saw both
-    spellings. A column that is largely unseen values draws a warning.
+    its 1,000 commonest values among those that ten rows share, so that no person's name is stored,
+    and the rest share one code. Later values are matched whatever their case or spacing, and "1"
+    matches 1.0, unless `fit` saw both spellings. A column that numbers the rows is left out. A
+    sparse matrix is only scaled, and stays sparse.
 
     Parameters
     ----------
@@ -92,6 +47,8 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
         gives a data frame with NaN and categorical columns, for trees. There a column with over 254
         categories is spread over several, and one with over 50 also gives each category's mean of
         y, which `fit_transform` computes without the row's own label.
+    keep : list of str or int, default=()
+        The names or positions of numeric columns to use although they look like identifiers.
 
     Attributes
     ----------
@@ -100,6 +57,8 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
         gaps.
     categories_ : dict
         By the position of each other column: the values that it keeps, as text.
+    left_out_ : dict
+        By the name of each column that gives the model nothing: the reason.
     n_features_in_ : int
         The number of columns of X.
     feature_names_in_ : ndarray of str
@@ -115,8 +74,14 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
            [1., 0., 0.]])
     """
 
-    def __init__(self, one_hot: bool = True) -> None:
+    # The defaults serve a stored encoder that was fitted without them.
+    keep: Collection[Hashable] = ()
+    _spreads: Mapping[int, Spread] = MappingProxyType({})
+    _sparse_scales: tuple[Floats, Floats] | None = None
+
+    def __init__(self, one_hot: bool = True, *, keep: Collection[Hashable] = ()) -> None:
         self.one_hot = one_hot
+        self.keep = keep
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each column's scale or categories.
@@ -133,23 +98,40 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
         self
             The fitted encoder.
         """
-        frame = as_frame(X)
+        frame = pd.DataFrame() if sparse.issparse(X) else as_frame(X)
         validate_data(self, X, skip_check_array=True)
+        self._sparse_scales = column_scales(sparse.csr_array(X)) if sparse.issparse(X) else None
         self.scales_: dict[int, tuple[float, float, bool]] = {}
         self.categories_: dict[int, list[str]] = {}
         self.counts_: dict[int, Ints] = {}
         self.target_means_: dict[int, Floats] = {}
-        for position, (_, column) in enumerate(frame.items()):
-            numbers = as_numbers(column)
+        self.left_out_: dict[Hashable, str] = {}
+        spreads = {}
+        for at, (name, column) in enumerate(frame.items()):
+            numbers, is_date = read_measurements(column)
             if numbers is None:
-                self.categories_[position], self.counts_[position] = _common_categories(column)
+                self._fit_categories(at, column, y)
             elif len(known := numbers[~np.isnan(numbers)]):
-                self.scales_[position] = (known.mean(), known.std() or 1, len(known) < len(column))
-        for at, categories in self.categories_.items():
-            if y is not None and not self.one_hot and len(categories) > _MANY_CATEGORIES:
-                codes = self._codes(frame, [at])[at]
-                self.target_means_[at] = _target_means(codes, _targets(y), len(categories) + 1)
+                is_kept = is_date or name in self.keep or at in self.keep
+                if not is_kept and (reason := why_numbers_identify(str(name), known)):
+                    self.left_out_[name] = reason
+                    continue
+                self.scales_[at] = (known.mean(), known.std() or 1, len(known) < len(column))
+                spreads[at] = Spread.of(numbers, is_date)
+        self._spreads = spreads
         return self
+
+    def _fit_categories(self, at: int, column: pd.Series, y: Any) -> None:
+        codes, texts = as_categories(column)
+        rows = count_texts(codes, texts)
+        kept = self.categories_[at] = shared_values(rows)
+        sizes = [rows[text] for text in kept]
+        self.counts_[at] = np.array([*sizes, len(column) - sum(sizes)])
+        if not any(kept):
+            self.left_out_[column.name] = "too few rows share any of its values"
+        if y is not None and not self.one_hot and len(kept) > _MANY_CATEGORIES:
+            matched = match(texts, kept, self.counts_[at])[codes]
+            self.target_means_[at] = target_means(matched, indicators(y), len(kept) + 1)
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and encode the same rows without letting a row's own label into its features.
@@ -166,7 +148,8 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
         ndarray, sparse matrix or DataFrame
             The encoded rows, in the form that `one_hot` chooses.
         """
-        return self.fit(X, y)._encode(as_frame(X), y)
+        with accept_shift():
+            return self.fit(X, y)._encode(X, y)
 
     def transform(self, X: Any) -> Any:
         """Encode new rows.
@@ -180,16 +163,25 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
         -------
         ndarray, sparse matrix or DataFrame
             The encoded rows, in the form that `one_hot` chooses.
+
+        Raises
+        ------
+        ShiftError
+            If, in a batch of 20 rows or more, a column has left its range, gone missing, or far
+            more values that `fit` did not see than were to be expected.
         """
         check_is_fitted(self)
-        frame = as_frame(X)
+        table = X if sparse.issparse(X) else as_frame(X)
         validate_data(self, X, skip_check_array=True, reset=False)
-        return self._encode(frame)
+        return self._encode(table)
 
-    def _encode(self, frame: pd.DataFrame, y: Any = None) -> Any:
+    def _encode(self, X: Any, y: Any = None) -> Any:
         """`y` is given for the rows of the fit."""
+        if self._sparse_scales is not None:
+            return sparse.csr_matrix(standardised(sparse.csr_array(X), *self._sparse_scales))
+        frame = as_frame(X)
         means, deviations, had_gaps = np.array([*self.scales_.values()]).reshape(-1, 3).T
-        numbers = (_number_columns(frame, [*self.scales_]) - means) / deviations
+        numbers = (self._numbers(frame) - means) / deviations
         codes = self._codes(frame, [*self.categories_])
         if not (self.scales_ or codes):
             # A constant column keeps a table with nothing usable in it fit for a model.
@@ -199,12 +191,20 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
         plain = np.hstack([np.nan_to_num(numbers), np.isnan(numbers[:, had_gaps > 0])])
         return self._one_hot(plain, codes) if codes else np.asfortranarray(plain)
 
+    def _numbers(self, frame: pd.DataFrame) -> Floats:
+        dates = {at for at, spread in self._spreads.items() if spread.is_date}
+        numbers = number_columns(frame, [*self.scales_], dates)
+        if is_checked(len(frame)):
+            for column, (at, spread) in zip(numbers.T, self._spreads.items(), strict=False):
+                spread.check(frame.columns[at], column)
+        return numbers
+
     def _for_trees(self, numbers: Floats, codes: dict[int, Ints], y: Any) -> pd.DataFrame:
         others: list[Any] = []
         for at in codes:
             others += _categoricals(codes[at], len(self.categories_[at]))
         for at, means in self.target_means_.items():
-            by_row = means[codes[at]] if y is None else _held_out_means(codes[at], _targets(y))
+            by_row = means[codes[at]] if y is None else held_out_means(codes[at], indicators(y))
             others += list(by_row.T)
         table = pd.DataFrame(numbers)
         if others:
@@ -237,81 +237,12 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
         categories, counts = self.categories_[position], self.counts_.get(position)
         codes, texts = as_categories(column)
         used = texts[: codes.max(initial=0) + 1]  # The last is for gaps, which may not occur.
-        codes = _match(used, categories, counts)[codes]
-        if counts is not None and _is_largely_unseen(codes == len(categories), counts):
-            warn_user(
-                f"Column {name!r} of X is largely values unseen in fit, which the model "
-                "treats all alike, so its decisions and the bound may be off. Use the codes that "
-                "fit was given, or fit again on rows like these.",
-                FairnessWarning,
-            )
-        return codes
-
-
-def _number_columns(frame: pd.DataFrame, positions: list[int]) -> Floats:
-    """Plain numbers are read as one block, since pandas is slow to hand out single columns."""
-    table = frame.take(positions, axis="columns").infer_objects()
-    is_plain = np.array([_is_plain_number(dtype) for dtype in table.dtypes], dtype=bool)
-    if is_plain.all():
-        return _finite(table.to_numpy(dtype=float))
-    values = np.empty(table.shape, order="F")
-    values[:, is_plain] = _finite(table.iloc[:, is_plain].to_numpy(dtype=float))
-    for at in np.flatnonzero(~is_plain):
-        numbers = as_numbers(column := frame.iloc[:, positions[at]])
-        values[:, at] = _read_numerals(column) if numbers is None else numbers
-    return values
-
-
-def _read_numerals(column: pd.Series) -> Floats:
-    codes, texts = as_categories(column)
-    try:
-        values = np.array([float(text.strip() or "nan") for text in texts])
-    except ValueError:
-        raise ValueError(
-            f"Column {column.name!r} of X held numbers in fit and now holds text; convert it."
-        ) from None
-    return _finite(values)[codes]
-
-
-def _common_categories(column: pd.Series) -> tuple[list[str], Ints]:
-    """The categories and their counts, with the count of all other values last."""
-    codes, texts = as_categories(column)
-    counts: Counter[str] = Counter()
-    for text, count in zip(texts, np.bincount(codes, minlength=len(texts)).tolist(), strict=True):
-        counts[text] += count
-    kept = sorted(text for text, count in counts.most_common(MAX_CATEGORIES) if count > 1)
-    sizes = [counts[text] for text in kept]
-    return kept, np.array([*sizes, len(column) - sum(sizes)])
-
-
-def _plain_spelling(text: str) -> str:
-    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return str(Decimal(plain).as_integer_ratio()) if _NUMERAL.fullmatch(plain) else plain
-
-
-def _match(texts: list[str], categories: list[str], counts: Ints | None) -> Ints:
-    """Each text's code, by the closest spelling that matches and then by the commonest."""
-    other = len(categories)
-    exact = {text: code for code, text in enumerate(categories)}
-    codes = np.array([exact.get(text, other) for text in texts])
-    unmatched = np.flatnonzero(codes == other).tolist()
-    for spell in (str.strip, _plain_spelling):
-        if not (unmatched := [at for at in unmatched if codes[at] == other]):
-            break
-        rarest_first = range(other) if counts is None else np.argsort(counts[:-1], kind="stable")
-        known = {spell(categories[code]): code for code in rarest_first}
-        codes[unmatched] = [known.get(spell(texts[at]), other) for at in unmatched]
-    return codes
-
-
-def _is_largely_unseen(unseen: np.ndarray, counts: Ints) -> bool:
-    """The share of rare values in the fit is about the share of unseen ones to expect later."""
-    if not unseen.any():
-        return False
-    expected = (counts[-1] + 1) / (counts.sum() + 1)
-    if unseen.mean() < expected + _LARGELY_UNSEEN:
-        return False
-    return bool(bdtrc(unseen.sum() - 1, len(unseen), expected) < _BY_CHANCE)
+        matched = match(used, categories, counts)[codes]
+        if counts is not None and is_checked(len(codes)) and any(categories):
+            shares, is_gap = counts / counts.sum(), np.array([not text for text in texts])[codes]
+            check_missing(name, is_gap, shares[0 if categories[0] == "" else -1])
+            check_unseen(name, (matched == len(categories)) & ~is_gap, shares[-1])
+        return matched
 
 
 def _categoricals(codes: Ints, n_categories: int) -> list[pd.Categorical]:
@@ -322,25 +253,3 @@ def _categoricals(codes: Ints, n_categories: int) -> list[pd.Categorical]:
         levels = np.where(codes < first, other, np.minimum(codes - first, other))
         columns.append(pd.Categorical.from_codes(levels, range(other + 1)))
     return columns
-
-
-def _targets(y: Any) -> Floats:
-    """Indicators of the commonest classes; for two classes, one says it all."""
-    labels, classes = pd.factorize(np.asarray(y).reshape(len(y), -1)[:, 0])
-    commonest = np.argsort(-np.bincount(labels), kind="stable")
-    return (labels[:, None] == commonest[: 1 if len(classes) == 2 else _MAX_CLASSES]).astype(float)
-
-
-def _target_means(codes: Ints, targets: Floats, n_codes: int) -> Floats:
-    """Each code's mean, as if it had one more row at the overall mean."""
-    sums = np.column_stack([np.bincount(codes, target, n_codes) for target in targets.T])
-    return (sums + targets.mean(axis=0)) / (np.bincount(codes, minlength=n_codes)[:, None] + 1)
-
-
-def _held_out_means(codes: Ints, targets: Floats) -> Floats:
-    """A mean that included the row's own label would teach the model to trust it too much."""
-    fold = np.random.default_rng(0).permutation(len(codes)) % _N_FOLDS
-    means, n_codes = np.empty_like(targets), int(codes.max()) + 1
-    for test in (fold == at for at in range(_N_FOLDS)):
-        means[test] = _target_means(codes[~test], targets[~test], n_codes)[codes[test]]
-    return means

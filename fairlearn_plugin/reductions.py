@@ -19,6 +19,7 @@ from .estimators.settings import Settings
 from .exceptions import FairnessWarning, warn_user
 from .legacy.version_1 import upgrade_predictor
 from .rules.arrays import Floats
+from .rules.row_order import in_one_row_order
 from .rules.rule import Rule
 from .state import PlainState
 
@@ -102,6 +103,7 @@ class Predictor(PlainState, NamesCounterparts, ClassifierMixin, BaseEstimator):
         )
         return self
 
+    @in_one_row_order
     def predict(self, X: Any, *, keys: Any = None) -> np.ndarray:
         """Decide each row by this member's threshold.
 
@@ -220,6 +222,8 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
         The group model, as for `PlugInClassifier`.
     random_state : int or generator, default=None
         Shuffles the folds. None is a fixed shuffle.
+    pos_label : label, default=None
+        The positive label, as for `PlugInClassifier`.
 
     Attributes
     ----------
@@ -271,6 +275,7 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
         randomized: bool | str = "auto",
         group_estimator: Any = None,
         random_state: Any = None,
+        pos_label: Any = None,
     ) -> None:
         self.estimator = estimator
         self.constraints = constraints
@@ -285,6 +290,7 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
         self.randomized = randomized
         self.group_estimator = group_estimator
         self.random_state = random_state
+        self.pos_label = pos_label
 
     def read_settings(self) -> Settings:
         is_usual = self.sample_weight_name == "sample_weight" and not hides_keywords(self.estimator)

@@ -23,7 +23,9 @@ LAYERS = [
     {"metrics"},
     {"estimators"},
     {"preprocessing"},
+    {"features"},
     {"rules"},
+    {"text"},
     {"exceptions", "plotting", "atomic", "state", "progress"},
     {"legacy"},
 ]

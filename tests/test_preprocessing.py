@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from fairlearn_plugin import FairnessWarning, PlugInClassifier
+from fairlearn_plugin import PlugInClassifier, ShiftError
 from fairlearn_plugin.preprocessing import TableEncoder
 
 
@@ -30,7 +30,7 @@ def many_categories(n_rows, n_categories, seed):
     )
 
 
-@pytest.mark.parametrize(("n_rows", "n_categories"), [(4000, 300), (9000, 1000), (10_000, 1000)])
+@pytest.mark.parametrize(("n_rows", "n_categories"), [(7500, 300), (9000, 360), (25_000, 1000)])
 def test_every_category_counts_in_the_default_model(n_rows, n_categories):
     X, y, groups = many_categories(n_rows, n_categories, 0)
     model = PlugInClassifier(tol=0.1, aware=True).fit(X, y, sensitive_features=groups)
@@ -39,14 +39,14 @@ def test_every_category_counts_in_the_default_model(n_rows, n_categories):
 
 
 def test_many_categories_stay_small_and_distinct():
-    X = column([f"t{each}" for each in range(1000)] * 2)
+    X = column([f"t{each}" for each in range(1000)] * 10)
     matrix, frame = TableEncoder().fit_transform(X), TableEncoder(one_hot=False).fit_transform(X)
     assert sparse.issparse(matrix) and matrix.nnz == len(X) and len(set(matrix.indices)) == 1000
     assert len(frame.drop_duplicates()) == 1000 and frame.nunique().max() <= 255
 
 
 def test_a_categorys_mean_leaves_out_the_rows_own_label():
-    X, y = column([f"t{each}" for each in range(500)] * 2), np.random.default_rng(0).random(1000)
+    X, y = column([f"t{each}" for each in range(100)] * 10), np.random.default_rng(0).random(1000)
     means = TableEncoder(one_hot=False).fit_transform(X, y < 0.5).iloc[:, -1]
     assert abs(np.corrcoef(means, y < 0.5)[0, 1]) < 0.15
 
@@ -70,9 +70,9 @@ def test_numbers_may_come_as_text():
         encoder.transform(column(["one"]))
 
 
-def test_only_a_largely_unseen_column_draws_a_warning():
+def test_only_a_largely_unseen_column_is_refused():
     trained, names = ["A11", "A12"] * 100, [f"person {each}" for each in range(400)]
-    with pytest.warns(FairnessWarning, match="'code'.*unseen"):
+    with pytest.raises(ShiftError, match="'code'.*unseen"):
         codes(trained, ["B11"] * 30 + ["A11"] * 20)
     with warnings.catch_warnings(action="error"):
         assert codes(trained, ["B11"] + ["a11"] * 49).count(2) == 1
@@ -92,7 +92,7 @@ def test_a_short_batch_is_encoded_as_a_long_one(one_hot):
             "code": pd.Categorical(np.where(steps % 4, steps % 4, None)),
         }
     )
-    encoder = TableEncoder(one_hot).fit(table)
+    encoder = TableEncoder(one_hot, keep=["whole"]).fit(table)
     long, short = (np.asarray(encoder.transform(rows), float) for rows in (table, table[:7]))
     np.testing.assert_array_equal(short, long[:7])
     np.testing.assert_allclose(long[:, 0], (steps - steps.mean()) / steps.std())

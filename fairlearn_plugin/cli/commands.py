@@ -13,9 +13,9 @@ from ..evaluation.comparison import Comparison, compare
 from ..evaluation.methods import METHODS, read_methods
 from ..evaluation.text import failures
 from ..exceptions import FairnessWarning, warn_user
-from ..io.messages import printable
 from ..plotting import require_matplotlib
 from ..rules.arrays import check_count, check_number
+from ..text.showing import printable
 from .interrupts import start_quiet_workers
 from .options import MODELS, check_bound, positive_label, read_rows, source_name
 from .paths import check_report

@@ -54,8 +54,7 @@ def read_rows(
 def positive_label(arguments: argparse.Namespace, schema: Schema) -> Any:
     """None where it need not be said, which lets a fit ask whether it is the benefit."""
     labels = typed(schema.labels).tolist()
-    is_named = len(labels) == 2 and (arguments.positive or labels[-1] != max(labels))
-    return labels[-1] if is_named else None
+    return labels[-1] if len(labels) == 2 and arguments.positive else None
 
 
 def source_name(file: str) -> str:

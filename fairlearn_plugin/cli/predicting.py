@@ -14,8 +14,8 @@ from ..io.new_rows import NewRows, read_new_rows
 from ..io.output import check_table_name, typed, write_csv, write_table
 from ..io.schema import schema_of
 from ..io.source import STANDARD_INPUT
-from ..io.spelling import fold
 from ..rules.arrays import check_count
+from ..text.spelling import fold
 from .options import table_file
 from .paths import check_output
 from .printing import tell, utf8_output

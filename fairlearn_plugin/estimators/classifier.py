@@ -81,7 +81,8 @@ class PlugInClassifier(BasePlugIn):
         Whether the rule may draw lots, by mixing several thresholds. "auto" is deterministic where
         that loses at most 0.001 of the objective.
     pos_label : label, default=None
-        The positive label. None is the greater of the two.
+        The positive label. None is the one that custom names, as of 1 and 0 or "yes" and "no". With
+        other labels, whatever depends on the choice is refused.
     n_jobs : int, default=None
         How many folds to fit at once, through joblib.
     random_state : int or generator, default=None

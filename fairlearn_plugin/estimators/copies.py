@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..preprocessing import as_frame
+from ..features.values import as_frame
 from ..rules.arrays import Ints
 from .rows import Rows
 

@@ -10,6 +10,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
 from ..exceptions import FairnessWarning, warn_user
+from ..preprocessing import accept_shift
 from ..progress import tracked
 from ..rules.arrays import Floats, Ints, check_count
 from ..rules.cells import MAX_CELLS
@@ -91,6 +92,7 @@ class FoldMean:
         return np.mean([model.predict(X) for model in self.models], axis=0)
 
 
+@accept_shift()  # A splitter may well put a whole town, or a whole year, in one fold.
 def _fit_fold(
     learner: Callable[[Rows], Any], rows: Rows, train: Ints, test: Ints
 ) -> tuple[Any, Floats]:

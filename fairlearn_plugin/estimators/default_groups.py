@@ -12,7 +12,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 
-from ..preprocessing import TableEncoder, as_frame
+from ..features.values import as_frame
+from ..preprocessing import TableEncoder, accept_shift
 from ..rules.arrays import Bools, Floats, Ints
 from ..rules.groups import MISSING
 from ..state import stored
@@ -69,6 +70,7 @@ class GivenLabel:
         return self.pooled.predict(X)[:, self.position]
 
 
+@accept_shift()  # The outcome model, which met rows of every label, has checked them.
 def predict_cells(models: Mapping[Any, Any], X: Any, outcome: Floats) -> dict[Any, Floats]:
     """Each label's group probabilities. A pooled model runs once for all of its labels."""
     first = next(iter(models.values()), None)

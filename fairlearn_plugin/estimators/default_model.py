@@ -8,8 +8,10 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import MaxAbsScaler
 
+from ..features.categories import SHARED_BY
+from ..features.kinds import refuse_free_text
+from ..features.values import as_frame
 from ..preprocessing import TableEncoder
 from .rows import count_rows, take_rows
 
@@ -19,12 +21,12 @@ _ROWS_FOR_BOOSTING = 10_000
 
 def numeric_encoder(X: Any) -> Any:
     """An unfitted transformer that turns this kind of X into a matrix with no gaps."""
-    if sparse.issparse(X):
-        return MaxAbsScaler()
-    if hasattr(X, "columns"):
+    if sparse.issparse(X) or hasattr(X, "columns"):
         return TableEncoder()
     first = np.asarray(take_rows(X, np.zeros(1, dtype=int)), dtype=object)[0]
-    return TfidfVectorizer() if isinstance(first, str) else TableEncoder()
+    if isinstance(first, str):  # A word that few rows share may be a name, and must not be stored.
+        return TfidfVectorizer(min_df=int(np.clip(count_rows(X) / 50, 1, SHARED_BY)))
+    return TableEncoder()
 
 
 def logistic_model(X: Any) -> Pipeline:
@@ -51,8 +53,16 @@ def forest_model(min_samples_leaf: int = 5) -> Pipeline:
 
 
 def default_model(X: Any) -> Pipeline:
+    if _is_table(X):
+        refuse_free_text(as_frame(X))
+    return model_for(X)
+
+
+def model_for(X: Any) -> Pipeline:
     """Boosting for a large table; logistic regression for a small one, sparse X or text."""
-    is_table = isinstance(numeric_encoder(X), TableEncoder)
-    return (
-        boosting_model() if is_table and count_rows(X) >= _ROWS_FOR_BOOSTING else logistic_model(X)
-    )
+    is_large = _is_table(X) and count_rows(X) >= _ROWS_FOR_BOOSTING
+    return boosting_model() if is_large else logistic_model(X)
+
+
+def _is_table(X: Any) -> bool:
+    return not sparse.issparse(X) and isinstance(numeric_encoder(X), TableEncoder)

@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 
+from ..features.matrices import column_scales, in_faster_form, standardised, without_gaps
 from ..preprocessing import TableEncoder
 from ..rules.arrays import Bools, Floats, Ints
 from ..state import stored
@@ -23,8 +24,6 @@ Conditions = tuple[int | None, ...]
 # Prior standard deviations. A label's intercepts are almost free, while its slopes stay near the
 # shared ones unless it has the rows to say otherwise.
 _SLOPE, _LABEL_INTERCEPT, _LABEL_SLOPE = 0.7, 3.0, 0.3
-# A matrix with more zeros than this is multiplied faster in sparse form.
-_MOSTLY_ZEROS = 0.7
 # Each linear score is one more column for the trees to search.
 _MAX_LINEAR_SCORES = 10
 # Too small to matter to a probability, and large enough for the solver to use.
@@ -43,7 +42,9 @@ class LinearGroups:
     def fit(
         cls, X: Any, target: Ints, label: Ints | None, weights: Floats | None, given: Conditions
     ) -> Self:
-        standard, centres, scales = _standardise(_matrix(X))
+        matrix = in_faster_form(without_gaps(X))
+        centres, scales = column_scales(matrix)
+        standard = standardised(matrix, centres, scales)
         width, values = len(scales), [] if label is None else np.unique(label).tolist()
         blocks = [_SLOPE * standard]
         for value in values:
@@ -69,7 +70,7 @@ class LinearGroups:
         return len(self.slopes)
 
     def predict(self, X: Any, given: Conditions) -> Floats:
-        logits = _matrix(X) @ self.slopes.reshape(len(self.slopes), -1)
+        logits = without_gaps(X) @ self.slopes.reshape(len(self.slopes), -1)
         logits = logits.reshape(-1, *self.intercepts.shape) + self.intercepts
         odds = np.exp(logits - logits.max(axis=2, keepdims=True))
         return odds / odds.sum(axis=2, keepdims=True)
@@ -85,37 +86,6 @@ def _side_by_side(blocks: list[Any]) -> Any:
     joined = sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
     joined.eliminate_zeros()
     return joined
-
-
-def _matrix(X: Any) -> Any:
-    """Gaps count as 0. They come only in sparse X, where boosters read them in the same way."""
-    if not sparse.issparse(X):
-        return np.asarray(X, dtype=float)
-    matrix = X.tocsr().astype(float, copy=False)
-    if not np.isfinite(matrix.data).all():
-        matrix = matrix.copy()
-        matrix.data[~np.isfinite(matrix.data)] = 0
-    return matrix
-
-
-def _standardise(matrix: Any) -> tuple[Any, Floats, Floats]:
-    """Give each column's nonzero values a size of 1, and centre the columns that are mostly filled.
-
-    Scaling an indicator by its standard deviation would lift the penalty from rare categories.
-    """
-    n_rows = matrix.shape[0]
-    filled = np.asarray((matrix != 0).sum(axis=0)).ravel()
-    centres = np.where(2 * filled > n_rows, np.asarray(matrix.mean(axis=0)).ravel(), 0)
-    if sparse.issparse(matrix) or filled.mean() < (1 - _MOSTLY_ZEROS) * n_rows:
-        shift = sparse.csr_array(np.ones((n_rows, 1))) @ sparse.csr_array(centres[None])
-        centred = sparse.csr_array(matrix) - shift
-    else:
-        centred = matrix - centres
-    sizes = np.sqrt((centred * centred).sum(axis=0) / np.where(centres, n_rows, filled.clip(1)))
-    # What remains of a constant column is rounding error.
-    scales = np.where(sizes > 1e-9 * np.abs(centres), sizes, 1 + np.abs(centres))
-    scaled = centred * (1 / scales)
-    return scaled.tocsr() if sparse.issparse(scaled) else scaled, centres, scales
 
 
 @stored("boosted groups")

@@ -18,7 +18,7 @@ from .default_groups import (
     UnsuitableStepError,
     by_condition,
 )
-from .default_model import default_model
+from .default_model import default_model, model_for
 from .group_copy import copy_for_groups
 from .group_model import GroupLearner, GroupModel, frozen_group_model
 from .model_kinds import capacity, has_known_capacity, is_booster, split_pipeline
@@ -88,7 +88,7 @@ def _halves_will_do(rows: Rows, settings: Settings) -> bool:
 
     With two groups the halves seldom predict: they only tune the rule.
     """
-    estimator = default_model(rows.X) if settings.estimator is None else settings.estimator
+    estimator = model_for(rows.X) if settings.estimator is None else settings.estimator
     is_simple = 1 <= len(settings.aim.rates) <= 2 and rows.cells.max() == 1
     return bool(is_simple and not settings.prefit and is_booster(split_pipeline(estimator)[1]))
 
@@ -130,7 +130,7 @@ def learn_groups(
     if estimator is None:
         estimator = copy_for_groups(outcome_learner(rows, inputs, settings).estimator)
         weight_name = None if estimator is None else settings.weight_name
-        estimator = default_model(rows.X) if estimator is None else estimator
+        estimator = model_for(rows.X) if estimator is None else estimator
         # The paper's algorithm, which trade_off runs, fits one kind of model for both.
         if conditions and not settings.is_fixed:
             pooled = PooledLearner.like(estimator, n_cells, conditions)

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..rules.arrays import Floats, Ints, as_floats, check_probabilities
 from ..rules.cells import Layout
+from ..rules.row_order import in_one_row_order
 from ..state import stored
 from .aware import read_known_groups
 from .columns import Names, call_by_name, fitted_order
@@ -242,6 +243,7 @@ class GroupwiseModel:
                 scores[members] = model.predict(take_rows(X, members))
         return scores
 
+    @in_one_row_order
     def predict_proba(self, X: Any, *, sensitive_features: Any) -> Floats:
         """Each row's risks, in the order of the classifier's `classes_`."""
         groups = read_known_groups(sensitive_features, self.layout, X)

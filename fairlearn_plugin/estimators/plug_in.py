@@ -11,12 +11,14 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
+from ..preprocessing import accept_shift
 from ..rules.arrays import Floats, check_length, check_weights
 from ..rules.calibration import RECALIBRATED
 from ..rules.diagnostics import warn
 from ..rules.groups import label_array
-from ..rules.labels import match_labels
+from ..rules.labels import match_labels, no_positive
 from ..rules.objectives import MANY_CLASS_OBJECTIVES
+from ..rules.row_order import in_one_row_order
 from ..state import PlainState
 from .certifying import certify
 from .deciding import decide, explain_rule, mean_score, select_top
@@ -56,6 +58,8 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     __metadata_request__decision_function: ClassVar = _GROUPS
     __metadata_request__score: ClassVar = _GROUPS
 
+    @in_one_row_order
+    @accept_shift()
     def fit(
         self,
         X: Any,
@@ -182,9 +186,18 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
 
     @property
     def pos_label_(self) -> Any:
-        """The label that the fit took as positive, or None with more than two classes."""
+        """The label whose rates and risks are reported, or None with more than two classes."""
         check_is_fitted(self)
         return self.classes_.tolist()[self._positive_index] if len(self.classes_) == 2 else None
+
+    @property
+    def knows_positive_(self) -> bool:
+        """False if neither `pos_label` nor custom said which of two labels is the positive one.
+
+        The rule then does not depend on it, and `pos_label_` is merely the greater label.
+        """
+        check_is_fitted(self)
+        return self._scorer.layout.knows_positive
 
     @property
     def aware_(self) -> bool:
@@ -221,9 +234,12 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         for name in {*public, *_FITTED_PRIVATE} & set(vars(self)):
             delattr(self, name)
 
-    def _views(self, X: Any, sensitive_features: Any) -> Views:
+    def _views(self, X: Any, sensitive_features: Any, one_sided: str = "") -> Views:
+        """`one_sided` names a caller whose answer is about the positive label."""
         if not self.__sklearn_is_fitted__():  # The full check is slow beside one row's work.
             check_is_fitted(self)
+        if one_sided and not self.knows_positive_:
+            raise no_positive(self.classes_.tolist(), one_sided, "Fit again with")
         return self._scorer.views(X, sensitive_features)
 
     def _chance(self, X: Any, sensitive_features: Any) -> Floats:
@@ -233,6 +249,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     def _labels(self, codes: np.ndarray) -> np.ndarray:
         return (self.classes_ if self._positive_index else self.classes_[::-1])[codes.astype(int)]
 
+    @in_one_row_order
     def predict(
         self, X: Any, random_state: Any = None, *, sensitive_features: Any = None, keys: Any = None
     ) -> np.ndarray:
@@ -262,6 +279,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         chance = self._chance(X, sensitive_features)
         return self._labels(decide(chance, self.randomized_, random_state, keys))
 
+    @in_one_row_order
     def predict_top(
         self, X: Any, k: int, *, sensitive_features: Any = None, keys: Any = None
     ) -> np.ndarray:
@@ -292,9 +310,10 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             If k / n is far from the share that the rule was fitted to select, since the ranking is
             fair only near that share, or if the rule meets its bound by drawing lots.
         """
-        views = self._views(X, sensitive_features)
+        views = self._views(X, sensitive_features, "predict_top")
         return self._labels(select_top(self.rule_, views, k, keys))
 
+    @in_one_row_order
     def explain(self, X: Any, *, sensitive_features: Any = None) -> pd.DataFrame:
         """Show why each row is decided as it is. It needs two classes.
 
@@ -313,9 +332,10 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             add. A deterministic rule gives the positive label where `risk + adjustment > cutoff`.
             `chance` is the probability of that decision.
         """
-        views = self._views(X, sensitive_features)
+        views = self._views(X, sensitive_features, "explain")
         return explain_rule(self.rule_, views, X)
 
+    @in_one_row_order
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """Give the chance of each decision, which is 0 or 1 unless the rule draws lots.
 
@@ -338,6 +358,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             return chance
         return np.c_[1 - chance, chance] if self._positive_index else np.c_[chance, 1 - chance]
 
+    @in_one_row_order
     def plain_chance(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """Give each row's chance of the positive decision under the plain rule.
 
@@ -361,12 +382,13 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         ValueError
             If the model was fitted by version 0.1, which did not record the plain rule.
         """
-        views = self._views(X, sensitive_features)
+        views = self._views(X, sensitive_features, "plain_chance")
         if not self.rule_.plain_thresholds:
             raise ValueError("Version 0.1 did not record the plain rule; fit the model again.")
         plain = replace(self.rule_, thresholds=self.rule_.plain_thresholds, tie_probability=0.0)
         return mean_chance(plain, views)
 
+    @in_one_row_order
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """Give the score that the rule cuts at 0.
 
@@ -390,6 +412,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         score = mean_score(self.rule_, views)
         return score if self._positive_index else -score
 
+    @in_one_row_order
     def estimate_probabilities(
         self, X: Any, *, sensitive_features: Any = None
     ) -> tuple[Floats, Floats | dict[int, Floats]]:
@@ -423,6 +446,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             return outcome, dict(zip(self.classes_.tolist(), given.values(), strict=True))
         return outcome, given if len(self._scorer.members[0].groups) > 1 else given[1]
 
+    @in_one_row_order
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None
     ) -> float:
@@ -462,6 +486,11 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             self._scorer.calibration,
             f"The positive label is {self.pos_label_!r}.",
         )
+        if not self.knows_positive_:
+            labels = (
+                "Neither label is known to be the benefit; below, being selected or positive "
+                f"means {self.pos_label_!r}."
+            )
         if len(self.classes_) > 2:
             labels = f"There are {len(self.classes_)} classes."
         lines = [

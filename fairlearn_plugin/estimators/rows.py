@@ -1,7 +1,7 @@
 """Training rows in whatever container they came, aligned by position."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -91,5 +91,5 @@ class Inputs:
         probe = BaseEstimator()
         validate_data(probe, X, skip_check_array=True)
         width, names = (vars(probe).get(name) for name in ("n_features_in_", "feature_names_in_"))
-        layout = replace(layout, labels=labels.by_code)
+        layout = layout.with_labels(labels)
         return cls(layout, labels.classes, labels.positive_index, width, names, len(labels.values))

@@ -14,6 +14,7 @@ from ..rules.labels import label_column
 from ..rules.limits import NoHarm
 from ..rules.parity import Parity
 from ..rules.policy import read_aim, read_constraints
+from ..rules.row_order import in_one_row_order
 from .asking import asked_by
 from .audit_findings import AuditFindings
 from .audit_report import audit_html, audit_page, audit_text
@@ -27,6 +28,7 @@ from .wording import words
 FOUR_FIFTHS = 0.8
 
 
+@in_one_row_order
 def audit(
     y_pred: Any,
     *,

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..rules.arrays import check_count
 from ..rules.diagnostics import warn
+from ..rules.row_order import in_one_row_order
 from .findings import Findings
 from .methods import read_methods, with_plain_rule
 from .report import write_report
@@ -21,6 +22,7 @@ class _Default(float):
 _DEFAULT_TOL = _Default(0.02)
 
 
+@in_one_row_order
 def compare(
     X: Any,
     y: Any,

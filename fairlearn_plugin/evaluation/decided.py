@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..io.target import conventional_pair
 from ..rules.arrays import check_length
 from ..rules.groups import plain_label
 from ..rules.labels import MAX_CLASSES, find_classes, find_positive, label_column, match_labels
+from ..text.answers import conventional_pair
 
 
 @dataclass(frozen=True)

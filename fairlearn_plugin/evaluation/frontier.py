@@ -13,10 +13,12 @@ from ..estimators.rows import count_rows
 from ..estimators.scorer import mean_chance
 from ..estimators.solving import Solution, solve
 from ..exceptions import FairnessWarning, InfeasibleError, PrivacyWarning, warn_user
+from ..preprocessing import accept_shift
 from ..rules.arrays import Floats, check_length
 from ..rules.labels import match_labels
 from ..rules.notebook import notebook_html
 from ..rules.panels import Context
+from ..rules.row_order import in_one_row_order
 from ..rules.wording import describe_source
 from ..state import PlainState
 from . import sweeping
@@ -24,6 +26,8 @@ from .displays import FrontierDisplay
 from .judging import Judge
 
 
+@in_one_row_order
+@accept_shift()
 def fit_frontier(
     classifier: BasePlugIn,
     X: Any,
@@ -203,6 +207,7 @@ class Frontier(PlainState):
         solution = listed or self._solve(kind, value, self._kind)
         return sweeping.with_bound(self._template, kind, value).adopt(self._evidence, solution)
 
+    @in_one_row_order
     def evaluate(
         self,
         X: Any,

@@ -89,7 +89,7 @@ class Task:
             raise ValueError(f"X has {len(rows)} usable rows; a comparison needs {_LEAST_ROWS}.")
         classes = labels.by_code
         counts = TrueCounts(rows.cells, len(groups.labels), rows.codes, n_labels=len(classes))
-        layout = Layout(groups.labels, names=groups.names, labels=classes)
+        layout = Layout(groups.labels, names=groups.names).with_labels(labels)
         aim.on(layout).check_columns(X, layout, len(labels.values))
         require_every_group(aim.by_group, layout, counts)
         model = seeded(default_model(X) if estimator is None else estimator, seed)

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import pandas as pd
 
+from ..text.answers import NEGATIVE, NO, POSITIVE, YES
+from ..text.spelling import MISSING_AMONG_NUMBERS, MISSING_WORDS, fold, label_key
 from .dates import days_since_1970, find_date_format, fitting
 from .formats import ColumnFormat, read_column
-from .labels import NEGATIVE, NO, POSITIVE, YES
 from .messages import InputError, Note, counted, listed, quoted
 from .numerals import read_numerals
-from .spelling import MISSING_AMONG_NUMBERS, MISSING_WORDS, fold, label_key
 from .table import Column
 from .units import is_money
 

@@ -7,11 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from ..datasets import Dataset
+from ..text.showing import printable
 from .features import describe_features
 from .footers import without_totals
 from .formats import ColumnFormat, read_column
 from .groups import describe_groups
-from .messages import InputError, Note, counted, printable, quoted
+from .messages import InputError, Note, counted, quoted
 from .names import Roles
 from .output import typed
 from .schema import Schema
@@ -130,6 +131,8 @@ def read_training(
         pd.DataFrame({name: read_column(columns[name], each) for name, each in formats.items()})
         for formats in (features, groups)
     )
+    if keep_groups:
+        sensitive_features = sensitive_features.astype("category")
     y = outcomes[labelled].astype(int).reset_index(drop=True)
     schema = Schema(features, groups, labels, table.separator, file.encoding)
     return Dataset(X, y, sensitive_features), schema

@@ -5,7 +5,7 @@ from itertools import compress
 
 import pandas as pd
 
-from .spelling import tidy
+from ..text.spelling import tidy
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..text.answers import conventional_pair
+from ..text.spelling import fold, label_key
 from .footers import without_closing_rows, without_totals
 from .formats import read_column
 from .groups import describe_groups
 from .labels import NEGATIVE, NO, find_labels, usual_spelling
 from .messages import InputError, Note, counted, listed, quoted
 from .names import Needed, find_column
-from .spelling import fold, label_key
 from .table import Column, Table
 from .table_file import TableFile
-from .target import conventional_pair, describe_target, outcome_names
+from .target import describe_target, outcome_names
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """Decide what each feature column is: numbers, dates, categories or nothing to learn from."""
 
+from ..features.identifiers import why_numbers_identify, why_text_identifies
+from ..text.answers import NO, YES
+from ..text.spelling import label_key, tidy
 from .dates import days_since_1970, find_date_format, look_like_dates
 from .decimal_mark import Evidence, decimal_mark, mark_shown
 from .formats import ColumnFormat
-from .identifiers import why_numbers_identify, why_text_identifies
 from .labels import (
-    NO,
-    YES,
     find_labels,
     key_of_each,
     merge_yes_and_no,
@@ -16,7 +16,6 @@ from .labels import (
 )
 from .messages import InputError, Note, listed, quoted
 from .numerals import DECIMAL_MARKS, Numerals, read_numerals
-from .spelling import label_key, tidy
 from .table import Column, Table
 from .units import unit_as_written
 
@@ -87,8 +86,11 @@ def _report_notation(column: Column, numerals: Numerals, mark: str, note: Note) 
 
 
 def _drop_numeric_identifier(column: Column, numbers: dict[str, float], rows_in_file: int) -> None:
-    values, filled = set(numbers.values()), column.count(numbers)
-    if reason := why_numbers_identify(column.name, values, filled, rows_in_file):
+    values = column.translate(numbers, float).dropna().to_numpy()
+    counts_rows = (
+        len(values) > rows_in_file / 2 and 0 <= values.min() <= values.max() <= rows_in_file
+    )
+    if reason := why_numbers_identify(column.name, values, *([3] if counts_rows else [])):
         raise _UselessColumnError(reason)
 
 

@@ -6,9 +6,9 @@ from itertools import islice
 
 import numpy as np
 
+from ..text.spelling import fold, label_key
 from .messages import Note, counted, quoted
 from .numerals import read_numerals
-from .spelling import fold, label_key
 from .table import Table
 
 _SUMMARY = re.compile(

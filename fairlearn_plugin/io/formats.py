@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from ..text.spelling import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, fold, label_key
 from .dates import days_since_1970
 from .messages import InputError, quoted
 from .numerals import read_numerals
-from .spelling import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, fold, label_key
 from .table import Column
 
 

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable
 import pandas as pd
 
 from ..rules.groups import MAX_GROUPS, plain_label
+from ..text.lookalikes import Pair, likely_duplicates, possible_duplicates
+from ..text.spelling import ALWAYS_MISSING, label_key, tidy
 from .formats import ColumnFormat
 from .labels import Labels, find_labels, report_labels, usual_spelling
-from .lookalikes import Pair, likely_duplicates, possible_duplicates
 from .messages import InputError, Note, abridged, listed, quoted
 from .numerals import read_numerals
-from .spelling import ALWAYS_MISSING, label_key, tidy
 from .table import Column
 
 MAX_NUMERIC_GROUPS = 30

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
+from ..text.spelling import fold
 from . import limits
 from .messages import InputError
-from .spelling import fold
 
 _SEPARATORS = ",;\t|"
 LINES_SEARCHED = 100

@@ -6,8 +6,8 @@ from decimal import Decimal
 
 import pandas as pd
 
+from ..text.spelling import ALWAYS_MISSING, MISSING_WORDS, fold, plain_integer, tidy
 from .messages import InputError, quoted
-from .spelling import ALWAYS_MISSING, MISSING_WORDS, fold, plain_integer, tidy
 from .table import Column
 
 # "Nat" is somebody's name.

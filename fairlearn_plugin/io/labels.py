@@ -3,22 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
-from .messages import Note, abridged, counted, listed, quoted
-from .spelling import (
+from ..text.answers import NEGATIVE, NO, POSITIVE, YES
+from ..text.spelling import (
     ALWAYS_MISSING,
     MISSING_WORDS,
     label_key,
     plain_integer,
     tidy,
 )
+from .messages import Note, abridged, counted, listed, quoted
 from .table import Column
 
 # Each label's key with its spellings in the file.
 Labels = dict[str, list[str]]
 
-YES = ("yes", "y", "true", "t", "1", "ja", "wahr", "oui", "vrai", "sí", "si")
-NO = ("no", "n", "false", "f", "0", "nein", "falsch", "non", "faux")
-POSITIVE, NEGATIVE = ("positive", "pos", "+"), ("negative", "neg", "-")
 _MERGES_SHOWN = 5
 
 

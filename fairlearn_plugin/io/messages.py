@@ -1,15 +1,13 @@
 """Errors and notes that stay on one line, whatever text of the file they quote."""
 
-import unicodedata
 from collections.abc import Callable, Collection
 from itertools import islice
+
+from ..text.showing import printable
 
 Note = Callable[[str], None]
 
 _LONGEST_QUOTE = 60
-_UNPRINTABLE_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp"}
-# Emoji, Persian and Indic scripts are spelled with these.
-_JOINERS = "\u200c\u200d"
 
 
 class InputError(ValueError):
@@ -23,17 +21,6 @@ class InputError(ValueError):
 
     def __init__(self, message: str) -> None:
         super().__init__(printable(message))
-
-
-def printable(text: str) -> str:
-    """Write out as escapes the characters that a terminal would obey instead of showing."""
-    return text if text.isprintable() else "".join(map(_escaped, text))
-
-
-def _escaped(character: str) -> str:
-    if unicodedata.category(character) in _UNPRINTABLE_CATEGORIES and character not in _JOINERS:
-        return character.encode("unicode_escape").decode()
-    return character
 
 
 def quoted(text: str) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from ..text.spelling import fold, tidy
 from .footers import is_footer, is_plain_footer
 from .messages import InputError, counted, listed, quoted
-from .spelling import fold, tidy
 
 _CLOSE_ENOUGH = 0.6
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..text.spelling import fold
 from .conforming import read_categories, read_dates, read_numbers, with_currency
 from .footers import without_closing_rows
 from .formats import ColumnFormat, read_column
@@ -13,7 +14,6 @@ from .keys import read_key_column
 from .messages import InputError, Note, listed, quoted
 from .names import Needed, find_column
 from .schema import Schema
-from .spelling import fold
 from .table import Column, Table
 from .table_file import TableFile
 

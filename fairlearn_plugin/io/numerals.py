@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .spelling import MISSING_AMONG_NUMBERS, fold
+from ..text.spelling import MISSING_AMONG_NUMBERS, fold
 from .units import may_be_left_out, split_unit, unit_of_column
 
 DECIMAL_MARKS = {".": "point", ",": "comma"}

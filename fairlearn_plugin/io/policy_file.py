@@ -11,9 +11,9 @@ from typing import Any
 from ..rules.goals import check_objective
 from ..rules.limits import GroupLimit, Limit, NoHarm
 from ..rules.parity import Parity
+from ..text.spelling import fold, label_key
 from .decoding import decode
 from .messages import InputError, listed, quoted
-from .spelling import fold, label_key
 
 _KINDS = {"parity": Parity, "limit": Limit, "group_limit": GroupLimit, "no_harm": NoHarm}
 _MAX_BYTES = 1_000_000

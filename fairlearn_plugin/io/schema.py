@@ -9,9 +9,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from ..preprocessing import TableEncoder
+from ..text.spelling import label_key
 from .formats import ColumnFormat
 from .messages import InputError
-from .spelling import label_key
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,14 @@
 """The target column as codes: 0 and 1, or one for each of more classes."""
 
 from collections import defaultdict
-from itertools import chain, product
-from typing import Any
+from itertools import chain
 
 from ..rules.labels import MAX_CLASSES
+from ..text.answers import conventional_pair
+from ..text.lookalikes import likely_duplicates
+from ..text.spelling import MISSING_WORDS, label_key
 from .formats import ColumnFormat
 from .labels import (
-    NEGATIVE,
-    NO,
-    POSITIVE,
-    YES,
     Labels,
     find_labels,
     key_of_each,
@@ -21,16 +19,9 @@ from .labels import (
     spellings_of,
     usual_spelling,
 )
-from .lookalikes import likely_duplicates
 from .messages import InputError, Note, counted, listed, quoted
-from .spelling import MISSING_WORDS, label_key
 from .table import Column
 
-# Positive first. Pairs such as good/bad and 1/2 are absent because data sets use them both ways.
-_CONVENTIONS = [
-    ("1", "0"), ("1", "-1"), ("t", "f"), ("y", "n"), (">50k", "<=50k"),
-    *product(POSITIVE, NEGATIVE), *(pair for pair in product(YES, NO) if max(map(len, pair)) > 1),
-]  # fmt: skip
 # "Unknown" is absent: it may be a third outcome, which the user should decide about.
 _MISSING_OUTCOMES = MISSING_WORDS | {".", "-"}
 # With fewer rows than this, or a smaller share beyond the first two, a third class may be a typo.
@@ -147,19 +138,9 @@ def _positive_key(
             f"--positive {quoted(positive)} is not a value of {quoted(name)}. Choose {first} or "
             f"{second}."
         )
-    for pair in _CONVENTIONS:
-        if shown.keys() == set(pair):
-            return pair[0]
+    if pair := conventional_pair(list(shown)):
+        return pair[0]
     raise InputError(
         f"The {role} {quoted(name)} has the values {first} and {second}, and either could be the "
         "positive one. Name it with --positive."
     )
-
-
-def conventional_pair(labels: list[Any]) -> tuple[Any, Any] | None:
-    """One or two labels as (positive, negative), if custom says which is which."""
-    by_key = {label_key(str(label)): label for label in labels}
-    for positive, negative in _CONVENTIONS:
-        if len(by_key) == len(labels) and by_key.keys() <= {positive, negative}:
-            return by_key.get(positive, positive), by_key.get(negative, negative)
-    return None

@@ -9,13 +9,13 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
+from ..text.spelling import fold
 from . import limits
 from .archives import unpacked
 from .header import LINES_SEARCHED, Header, likeliest_header
 from .messages import InputError, Note, counted, listed, quoted
 from .names import Wanted
 from .rows import are_blank, data_rows, to_columns
-from .spelling import fold
 from .table import Table
 
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")

@@ -48,6 +48,7 @@ def expected_decisions(
     pos_label: Any = None,
     *,
     many: bool = False,
+    needs_positive: bool = True,
 ) -> tuple[np.ndarray, Floats, tuple[Any, ...]]:
     """Each row's code as in `Labels`, its chance of the positive decision, and the classes by code.
 
@@ -60,8 +61,10 @@ def expected_decisions(
     call = method or model.predict
     output = call(X, sensitive_features=sensitive_features) if takes_groups(call) else call(X)
     classes = _classes(model, label_column(y), None if method else np.asarray(output), many)
-    if pos_label is None and isinstance(model, BasePlugIn):
+    if pos_label is None and isinstance(model, BasePlugIn) and model.knows_positive_:
         pos_label = model.pos_label_
+    if pos_label is None and not needs_positive and len(classes) == 2:
+        pos_label = classes.tolist()[1]
     index = find_positive(classes, pos_label)
     if method:
         chance = np.asarray(output, dtype=float)[:, index if len(classes) == 2 else slice(None)]

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from fairlearn.metrics import MetricFrame
+from fairlearn.metrics import MetricFrame, count
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, matthews_corrcoef
 
 from ..estimators.lots import draw_decisions
 from ..rules.arrays import Floats, Ints, check_weights
@@ -15,10 +16,15 @@ from ..rules.cells import cell_codes
 from ..rules.counts import TrueCounts
 from ..rules.diagnostics import warn
 from ..rules.groups import MISSING, Groups, encode_groups, label_array, read_groups
+from ..rules.row_order import in_one_row_order
 from .decisions import by_class, expected_decisions
 from .rates import DEFAULT_METRICS, default_metrics
 
+# These are the same whichever label is the positive one.
+_EITHER_WAY = (accuracy_score, balanced_accuracy_score, matthews_corrcoef, count)
 
+
+@in_one_row_order
 def metric_frame(
     classifier: Any,
     X: Any,
@@ -31,6 +37,7 @@ def metric_frame(
     n_boot: int | None = None,
     ci_quantiles: list[float] | None = None,
     random_state: Any = None,
+    pos_label: Any = None,
 ) -> MetricFrame:
     """Measure a fitted classifier's rates in each group, as a fairlearn `MetricFrame`.
 
@@ -59,6 +66,9 @@ def metric_frame(
         The quantiles of those intervals, such as `[0.025, 0.975]`.
     random_state : int or RandomState, default=None
         Seeds the bootstrap, and any draw of the decisions.
+    pos_label : label, default=None
+        The positive label. None is the classifier's own, or else the one that custom names, as of 1
+        and 0. With other labels it is required, unless each of `metrics` names its own.
 
     Returns
     -------
@@ -82,7 +92,11 @@ def metric_frame(
     >>> frame.by_group["accuracy"].to_dict()
     {'a': 0.5, 'b': 1.0}
     """
-    codes, chance, labels = expected_decisions(classifier, X, y, sensitive_features, many=True)
+    named: dict[str, Any] = metrics if isinstance(metrics, dict) else {"": metrics}
+    one_sided = not all(_names_positive(each) or each in _EITHER_WAY for each in named.values())
+    codes, chance, labels = expected_decisions(
+        classifier, X, y, sensitive_features, pos_label, many=True, needs_positive=one_sided
+    )
     weights = check_weights(sample_weight, len(chance))
     groups = read_groups(sensitive_features, "sensitive_features", len(chance), least=1)
     strata = None
@@ -100,7 +114,6 @@ def metric_frame(
         metrics = default_metrics(labels)
         decisions = decisions if len(labels) == 2 else draw_decisions(decisions, random_state)
     else:
-        named = metrics if isinstance(metrics, dict) else {"": metrics}
         if n_boot is None and all(map(_takes_weights, named.values())):
             rows, decisions, weights = _split_undecided(rows, decisions, weights)
         decisions = draw_decisions(decisions, random_state).astype(int)
@@ -204,9 +217,13 @@ def _split_undecided(
     return rows[position], decided, shares[position, decision] * scale
 
 
+def _names_positive(metric: Any) -> bool:
+    return isinstance(metric, partial) and "pos_label" in metric.keywords
+
+
 def _with_labels(metric: Callable[..., Any], labels: tuple[Any, ...]) -> Callable[..., Any]:
     """A metric that names its `pos_label` expects the user's own labels, as do many classes."""
-    if len(labels) == 2 and not (isinstance(metric, partial) and "pos_label" in metric.keywords):
+    if len(labels) == 2 and not _names_positive(metric):
         return metric
 
     def relabelled(y_true: Ints, y_pred: Ints, **params: Any) -> Any:

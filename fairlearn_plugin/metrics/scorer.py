@@ -13,6 +13,7 @@ from ..rules.counts import TrueCounts
 from ..rules.criteria import Criterion, read_criterion
 from ..rules.diagnostics import require_every_group
 from ..rules.parity import Parity
+from ..rules.row_order import in_one_row_order
 from ..state import PlainState
 from .decisions import expected_decisions
 
@@ -45,6 +46,7 @@ class FairnessScorer(PlainState):
     constraints: Any
     pos_label: Any = None
 
+    @in_one_row_order
     def __call__(
         self,
         estimator: Any,
@@ -59,11 +61,12 @@ class FairnessScorer(PlainState):
                 "A fairness scorer needs sensitive_features. In cross-validation or grid search, "
                 "call sklearn.set_config(enable_metadata_routing=True) so that they are passed."
             )
+        criterion = read_criterion(self.constraints)
+        one_sided = Parity(criterion.name).needs_positive
         codes, chance, labels = expected_decisions(
-            estimator, X, y, sensitive_features, self.pos_label, many=True
+            estimator, X, y, sensitive_features, self.pos_label, many=True, needs_positive=one_sided
         )
         weights = check_weights(sample_weight, len(chance))
-        criterion = read_criterion(self.constraints)
         rates = measure_rates(
             criterion,
             codes,

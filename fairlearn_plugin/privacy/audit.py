@@ -15,6 +15,7 @@ from ..rules.arrays import Floats, check_length, check_number
 from ..rules.diagnostics import warn
 from ..rules.groups import Groups
 from ..rules.labels import find_positive, label_column, match_labels
+from ..rules.row_order import in_one_row_order
 from ..state import stored
 from .curator import TABLE_SENSITIVITY, Curator, count_variance
 from .declared import SensitiveColumn, compared_groups, size_concerns
@@ -55,6 +56,7 @@ class PrivateAudit:
     privacy: PrivacyRecord
 
 
+@in_one_row_order
 def private_audit(
     y_true: Any,
     y_pred: Any,

@@ -15,6 +15,7 @@ from ..rules.arrays import Bools, Floats, Ints, reciprocal
 from ..rules.bounds import Bound, read_bound
 from ..rules.criteria import Criterion, read_criterion
 from ..rules.diagnostics import warn
+from ..rules.row_order import in_one_row_order
 from .curator import Curator, count_variance
 from .declared import SensitiveColumn, compared_groups, size_concerns
 from .provenance import has_void_promise, saw_groups_without_privacy
@@ -24,6 +25,7 @@ _SIZES_SHARE = 0.15
 _GAP_GRACE = _ACCURACY_GRACE = 0.005
 
 
+@in_one_row_order
 def private_select(
     candidates: Sequence[Any],
     X: Any,

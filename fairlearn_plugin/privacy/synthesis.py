@@ -10,9 +10,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from ..estimators.default_model import numeric_encoder
 from ..estimators.rows import count_rows
-from ..preprocessing import as_categories, as_frame, as_numbers
+from ..features.values import as_categories, as_frame, as_numbers
 from ..rules.arrays import Floats, Ints, check_count
 from ..rules.labels import read_labels
+from ..rules.row_order import in_one_row_order
 from .correction import NoisyCounts
 from .curator import TABLE_SENSITIVITY, Curator, count_variance
 from .declared import SensitiveColumn
@@ -22,6 +23,7 @@ _LABEL_SHARE, _CHOICE_SHARE = 0.05, 0.15
 _PASSES = 3
 
 
+@in_one_row_order
 def synthesize_sensitive_features(
     X: Any,
     y: Any,

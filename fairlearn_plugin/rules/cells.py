@@ -1,7 +1,7 @@
 """Cells: each group within each control stratum."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from ..state import stored
 from .arrays import Ints
 from .groups import MISSING, Groups, encode_groups, read_groups
+from .labels import Labels
 
 MAX_CELLS = 200
 
@@ -21,13 +22,18 @@ By = str | int | tuple[str | int, ...] | None
 class Layout:
     """Cells run stratum by stratum, and group by group within each.
 
-    `labels` names the table's other two axes. Of two, the positive one is the second.
+    `labels` names the table's other two axes. Of two, the positive one is the second. Without
+    `knows_positive` neither is known to be, and their order must not matter.
     """
 
     groups: tuple[Hashable, ...]
     strata: tuple[Hashable, ...] = ()
     names: tuple[Any, ...] = ()
     labels: tuple[Hashable, ...] = (0, 1)
+    knows_positive: bool = True
+
+    def with_labels(self, labels: Labels) -> "Layout":
+        return replace(self, labels=labels.by_code, knows_positive=labels.knows_positive)
 
     @property
     def n_cells(self) -> int:

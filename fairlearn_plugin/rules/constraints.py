@@ -96,6 +96,11 @@ class Constraint(Written, ABC):
         """For the package's own use: `rates_for` two classes that need no names."""
         return self.rates_for((None, None))
 
+    @property
+    def needs_positive(self) -> bool:
+        """For the package's own use: whether it matters which of two labels is the positive one."""
+        return True
+
     def panels(self, context: Context) -> list[Panel]:
         """For the package's own use: each rate and stratum, with the groups that it covers."""
         rates = self.rates_for(context.layout.labels)

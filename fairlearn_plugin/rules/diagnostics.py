@@ -118,10 +118,11 @@ def rule_concerns(rule: Rule, aim: Aim, context: Context) -> Iterator[str]:
             continue
         if check.other_ratio is not None and check.other_ratio < (asked.min_ratio or 0) - 1e-9:
             yield (
-                f"min_ratio={asked.min_ratio:g} is met for the positive label, the greater of the "
-                f"two, but the ratio for the other decision is {check.other_ratio:.2f}. Which "
-                "decision is the benefit? Pass it as pos_label: if the positive label is a harm, "
-                "such as a default, the bound now protects the wrong rate."
+                f"min_ratio={asked.min_ratio:g} is met for the positive label, "
+                f"{rule.labels[1]!r}, but the ratio for the other decision is "
+                f"{check.other_ratio:.2f}. Which decision is the benefit? Pass it as pos_label: if "
+                "the positive label is a harm, such as a default, the bound now protects the wrong "
+                "rate."
             )
 
 
@@ -187,7 +188,8 @@ def _levelling_down(rule: Rule, aim: Aim, context: Context) -> Iterator[str]:
     """The worst-off group is the one that fairness is meant to help."""
     for parity in aim.parities:
         for panel in parity.panels(context):
-            if panel.rate.n_labels > 2 and panel.rate.name == "selection_rate":
+            has_benefit = panel.rate.n_labels == 2 and context.layout.knows_positive
+            if panel.rate.name == "selection_rate" and not has_benefit:
                 continue  # No class is known to be the benefit.
             rate, after = panel.rate, panel.tables(np.array(rule.table))
             old, new = np.nan_to_num(panel.values(np.array(rule.plain_table))), rate.of(after)

@@ -12,10 +12,11 @@ from .counts import EstimatedCounts, TrueCounts
 from .diagnostics import lot_concerns, require_every_group, row_concerns, rule_concerns, warn
 from .groups import MAX_GROUPS
 from .inputs import Reading, names_in_order, read_probabilities, read_scores
-from .labels import find_classes, read_labels
+from .labels import find_classes, no_positive, read_labels
 from .panels import Context
 from .policy import Aim, read_aim
 from .probabilities import Probabilities
+from .row_order import in_one_row_order
 from .rule import Rule
 from .solver import solve
 from .tuning_set import TuningSet
@@ -26,6 +27,7 @@ _ESTIMATES_ALONE = (
 )
 
 
+@in_one_row_order
 def fit_rule(
     scores: Any,
     group_proba: Any,
@@ -78,7 +80,8 @@ def fit_rule(
     sample_weight : array-like of shape (n,), default=None
         A weight for each row. None weights them equally.
     pos_label : label, default=None
-        The positive label. None is the greater of the two.
+        The positive label. It is required unless the two labels are a conventional pair, such as 1
+        and 0 or "yes" and "no".
 
     Returns
     -------
@@ -153,7 +156,9 @@ def _from_true_groups(
     layout, cells = read_cells(
         sensitive_features, control_features, n_rows, keep_partial=aim.splits_columns
     )
-    layout = replace(layout, labels=labels.by_code)
+    layout = layout.with_labels(labels)
+    if not labels.knows_positive:
+        raise no_positive(layout.labels, "the meaning of the scores and of the rule's chances")
     events = aim.on(layout).events
     counts = TrueCounts(cells, layout.n_cells, labels.codes, weights, n_labels)
     outcome, is_probability = read_scores(scores, labels.positive_index, layout.labels)

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
+from fairlearn.reductions import ErrorRate
 
 from ..state import stored
 from .arrays import Floats, as_floats, check_length, check_number
@@ -12,7 +13,7 @@ from .cells import By
 from .constraints import METRICS, Written, check_metric
 from .criteria import Rate
 from .groups import table_names
-from .objectives import LINEAR, Objective, read_objective
+from .objectives import LINEAR, MANY_CLASS_OBJECTIVES, Objective, read_objective
 from .panels import Context, Panel
 from .tuning_set import Candidate
 
@@ -187,6 +188,15 @@ def check_objective(objective: Any) -> None:
         )
     if not is_name and not isinstance(objective, WorstGroup | Profit):
         read_objective(objective)
+
+
+def needs_positive(objective: Any) -> bool:
+    """Whether the objective would change if the other label were the positive one."""
+    if isinstance(objective, WorstGroup):
+        return objective.metric != "accuracy"
+    if isinstance(objective, ErrorRate):
+        return bool(objective.fp_cost != objective.fn_cost)
+    return objective not in (*MANY_CLASS_OBJECTIVES, "matthews_corrcoef")
 
 
 def read_goal(objective: Any, context: Context, stakes: Floats | None = None) -> Goal:

@@ -1,6 +1,7 @@
 """Turn sensitive or control features, in any container, into integer codes."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -10,11 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..text.lookalikes import two_spellings
 from .arrays import Ints, check_length
 
 MAX_GROUPS = 100
 MAX_NUMERIC_VALUES = 30
 MISSING = -1
+_DECLARE = "pass the column as a pandas Categorical"
 
 
 @dataclass(frozen=True)
@@ -149,7 +152,7 @@ def sort_key(label: Any) -> tuple[Any, ...]:
 
 
 def read_groups(values: Any, name: str, n_rows: int, *, least: int = 2) -> Groups:
-    """Code the rows, and refuse too few groups, too many, or a continuous column."""
+    """Code the rows, and refuse too few groups, too many, a continuous column or a misspelling."""
     groups = encode_groups(values, name, n_rows)
     count = len(groups.labels)
     is_numeric = all(isinstance(label, Real) for label in groups.labels[: MAX_GROUPS + 1])
@@ -162,7 +165,28 @@ def read_groups(values: Any, name: str, n_rows: int, *, least: int = 2) -> Group
     if count < least:
         found = f"only one group, {groups.labels[0]!r}" if count else "only missing values"
         raise ValueError(f"{name} has {found}; pass rows from at least {least} groups.")
+    _check_spellings(groups, values, name)
     return groups
+
+
+def _check_spellings(groups: Groups, values: Any, name: str) -> None:
+    """Groups are never merged on a guess, since that would hide a gap between them."""
+    sizes = np.bincount(groups.codes + 1, minlength=len(groups.labels) + 1)[1:].tolist()
+    for at, column_name in enumerate(groups.names):
+        rows: Counter[Any] = Counter()
+        for label, size in zip(groups.labels, sizes, strict=True):
+            rows[label[at] if isinstance(label, tuple) else label] += size
+        column = values.iloc[:, at] if isinstance(values, pd.DataFrame) else values
+        is_declared = isinstance(getattr(column, "dtype", None), pd.CategoricalDtype)
+        texts = {label: size for label, size in rows.items() if isinstance(label, str)}
+        if pair := two_spellings(texts, or_alike=not is_declared):
+            where = name if column_name is None else f"The column {column_name!r} of {name}"
+            both = " and ".join(f"{each!r} in {rows[each]:,}" for each in pair)
+            if_distinct = "rename one" if two_spellings(texts, or_alike=False) else _DECLARE
+            raise ValueError(
+                f"{where} seems to spell one group in two ways: {both} of its rows. Give each "
+                f"group one spelling or, if they do differ, {if_distinct}."
+            )
 
 
 def label_text(label: Hashable) -> str:

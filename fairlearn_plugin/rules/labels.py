@@ -7,9 +7,15 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
+from ..text.answers import conventional_pair
+from ..text.lookalikes import two_spellings
+from ..text.spelling import ALWAYS_MISSING, label_key
 from .arrays import Bools, check_length
 
 MAX_CLASSES = 50
+# Beside two classes, a value with fewer rows than this may be a slip, if theirs are this many times
+# as many. A mark for "unknown" may be one up to this share of the rows.
+_FEW_ROWS, _UNKNOWN_SHARE = 10, 0.02
 
 
 @dataclass(frozen=True)
@@ -17,12 +23,14 @@ class Labels:
     """The user's labels, their sorted classes, and each row's code.
 
     Of two classes the code is whether the row has the positive one. Of more, it is its place.
+    Without `knows_positive`, nothing named the positive label, and the greater one stands in.
     """
 
     values: np.ndarray
     classes: np.ndarray
     positive_index: int
     codes: np.ndarray
+    knows_positive: bool = True
 
     @property
     def positive(self) -> Bools:
@@ -77,9 +85,29 @@ def find_classes(values: np.ndarray, name: str = "y", *, many: bool = False) -> 
     return classes
 
 
-def find_positive(classes: np.ndarray, pos_label: Any) -> int:
-    if pos_label is None:
+def find_positive(classes: np.ndarray, pos_label: Any, subject: str = "the result") -> int:
+    """The positive label's place. `subject` is what depends on it."""
+    index = known_positive(classes, pos_label)
+    if index is None:
+        raise no_positive(classes.tolist(), subject)
+    return index
+
+
+def no_positive(labels: Any, subject: str, remedy: str = "Name it with") -> ValueError:
+    first, second = labels
+    return ValueError(
+        f"Nothing says whether {first!r} or {second!r} is the positive label, and {subject} "
+        f"depends on that. {remedy} pos_label."
+    )
+
+
+def known_positive(classes: np.ndarray, pos_label: Any) -> int | None:
+    """The place of `pos_label`, or else of the label that custom makes positive, if any does."""
+    if pos_label is None and len(classes) > 2:
         return 1
+    if pos_label is None:
+        pair = conventional_pair(classes.tolist())
+        return pair and classes.tolist().index(pair[0])
     if len(classes) > 2:
         raise ValueError(
             f"pos_label has no meaning for {len(classes)} classes; drop it, and name a class with "
@@ -100,8 +128,35 @@ def read_labels(y: Any, n_rows: int, pos_label: Any = None, *, many: bool = Fals
         raise ValueError(
             f"y has only one class, {classes.tolist()[0]!r}; pass rows of both classes."
         )
-    index = find_positive(classes, pos_label)
-    return Labels(values, classes, index, _codes(values, classes, index))
+    if len(classes) > 2:
+        _refuse_strays(pd.Series(values).value_counts().to_dict())
+    known = known_positive(classes, pos_label)
+    index = 1 if known is None else known
+    return Labels(values, classes, index, _codes(values, classes, index), known is not None)
+
+
+def _refuse_strays(rows: dict[Any, int]) -> None:
+    """`rows` counts each of three or more labels, the commonest first."""
+    if pair := two_spellings(rows):
+        raise ValueError(
+            f"y has the labels {pair[0]!r} and {pair[1]!r}, which look like one class; give each "
+            "class one spelling."
+        )
+    (_, second, *others), total = rows, sum(rows.values())
+    for label in rows:
+        is_mark = label_key(str(label)) == "-1" and others == [label]
+        if label_key(str(label)) in ALWAYS_MISSING or (
+            is_mark and rows[label] < _UNKNOWN_SHARE * total
+        ):
+            raise ValueError(
+                f"y has the label {label!r} in {rows[label]:,} rows, which looks like a mark for "
+                "an unknown outcome; drop those rows, or rename it if it is a class."
+            )
+    if rows[others[0]] < min(_FEW_ROWS, rows[second] / _FEW_ROWS):
+        raise ValueError(
+            f"y has two classes and also {others[:5]}, with too few rows to be told from typing "
+            f"errors; correct or drop those rows. A third class needs {_FEW_ROWS} rows."
+        )
 
 
 def match_labels(y: Any, classes: np.ndarray, positive_index: int, name: str = "y") -> np.ndarray:

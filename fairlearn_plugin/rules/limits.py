@@ -53,6 +53,10 @@ class _Range(Constraint):
             )
         return tuple(Rate(self.metric, at, len(labels)) for at in range(len(labels)))
 
+    @property
+    def needs_positive(self) -> bool:
+        return self.label is None and self.metric != "accuracy"
+
     @abstractmethod
     def _ends(self, panel: Panel, context: Context) -> tuple[Floats, Floats]:
         """The lowest and highest rate allowed to each group, which may be infinite."""

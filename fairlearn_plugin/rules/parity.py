@@ -12,7 +12,15 @@ from .arrays import Floats, check_number
 from .bounds import Bound, largest_gap, read_bound, smallest_ratio
 from .cells import By
 from .constraints import Constraint, Reach, at_most, rounded_up, someone_selected
-from .criteria import PARITIES, Rate, read_criterion
+from .criteria import (
+    ERROR,
+    FALSE_POSITIVE,
+    PARITIES,
+    SELECTION,
+    TRUE_POSITIVE,
+    Rate,
+    read_criterion,
+)
 from .panels import Context, Panel
 from .system import GroupRate, Inequality, Level
 
@@ -84,6 +92,12 @@ class Parity(Constraint):
 
     def rates_for(self, labels: Sequence[Any]) -> tuple[Rate, ...]:
         return PARITIES[self.criterion].rates_for(len(labels))
+
+    @property
+    def needs_positive(self) -> bool:
+        is_gap = self.bound is None or self.bound.ratio == 1
+        with_the_same_gap = ((SELECTION,), (TRUE_POSITIVE, FALSE_POSITIVE)) if is_gap else ()
+        return self.rates not in ((ERROR,), *with_the_same_gap)
 
     def panels(self, context: Context) -> list[Panel]:
         return [panel for panel in super().panels(context) if len(panel.groups) > 1]

@@ -1,5 +1,6 @@
 """What a rule is asked to do: its constraints, its objective, and whether it may draw lots."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -11,7 +12,8 @@ from .bounds import Bound, read_bound
 from .cells import Layout
 from .constraints import Constraint
 from .criteria import PARITIES, Rate, read_criterion
-from .goals import Profit, WorstGroup, check_objective
+from .goals import Profit, WorstGroup, check_objective, needs_positive
+from .labels import no_positive
 from .limits import GroupLimit, Limit
 from .objectives import MANY_CLASS_OBJECTIVES
 from .panels import Context
@@ -103,6 +105,8 @@ class Aim:
         for each in self.constraints:
             each.rates_for(layout.labels)
         if n_labels == 2:
+            if not layout.knows_positive and (subject := next(self._one_sided_parts(), None)):
+                raise no_positive(layout.labels, subject)
             return aim
         is_covered = self.objective in MANY_CLASS_OBJECTIVES
         refused = [
@@ -132,6 +136,13 @@ class Aim:
                 "classes or groups. equalized_odds has a rate for each pair of classes."
             )
         return aim
+
+    def _one_sided_parts(self) -> Iterator[str]:
+        """Those that would ask for another rule if the other label were the positive one."""
+        yield from ["trade_off"] if self.trade_off else []
+        yield from (repr(each) for each in self.constraints if each.needs_positive)
+        if needs_positive(self.objective):
+            yield f"objective={self.objective!r}"
 
     def check_columns(self, X: Any, layout: Layout, n_rows: int) -> None:
         """Refuse a column that is named and not there, before any model is fitted."""

@@ -22,6 +22,7 @@ from .limits import Limit
 from .notebook import notebook_html
 from .parity import MomentParity, Parity
 from .probabilities import Event, Probabilities, chances, linear_score, snap_ties
+from .row_order import in_one_row_order
 from .storage import check_version, damaged, read_document, write_document
 from .wording import (
     checks_table,
@@ -258,6 +259,7 @@ class Rule:
             np.array(self.tuning_rates, dtype=float).reshape(-1, len(index)).T, index, names
         )
 
+    @in_one_row_order
     def decision_probability(
         self, scores: Any, group_proba: Any, *, gain: Any = None, loss: Any = None
     ) -> Floats:
@@ -281,6 +283,7 @@ class Rule:
         """
         return self.chance(self._read(scores, group_proba, gain, loss))
 
+    @in_one_row_order
     def decision_function(
         self, scores: Any, group_proba: Any, *, gain: Any = None, loss: Any = None
     ) -> Floats:

@@ -12,6 +12,7 @@ from ..metrics.decisions import final_model
 from ..plotting import new_axes, plain_text
 from ..rules.arrays import Floats
 from ..rules.probabilities import conditions_of, events_of
+from ..rules.row_order import in_one_row_order
 from ..rules.rule import Rule
 from ..state import PlainState
 from .bayes import BayesRule
@@ -136,6 +137,7 @@ class ProbabilityPlaneDisplay(PlainState):
         return display.plot(ax)
 
     @classmethod
+    @in_one_row_order
     def from_estimator(
         cls,
         classifier: Any,

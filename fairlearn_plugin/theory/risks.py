@@ -10,6 +10,7 @@ from ..rules.arrays import Bools, Floats, check_length, check_number, check_prob
 from ..rules.criteria import SELECTION, TRUE_POSITIVE, Criterion, read_criterion
 from ..rules.groups import MISSING, read_groups
 from ..rules.labels import find_positive, label_column, match_labels
+from ..rules.row_order import in_one_row_order
 from ..state import PlainState
 
 
@@ -76,6 +77,7 @@ def check_costs(cost: Any, group_cost: Any, trade_off: Any) -> tuple[float, floa
     )
 
 
+@in_one_row_order
 def cost_sensitive_risk(y_true: Any, y_pred: Any, *, cost: float, pos_label: Any = None) -> float:
     """Give the mean cost of the mistakes, when the two kinds cost different amounts.
 
@@ -109,6 +111,7 @@ def cost_sensitive_risk(y_true: Any, y_pred: Any, *, cost: float, pos_label: Any
     return _weigh_errors(_count(positive, None, 2), _count(positive, chance, 2), cost)
 
 
+@in_one_row_order
 def fairness_aware_risk(
     y_true: Any,
     y_pred: Any,

@@ -76,7 +76,7 @@ def test_missing_groups(data, missing, container, aware):
     [
         (["no", "yes"], None),
         ([-1, 1], None),
-        ([0, 2], None),
+        ([0, 2], 2),
         ([False, True], None),
         (["risk", "ok"], "ok"),
     ],
@@ -146,7 +146,7 @@ def test_small_group(data, size, uncertainty, aware):
         sparse.csr_array,
         np.ndarray.tolist,
         pl.DataFrame,
-        lambda X: pd.DataFrame(X, index=np.random.default_rng(0).permutation(len(X))),
+        lambda X: pd.DataFrame(X, index=np.random.default_rng(0).permutation(len(X)) + 7),
     ],
 )
 def test_containers_align_by_position(data, convert, estimator):

@@ -16,6 +16,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from fairlearn_plugin import FairnessWarning, PlugInClassifier
+from fairlearn_plugin.preprocessing import accept_shift
 from tests import oracles
 from tests.samples import people, raw_frame
 
@@ -110,7 +111,8 @@ def test_default_model_takes_a_raw_frame(n_rows):
     model = PlugInClassifier().fit(X, y, sensitive_features=groups)
     assert model.tol_ == 0.01 and list(model.feature_names_in_) == list(X)
     X, y, _ = raw_frame(seed=1)
-    assert model.score(X.assign(job="never seen"), y) > 0.72
+    with accept_shift():
+        assert model.score(X.assign(job="never seen"), y) > 0.72
 
 
 def test_min_ratio(data):

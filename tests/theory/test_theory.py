@@ -76,7 +76,9 @@ def test_risks_match_hand_values():
     assert opportunity == pytest.approx(0.2 - 2 * (0.4 / 2 + 0.6 / 2))
 
 
-@pytest.mark.parametrize("labels", [("no", "yes"), (-1, 1), (False, True), (1.0, 2.0)])
+@pytest.mark.parametrize(
+    "labels", [("no", "yes"), (-1, 1), (False, True), (0.0, 1.0), ("nein", "ja")]
+)
 def test_risk_takes_any_labels(labels):
     y, decided = np.array(labels)[[0, 0, 1, 1]], np.array(labels)[[1, 0, 1, 1]]
     assert cost_sensitive_risk(y, decided, cost=0.2) == pytest.approx(0.05)

@@ -12,7 +12,7 @@ from ...estimators.rows import Inputs, count_rows
 from ...estimators.solving import Solution
 from ...estimators.uncertainty import gap_words
 from ...rules.groups import plain_label, sort_key, split_columns
-from ...rules.labels import find_positive
+from ...rules.labels import known_positive
 from ..declared import SensitiveColumn, compared_groups, sorted_groups
 from ..plug_in import BasePrivatePlugIn
 from .curator import RowCurator
@@ -235,6 +235,8 @@ def _inputs(
     labels = np.array(classes, dtype=None if type(classes[0]) is type(classes[1]) else object)
     is_named = domain.names is not None and all(isinstance(name, str) for name in domain.names)
     names = np.array(domain.names, dtype=object) if is_named else None
-    positive = find_positive(labels, pos_label)
-    layout = replace(column.layout, labels=classes if positive else classes[::-1])
+    known = known_positive(labels, pos_label)
+    positive = 1 if known is None else known
+    by_code = classes if positive else classes[::-1]
+    layout = replace(column.layout, labels=by_code, knows_positive=known is not None)
     return Inputs(layout, labels, positive, len(domain.columns), names, column.n_rows)

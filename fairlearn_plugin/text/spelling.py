@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from .messages import printable
+from .showing import printable
 
 # Nobody names a category like this.
 ALWAYS_MISSING = frozenset({

@@ -4,8 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from itertools import permutations
+from typing import Any
 
-from .spelling import MISSING_AMONG_NUMBERS
+from .spelling import MISSING_AMONG_NUMBERS, label_key
 
 _SYNONYMS = [
     {"male", "males", "man", "men"},
@@ -20,6 +21,17 @@ _ROWS_FOR_EACH_SLIP = 20
 _SHORTEST_MISTYPED = 4
 
 Pair = tuple[str, str]
+
+
+def two_spellings(counts: Mapping[Any, int], *, or_alike: bool = True) -> tuple[Any, Any] | None:
+    """Two labels that read the same, or are likely duplicates, given each label's rows."""
+    by_key: dict[str, Any] = {}
+    for label in counts:
+        if by_key.setdefault(label_key(str(label)), label) is not label:
+            return by_key[label_key(str(label))], label
+    words = {key: counts[label] for key, label in by_key.items() if isinstance(label, str)}
+    pairs = likely_duplicates(words) if or_alike else []
+    return (by_key[pairs[0][0]], by_key[pairs[0][1]]) if pairs else None
 
 
 def likely_duplicates(counts: Mapping[str, int]) -> list[Pair]:

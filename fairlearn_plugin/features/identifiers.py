@@ -1,15 +1,16 @@
 """Tell columns that name rows from columns that describe them."""
 
 import re
-from collections.abc import Collection
 
-from .spelling import fold
+import numpy as np
 
-MAX_CATEGORIES = 1_000
+from ..rules.arrays import Floats
+from ..text.spelling import fold
+from .categories import MAX_CATEGORIES
 
 _FEW_CATEGORIES = 30
-# Fewer consecutive integers than this may be ages or years.
-_LONG_RUN = 200
+# A shorter run of whole numbers may be ages or years. Dropped rows leave gaps in a run.
+_LONG_RUN, _MEAN_STEP = 200, 4
 # "Paid" and "lipid" end in "id" too, so a joined "id" needs a known noun or camel case.
 _ID_NAME = re.compile(
     r"(?:^|[\W_])(?:id|uid|uuid|guid|identifier|ssn)(?:$|[\W_])"
@@ -20,18 +21,14 @@ _ID_NAME = re.compile(
 _CAMEL_CASE_ID = re.compile(r"[a-z]I[Dd]$")
 
 
-def why_numbers_identify(
-    name: str, values: Collection[float], filled: int, rows_in_file: int
-) -> str | None:
-    """The reason to drop a numeric column with these distinct `values` in `filled` cells."""
-    if len(values) < 3 or not all(value.is_integer() for value in values):
+def why_numbers_identify(name: str, values: Floats, shortest_run: int = _LONG_RUN) -> str | None:
+    """The reason to leave out a numeric column, given its filled cells in the order of the rows."""
+    if len(values) < 3 or (values % 1).any():
         return None
-    if _is_id_name(name) and _are_mostly_distinct(len(values), filled):
+    if _is_id_name(name) and _are_mostly_distinct(len(np.unique(values)), len(values)):
         return "its name and its distinct whole numbers make it an identifier"
-    low, high = min(values), max(values)
-    # Rows dropped for a missing target leave gaps, hence the comparison with the whole file.
-    is_run = len(values) == filled > rows_in_file / 2 and high - low < rows_in_file
-    if is_run and ((low >= 0 and high <= rows_in_file) or filled >= _LONG_RUN):
+    steps = np.diff(values) * np.sign(values[-1] - values[0])
+    if len(values) >= shortest_run and steps.min() > 0 and steps.mean() <= _MEAN_STEP:
         return "it numbers the rows, like an identifier"
     return None
 

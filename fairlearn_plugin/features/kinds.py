@@ -1,0 +1,58 @@
+"""Whether a column of a table in Python holds numbers, dates, categories or free text."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from ..rules.arrays import Floats
+from .categories import count_texts, shared_values
+from .values import as_categories, as_numbers, holds_times, read_texts
+
+# Text serves as categories if those that many rows share cover this much of the column.
+_COVERED = 0.8
+# A name, even with a title, has fewer words than this.
+_WORDS_IN_FREE_TEXT = 4
+
+
+def read_measurements(column: pd.Series) -> tuple[Floats | None, bool]:
+    """The column's numbers, or None if it holds categories, and whether they are dates.
+
+    Numerals that are all text may be codes, so they stay categories if those serve. One mark such
+    as "?" makes pandas read a whole column of numbers as text, so then they are numbers.
+    """
+    numbers = as_numbers(column)
+    if numbers is not None or isinstance(column.dtype, pd.CategoricalDtype):
+        return numbers, holds_times(column)
+    codes, texts = as_categories(column)
+    rows = count_texts(codes, texts)
+    for as_dates in (False, True):
+        values, strays = read_texts(texts, as_dates)
+        n_read = np.count_nonzero(~np.isnan(values[codes]))
+        if not strays and n_read:
+            has_marks = n_read + rows[""] < len(column)
+            is_text = pd.api.types.infer_dtype(column) == "string"
+            if as_dates or has_marks or not is_text or not _serves(rows):
+                return values[codes], as_dates
+        elif 2 * n_read > len(column) and not _serves(rows):
+            raise ValueError(
+                f"Column {column.name!r} of X holds {'dates' if as_dates else 'numbers'}, but also "
+                f"text such as {strays[0]!r}; correct or empty those cells, or drop the column."
+            )
+    return None, False
+
+
+def _serves(rows: Mapping[str, int]) -> bool:
+    filled = sum(rows.values()) - rows[""]
+    return sum(rows[text] for text in shared_values(rows) if text) >= _COVERED * filled
+
+
+def refuse_free_text(table: pd.DataFrame) -> None:
+    for name, column in table.select_dtypes(exclude=["number", "bool"]).items():
+        rows = count_texts(*as_categories(column))
+        words = [len(text.split()) for text in rows if text]
+        if words and np.median(words) >= _WORDS_IN_FREE_TEXT and not _serves(rows):
+            raise ValueError(
+                f"Column {name!r} of X is free text, which the default model cannot read in a "
+                "table; drop it, or pass a Pipeline that gives it to a TfidfVectorizer."
+            )

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from typing import Any
 
 from ..evaluation.auditing import Audit, audit
 from ..evaluation.outcomes import needs_outcomes, require_even_outcomes
@@ -11,11 +12,44 @@ from ..io.output import write_csv
 from ..io.policy_file import Policy
 from ..rules.limits import NoHarm
 from ..rules.parity import Parity
+from .flags import (
+    add_bound,
+    add_command,
+    add_constraint,
+    add_file,
+    add_format,
+    add_groups,
+    add_report,
+)
 from .options import check_bound, policy_option, source_name, table_file
 from .paths import check_report
 from .printing import closed_pipe_ignored, tell, utf8_output
 
 STATUSES = {"within": 0, "outside": 3, "undecided": 4}
+
+
+def add_audit(choices: Any) -> None:
+    purpose = "check decisions against a bound (status 0: within, 3: outside, 4: undecided)"
+    example = "hires.csv --decision outcome --positive hired --sensitive sex"
+    parser = add_command(choices, "audit", audit_file, purpose, example)
+    add = parser.add_argument
+    add_file(parser, has_numbers=False)
+    add("--decision", metavar="COL", required=True, help="the column with the decisions")
+    add_groups(parser, "the group column")
+    add("--target", metavar="COL", help="the true outcomes, which demographic parity does not need")
+    add(
+        "--positive",
+        metavar="VALUE",
+        action="append",
+        default=[],
+        help="the decision that is the benefit, unless it is 1, yes or the like; repeat it for a "
+        "target with other labels",
+    )
+    add_constraint(parser, default=None)
+    add_bound(parser, None, "largest gap between groups (default: --min-ratio 0.8)")
+    add("--policy", metavar="FILE", help="several bounds, in the TOML file that fit takes")
+    add_format(parser)
+    add_report(parser)
 
 
 def audit_file(arguments: argparse.Namespace) -> int:

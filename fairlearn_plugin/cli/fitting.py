@@ -21,6 +21,15 @@ from ..io.policy_file import Policy
 from ..io.schema import Schema
 from ..rules.arrays import check_count, check_number
 from ..rules.goals import check_objective
+from .flags import (
+    add_bound,
+    add_command,
+    add_constraint,
+    add_model,
+    add_report,
+    add_training,
+    python_name,
+)
 from .options import (
     DEFAULT_TOL,
     MODELS,
@@ -35,6 +44,36 @@ from .printing import tell
 from .remedies import error_with_flags, with_flags
 
 _HELD_OUT_SHARE = 0.3
+
+
+def add_fit(choices: Any) -> None:
+    example = "loans.csv --target repaid --sensitive sex --out model.skops --report card.html"
+    parser = add_command(choices, "fit", fit, "fit a fair model to a file, and save it", example)
+    add = parser.add_argument
+    add_training(parser)
+    add("--out", metavar="MODEL", required=True, help="the model file to write")
+    add_constraint(parser, default=None)
+    add_bound(parser, None, f"largest gap between groups ({DEFAULT_TOL})")
+    add(
+        "--objective",
+        metavar="NAME",
+        type=python_name,
+        help="as f1_score (default: accuracy_score)",
+    )
+    add("--policy", metavar="FILE", help="several constraints, in TOML; see docs/deploying.md")
+    add("--aware", action="store_true", help="use each person's group when deciding")
+    add("--no-lots", action="store_true", help="decide nobody by lot, even at some cost")
+    add("--epsilon", metavar="X", type=float, help="keep the sensitive column private, at this ε")
+    add(
+        "--group",
+        metavar="VALUE",
+        nargs="+",
+        action="extend",
+        help="with --epsilon, every possible group: '' for an empty cell, and 'female,white' for "
+        "two --sensitive columns",
+    )
+    add_model(parser)
+    add_report(parser, "a model card")
 
 
 def fit(arguments: argparse.Namespace) -> None:

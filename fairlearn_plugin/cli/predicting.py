@@ -16,11 +16,35 @@ from ..io.schema import schema_of
 from ..io.source import STANDARD_INPUT
 from ..rules.arrays import check_count
 from ..text.spelling import fold
+from .flags import (
+    add_command,
+    add_file,
+)
 from .options import table_file
 from .paths import check_output
 from .printing import tell, utf8_output
 
 _DECISION = "decision"
+
+
+def add_predict(choices: Any) -> None:
+    example = "model.skops applicants.csv --key id --explain --out decisions.csv"
+    parser = add_command(choices, "predict", predict, "decide each row of a file", example)
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a file that fit wrote")
+    add_file(parser)
+    add("--key", metavar="COL", help="identifies each person, who then always gets one answer")
+    add(
+        "--keep",
+        metavar="COL",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="copy these columns into the output, such as the group for an audit",
+    )
+    add("--top", metavar="K", type=int, help="give the positive decision to exactly K rows")
+    add("--explain", action="store_true", help="add each row's risk, adjustment, cutoff and chance")
+    add("--out", metavar="FILE", help="a .csv or .parquet file, in place of standard output")
 
 
 def predict(arguments: argparse.Namespace) -> None:

@@ -1,17 +1,21 @@
 """A replacement for `fairlearn.postprocessing.ThresholdOptimizer`."""
 
+from dataclasses import replace
 from itertools import cycle
 from typing import Any, ClassVar
 
 from fairlearn import postprocessing
+from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from .estimators.classifier import PlugInClassifier
 from .estimators.counterparts import NamesCounterparts
+from .estimators.group_thresholds import interpolation_dict
 from .estimators.plug_in import BasePlugIn
-from .estimators.settings import Settings, read_settings
+from .estimators.settings import Settings, read_flag, read_settings
 from .plotting import new_axes, plain_text
 from .rules.arrays import Floats
+from .rules.calibration import Calibration
 from .rules.groups import label_text
 from .rules.rule import Rule
 
@@ -35,7 +39,8 @@ class PlugInOptimizer(NamesCounterparts, PlugInClassifier):
     grid_size : int, default=1000
         Accepted, and has no effect.
     flip : bool, default=False
-        Accepted, and has no effect.
+        Whether an aware rule may select a group's lower scores, where they do better on the tuning
+        rows. Otherwise a higher score never lowers a person's chance.
     prefit : bool, default=False
         Whether `estimator` is already fitted, on other rows.
     predict_method : {"auto", "predict_proba", "decision_function", "predict"}, default="auto"
@@ -61,11 +66,13 @@ class PlugInOptimizer(NamesCounterparts, PlugInClassifier):
         The rate that is equalised, or the false positive rate for equalized odds.
     y_metric_ : str
         The objective, or the true positive rate for equalized odds.
+    interpolated_thresholder_ : Bunch
+        An aware rule as thresholds on the model's own scores, in its `interpolation_dict`.
 
     Notes
     -----
-    It also has the attributes of `PlugInClassifier`. Use `rule_` in place of fairlearn's
-    `interpolated_thresholder_`.
+    It also has the attributes of `PlugInClassifier`. As in fairlearn, the `sample_weight` of `fit`
+    goes to `estimator` alone, and counts in no rate.
 
     Examples
     --------
@@ -75,8 +82,6 @@ class PlugInOptimizer(NamesCounterparts, PlugInClassifier):
     """
 
     _counterparts: ClassVar = {
-        "interpolated_thresholder_": "Its counterpart is rule_, which summary() describes. To "
-        "decide, call this object's own predict or predict_proba.",
         # fairlearn's plot reads this while it words its refusal of any other class.
         "__name__": "To plot it, import plot_threshold_optimizer from "
         "fairlearn_plugin.postprocessing.",
@@ -127,8 +132,35 @@ class PlugInOptimizer(NamesCounterparts, PlugInClassifier):
         check_is_fitted(self)
         return _axis_names(self.rule_)[1]
 
+    @property
+    def interpolated_thresholder_(self) -> Bunch:
+        """An aware rule as thresholds on the model's own scores, in its `interpolation_dict`."""
+        check_is_fitted(self)
+        rule, calibration = self.rule_, self._scorer.calibration
+        is_by_score = rule.events and not rule.strata and self._scorer.profit is None
+        if not (self.aware_ and is_by_score and isinstance(calibration, Calibration)):
+            raise AttributeError(
+                "PlugInOptimizer has no interpolated_thresholder_ unless its rule is aware, of two "
+                "classes, and reads nothing but the score and the group. See rule_ and summary()."
+            )
+        return Bunch(
+            interpolation_dict=interpolation_dict(rule, calibration),
+            estimator=self.estimator_,
+            estimator_=self.estimator_,
+            prefit=True,
+            predict_method=self.predict_method,
+            predict=self.predict,
+            _pmf_predict=self._pmf_predict,
+        )
+
     def read_settings(self) -> Settings:
-        return read_settings(self, default_tol=0.0)
+        settings = read_settings(self, default_tol=0.0)
+        return replace(
+            settings,
+            flip=read_flag(self.flip, "flip") if settings.aware else None,
+            weighs_model_only=True,
+            takes_stored_scores=settings.aware,
+        )
 
     def _pmf_predict(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         return self.predict_proba(X, sensitive_features=sensitive_features)

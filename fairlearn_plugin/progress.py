@@ -3,8 +3,10 @@
 import sys
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Sized
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from typing import Any, TypeVar
+
+from sklearn.utils.parallel import Parallel
 
 with warnings.catch_warnings():
     # In a notebook without widgets tqdm warns on import, though its text bar does as well.
@@ -26,6 +28,15 @@ def tracked(
     # With disable=None, tqdm turns itself off unless someone can watch it.
     bar = tqdm(items, title, total, disable=None)
     return _logged(items, title, total) if bar.disable else bar
+
+
+def run_jobs(jobs: Sequence[Any], n_jobs: int | None, title: str, verbose: bool) -> list[Any]:
+    """The results of scikit-learn's `delayed` jobs, under any of joblib's backends."""
+    try:
+        parallel = Parallel(n_jobs=n_jobs, return_as="generator")
+    except ValueError:  # The backend "multiprocessing" gives all its results at once.
+        parallel = Parallel(n_jobs=n_jobs)
+    return list(tracked(parallel(jobs), title, len(jobs), verbose))
 
 
 def _logged(items: Iterable[Item], title: str, total: int) -> Iterator[Item]:

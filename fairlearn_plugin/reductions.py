@@ -1,11 +1,12 @@
 """A replacement for `fairlearn.reductions.ExponentiatedGradient`."""
 
 from dataclasses import replace
+from functools import wraps
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from fairlearn.reductions import ErrorRate
+from fairlearn.reductions import ErrorRate, Moment
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, get_tags
@@ -19,16 +20,13 @@ from .estimators.settings import Settings
 from .exceptions import FairnessWarning, warn_user
 from .legacy.version_1 import upgrade_predictor
 from .rules.arrays import Floats
+from .rules.labels import match_labels
 from .rules.row_order import in_one_row_order
 from .rules.rule import Rule
 from .state import PlainState
 
 __all__ = ["PlugInReduction", "Predictor"]
 
-_NO_ITERATIONS = (
-    "The solver has no such iterations: best_gap_ says how near the optimum it ended, and "
-    "n_oracle_calls_ how many models were fitted."
-)
 _MULTIPLIERS = "Each of rule_.thresholds holds its own multipliers, and rule_.rates the rates."
 _SHARED_MODEL = (
     "It is a threshold on shared models; the outcome model is the reduction's estimator_."
@@ -207,7 +205,8 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
     max_iter : int, default=50
         Accepted, and has no effect.
     nu : float, default=None
-        Accepted, and has no effect.
+        Has no effect. After a fit, None reads as fairlearn's choice: half a standard error of the
+        unconstrained rule's error.
     eta0 : float, default=2.0
         Accepted, and has no effect.
     run_linprog_step : bool, default=True
@@ -235,6 +234,10 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
         The solver's duality gap, which is not the gap between groups.
     n_oracle_calls_ : int
         The number of models that were fitted.
+    best_iter_, last_iter_, n_oracle_calls_dummy_returned_ : int
+        0, since the models are fitted in one round, on the labels as they are.
+    constraints_ : Moment
+        A copy of `constraints`, loaded with the rows of the fit. A saved model has none.
 
     Notes
     -----
@@ -249,13 +252,9 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
     False
     """
 
+    _way_to_aware: ClassVar = "use PlugInOptimizer, which is told each group"
     _counterparts: ClassVar = {
-        **dict.fromkeys(["best_iter_", "last_iter_"], _NO_ITERATIONS),
         **dict.fromkeys(["lambda_vecs_", "lambda_vecs_EG_", "lambda_vecs_LP_"], _MULTIPLIERS),
-        "constraints_": "Your Moment stays unloaded in constraints; rule_.rates has the rates, "
-        "and rule_.gap_to_overall their largest distance from the overall rate.",
-        "n_oracle_calls_dummy_returned_": "No model is fitted on relabelled rows; "
-        "n_oracle_calls_ counts the fits.",
         "oracle_execution_times_": "The fits are not timed; n_oracle_calls_ counts them.",
     }
 
@@ -296,6 +295,60 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
         is_usual = self.sample_weight_name == "sample_weight" and not hides_keywords(self.estimator)
         name = None if is_usual else self.sample_weight_name
         return replace(super().read_settings(), weight_name=name)
+
+    @wraps(PlugInClassifier.fit)
+    def fit(self, X: Any, y: Any, **arguments: Any) -> Self:
+        super().fit(X, y, **arguments)
+        columns = {name: arguments.get(name) for name in ("sensitive_features", "control_features")}
+        self._rows = X, y, columns
+        return self
+
+    def _forget_fit(self) -> None:
+        super()._forget_fit()
+        self.__dict__.pop("_rows", None)
+
+    def _stored(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_rows"}
+
+    @property
+    def constraints_(self) -> Any:
+        """A copy of the Moment, loaded with the rows of the fit, which a saved model lacks."""
+        check_is_fitted(self)
+        if not (isinstance(self.constraints, Moment) and "_rows" in vars(self)):
+            raise AttributeError(
+                "PlugInReduction has no constraints_ unless it was given a Moment and still has "
+                "the rows of its fit, which are never saved. rule_.rates has the rates."
+            )
+        X, y, columns = self._rows
+        moment = self.rule_.constraints[0].as_written()  # type: ignore[attr-defined]
+        moment.load_data(X, match_labels(y, self.classes_, self._positive_index) * 1, **columns)
+        return moment
+
+    @property
+    def last_iter_(self) -> int:
+        """0, since the models are fitted in one round, on the labels as they are."""
+        check_is_fitted(self)
+        return 0
+
+    best_iter_ = n_oracle_calls_dummy_returned_ = last_iter_
+
+    @property
+    def nu(self) -> float | None:
+        """What was passed. After a fit, None reads as half a standard error of the plain error."""
+        given: float | None = vars(self).get("nu")
+        table = np.array(self.rule_.plain_table if self.__sklearn_is_fitted__() else ())
+        if given is not None or not table.size:
+            return given
+        accuracy = table.sum(axis=0).trace() / table.sum()
+        return float(np.sqrt(accuracy * (1 - accuracy) / table.sum()) / 2)
+
+    @nu.setter
+    def nu(self, value: float | None) -> None:
+        self.__dict__["nu"] = value
+
+    @wraps(PlugInClassifier.get_params)
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {**super().get_params(deep), "nu": vars(self).get("nu")}
 
     @property
     def predictors_(self) -> pd.Series:

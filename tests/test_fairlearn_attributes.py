@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from fairlearn import postprocessing, reductions
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
@@ -33,16 +33,36 @@ def reduction(cls=PlugInReduction, **options):
 
 
 @pytest.mark.parametrize(
-    ("fit", "theirs"),
-    [(optimizer, postprocessing.ThresholdOptimizer), (reduction, reductions.ExponentiatedGradient)],
+    ("fit", "theirs", "not_offered"),
+    [
+        (optimizer, postprocessing.ThresholdOptimizer, 0),
+        (reduction, reductions.ExponentiatedGradient, 4),
+    ],
 )
-def test_every_public_name_exists_or_names_its_counterpart(fit, theirs):
+def test_every_public_name_exists_or_names_its_counterpart(fit, theirs, not_offered):
     ours = fit()
     missing = [name for name in dir(fit(theirs)) if name[0] != "_" and not hasattr(ours, name)]
-    assert missing
+    assert len(missing) == not_offered
     for name in missing:
         with pytest.raises(AttributeError, match=rf"has no {name}\. .*(rule_|n_oracle_calls_)"):
             getattr(ours, name)
+
+
+def test_the_loaded_moment_is_fairlearns_and_is_never_saved():
+    ours, theirs = reduction(), reduction(reductions.ExponentiatedGradient)
+    found, expected = (each.constraints_.gamma(lambda X: X[:, 1] > 0) for each in (ours, theirs))
+    assert found.equals(expected) and not ours.constraints.data_loaded
+    saved = pickle.dumps(ours)
+    assert X[7].tobytes() not in saved
+    with pytest.raises(AttributeError, match="never saved"):
+        _ = pickle.loads(saved).constraints_
+
+
+def test_nu_reads_as_fairlearns_and_stays_a_parameter():
+    ours = reduction()
+    assert ours.nu == pytest.approx(reduction(reductions.ExponentiatedGradient).nu, rel=0.05)
+    assert clone(ours).nu is ours.get_params()["nu"] is None and reduction(nu=0.1).nu == 0.1
+    assert ours.best_iter_ <= ours.last_iter_ < ours.max_iter
 
 
 @pytest.mark.parametrize("name", ["best_gap_", "n_oracle_calls_", "predictors_", "weights_"])

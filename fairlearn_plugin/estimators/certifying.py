@@ -19,6 +19,7 @@ from ..rules.certification import (
 )
 from ..rules.constraints import Constraint
 from ..rules.counts import Counts, TrueCounts
+from ..rules.groups import MISSING
 from ..rules.panels import Context
 from ..rules.policy import Aim
 from ..rules.scope import LIMITS, Scope, left_out, tightened
@@ -44,6 +45,8 @@ _COPIES = (
 
 def evidence_from_half(rows: Rows, inputs: Inputs, settings: Settings) -> Evidence:
     _check_certifiable(rows, bool(inputs.layout.strata), settings.cv)
+    if settings.aware and (rows.cells == MISSING).any():
+        rows = rows.take(np.flatnonzero(rows.cells != MISSING))  # The rule will decide no others.
     # The split must not look at the rows, or the held-out half would not be i.i.d.
     fitting, held_out = map(rows.take, np.array_split(settings.rng.permutation(len(rows)), 2))
     fitting_counts, counts = (

@@ -13,7 +13,9 @@ from .certifying import evidence_from_half
 from .evidence import Evidence, score
 from .learning import learn
 from .plug_in import BasePlugIn
+from .routing import requested_columns
 from .rows import Inputs, Rows, count_rows
+from .telling_columns import with_columns_checked
 
 
 class PlugInClassifier(BasePlugIn):
@@ -205,6 +207,12 @@ class PlugInClassifier(BasePlugIn):
         settings.aim.check_columns(X, layout, len(cells))
         inputs = Inputs.of(X, labels, layout)
         layout, settings = inputs.layout, settings.on(inputs.layout)
+        given = {"sensitive_features": sensitive_features, "control_features": control_features}
+        learner = None if settings.prefit else settings.estimator
+        fit_params |= requested_columns(learner, settings.cv, given)
+        if settings.weighs_model_only and weights is not None:
+            fit_params |= settings.for_the_model(weights)
+            weights = None
         rows = Rows(X, labels.values, labels.codes, cells, weights, fit_params)
         counts = TrueCounts(cells, layout.n_cells, labels.codes, weights, len(labels.classes))
         require_every_label(counts.label_shares)
@@ -216,4 +224,4 @@ class PlugInClassifier(BasePlugIn):
         else:
             evidence = evidence_from_half(rows, inputs, settings)
         concerns = (*row_concerns(settings.aim.by_group, layout, counts), *evidence.concerns)
-        return replace(evidence, concerns=concerns)
+        return with_columns_checked(replace(evidence, concerns=concerns), X, cells)

@@ -1,18 +1,18 @@
 """Score each tuning row with a model that did not train on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import check_cv
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.parallel import delayed
 
 from ..exceptions import FairnessWarning, warn_user
 from ..preprocessing import accept_shift
-from ..progress import tracked
-from ..rules.arrays import Floats, Ints, check_count
+from ..progress import run_jobs
+from ..rules.arrays import Bools, Floats, Ints, check_count
 from ..rules.cells import MAX_CELLS
 from ..state import stored
 from .copies import straddles
@@ -35,7 +35,8 @@ class CrossFitted:
 class Folds:
     """With no splits, the tuning rows are the training rows.
 
-    `support` is empty unless a model that cannot overfit may do without the splits.
+    `support` is empty unless a model that cannot overfit may do without the splits. If only some
+    rows may tune the rule, `tuned` lists them, and the others only train.
     """
 
     splits: list[tuple[Ints, Ints]]
@@ -43,11 +44,17 @@ class Folds:
     n_jobs: int | None = None
     verbose: bool = False
     support: Support = field(default_factory=Support)
+    tuned: Ints | None = None
+
+    def tuning_on(self, may_tune: Bools) -> "Folds":
+        splits = [(train, test[may_tune[test]]) for train, test in self.splits]
+        kept = [(train, test) for train, test in splits if len(test)]
+        return replace(self, splits=kept, tuned=np.flatnonzero(may_tune))
 
     @property
     def tuning_rows(self) -> Ints:
         if not self.splits:
-            return np.arange(self.n_rows)
+            return np.arange(self.n_rows) if self.tuned is None else self.tuned
         return np.concatenate([test for _, test in self.splits])
 
     @property
@@ -65,17 +72,21 @@ class Folds:
         title: str,
         is_safe: Callable[[Any], bool] | None = None,
         are_sound: Callable[[Any, Floats], bool] | None = None,
+        by_fold: Sequence[Callable[[Rows], Any]] = (),
     ) -> CrossFitted:
-        """The model from all rows may score them if it `is_safe` and its scores `are_sound`."""
+        """The model from all rows may score them if it `is_safe` and its scores `are_sound`.
+
+        `by_fold` may give each fold a learner of its own.
+        """
         whole = learner(rows) if is_safe or not self.splits else None
         if not self.splits or (is_safe and is_safe(whole)):
             fitted = replace(self.reuse(whole, rows.X), n_fits=1)
             if not self.splits or are_sound is None or are_sound(whole, fitted.scores):
                 return fitted
-        jobs = [delayed(_fit_fold)(learner, rows, *split) for split in self.splits]
+        pairs = zip(by_fold or [learner] * len(self.splits), self.splits, strict=True)
+        jobs = [delayed(_fit_fold)(each, rows, *split) for each, split in pairs]
         jobs += [delayed(learner)(rows)] if whole is None else []
-        running = Parallel(n_jobs=self.n_jobs, return_as="generator")(jobs)
-        results = list(tracked(running, title, len(jobs), self.verbose))
+        results = run_jobs(jobs, self.n_jobs, title, self.verbose)
         models, scores = zip(*results[: len(self.splits)], strict=True)
         refit = results[-1] if whole is None else whole
         return CrossFitted(refit, models, np.concatenate(scores), len(self.splits) + 1)

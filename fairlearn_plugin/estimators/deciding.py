@@ -1,15 +1,13 @@
 """From a rule's scores to decisions: by the rule, for a fixed number of places, and why."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..rules.arrays import Bools, Floats, check_count
-from ..rules.diagnostics import MANY_LOTS, share_by_lot, warn
 from ..rules.rule import Rule
-from .lots import draw_decisions, keyed_lots, read_keys, read_seed
+from .lots import draw_decisions, keyed_lots, read_keys, read_seed, require_enough_keys
 from .scorer import Views, mean_chance
 
 EXPLANATION = ("risk", "adjustment", "cutoff", "chance")
@@ -43,38 +41,37 @@ def _require_two_classes(rule: Rule, method: str) -> None:
 
 
 def select_top(rule: Rule, views: Views, k: Any, keys: Any) -> Bools:
-    """The `k` rows with the highest score."""
+    """The `k` rows with the highest score, but for those whom the rule's lots decide."""
     _require_two_classes(rule, "predict_top")
-    score = mean_score(rule, views)
+    score, chance = mean_score(rule, views).round(_TIED_DIGITS), mean_chance(rule, views)
     n_rows = len(score)
     if check_count(k, "k", 0) > n_rows:
         raise ValueError(f"k is {k}, but X has only {n_rows} rows; ask for no more than that.")
+    if rule.events and 0 < k < n_rows:
+        _require_fitted_share(rule, chance, k / n_rows)
     # Files are often sorted by group, so ties must not go to the first rows.
-    ties = [np.random.RandomState(0).permutation(n_rows)]
-    lots = [] if keys is None else [keyed_lots(read_keys(keys, n_rows))]
-    order = np.lexsort([*ties, *lots, -score.round(_TIED_DIGITS)])
-    warn(_ranking_concerns(rule, mean_chance(rule, views), k / n_rows))
+    ties = np.random.RandomState(0).permutation(n_rows)
+    lots = (ties + 0.5) / n_rows if keys is None else keyed_lots(read_keys(keys, n_rows))
+    order = np.lexsort([ties, lots, -score, lots >= chance])
+    if keys is not None and 0 < k < n_rows:
+        is_tied = (score == score[order[k - 1]]) & (score == score[order[k]])
+        require_enough_keys(lots, np.where(is_tied, 0.5, chance))
     selected = np.zeros(n_rows, bool)
     selected[order[:k]] = True
     return selected
 
 
-def _ranking_concerns(rule: Rule, chance: Floats, asked: float) -> Iterator[str]:
+def _require_fitted_share(rule: Rule, chance: Floats, asked: float) -> None:
     table = np.array(rule.table)
     # A rule saved by version 0.1 has no table, so these rows stand in for the tuning rows.
     fitted = table[..., 1].sum() / table.sum() if table.size else chance.mean()
     noise = 2 * np.sqrt(max(fitted * (1 - fitted), 0) / len(chance))
     if abs(asked - fitted) > _NEAR * min(fitted, 1 - fitted) + noise + 1e-9:
-        yield (
+        raise ValueError(
             f"This selects {asked:.1%} of the rows, but the rule was fitted to select "
             f"{fitted:.1%}, and its ranking is fair only near that share. Fit with "
             f'Limit("selection_rate", at_least={0.95 * asked:.3g}, at_most={asked:.3g}) among '
             "the constraints."
-        )
-    if (share := share_by_lot(chance)) > MANY_LOTS:
-        yield (
-            f"The rule meets its bound by drawing lots for {share:.1%} of these rows. Ranking "
-            "draws none, so it may not keep the bound. Fit with randomized=False, or use predict."
         )
 
 

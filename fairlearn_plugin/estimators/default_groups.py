@@ -4,13 +4,12 @@ It learns from the rows of every label, so a group with few positive rows borrow
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import clone
 
 from ..features.values import as_frame
 from ..preprocessing import TableEncoder, accept_shift
@@ -19,7 +18,8 @@ from ..rules.groups import MISSING
 from ..state import stored
 from .cross_fitting import CrossFitted
 from .group_fits import BoostedGroups, Conditions, LinearGroups
-from .model_kinds import ignores_labels, is_linear, reads_every_column, split_pipeline
+from .model_input import Columns, ModelInput, through
+from .model_kinds import ignores_labels
 from .rows import Rows, count_rows
 
 # With fewer rows than this for each column, trees find only noise that a linear model would not.
@@ -28,33 +28,35 @@ _ROWS_PER_COLUMN = 10
 BORROWED_ROWS = 1000
 
 
-class UnsuitableStepError(ValueError):
-    """A step of the user's Pipeline could not be fitted with the cells as its target."""
-
-
 @stored("pooled groups")
 @dataclass(frozen=True)
 class PooledGroups:
-    """`steps` prepare X for `form`, which is None for a single cell. `cells` are those it knows."""
+    """`steps` prepare X for `form`. `cells` are those it knows.
+
+    With one cell or no column to read there is no form, and every row gets the cells' `shares`.
+    """
 
     steps: tuple[Any, ...]
     form: LinearGroups | BoostedGroups | None
     cells: Ints
     n_cells: int
     conditions: Conditions
+    shares: Floats | None = None
 
     @property
     def capacity(self) -> float:
         if self.form is None:
             return 0
-        return self.form.capacity if all(map(ignores_labels, self.steps)) else np.inf
+        learned = (step for step in self.steps if not isinstance(step, Columns))
+        return self.form.capacity if all(map(ignores_labels, learned)) else np.inf
 
     def predict(self, X: Any) -> Floats:
         """proba[row, condition, cell]."""
         proba = np.zeros((count_rows(X), len(self.conditions), self.n_cells))
-        for step in self.steps:
-            X = step.transform(X)
-        proba[..., self.cells] = 1 if self.form is None else self.form.predict(X, self.conditions)
+        if self.form is None:
+            proba[..., self.cells] = 1 if self.shares is None else self.shares
+        else:
+            proba[..., self.cells] = self.form.predict(through(self.steps, X), self.conditions)
         return proba
 
 
@@ -100,35 +102,24 @@ def by_condition(fitted: CrossFitted) -> dict[int | None, CrossFitted]:
 
 @dataclass(frozen=True)
 class PooledLearner:
-    steps: tuple[Any, ...]
-    linear: bool
+    seen: ModelInput
     n_cells: int
     conditions: Conditions
 
-    @classmethod
-    def like(cls, estimator: Any, n_cells: int, conditions: Conditions) -> Self | None:
-        """None if only the estimator knows which parts of X it reads.
-
-        A column that it leaves out may be the group itself, which a blind rule must not see.
-        """
-        steps, model = split_pipeline(estimator)
-        if not reads_every_column(model):
-            return None
-        learner = cls(tuple(steps), is_linear(model), n_cells, conditions)
-        if not learner.linear and steps and type(steps[-1]) is TableEncoder:
-            return replace(learner, steps=learner.steps[:-1])  # Either form brings its own.
-        return learner
-
+    @accept_shift()
     def __call__(self, rows: Rows) -> PooledGroups:
         usable = (rows.cells != MISSING) & self._worth_reading(rows)
         rows = rows if usable.all() else rows.take(np.flatnonzero(usable))
         cells, target = np.unique(rows.cells, return_inverse=True)
-        if len(cells) < 2:
-            return PooledGroups((), None, cells, self.n_cells, self.conditions)
-        steps, X = [clone(step, safe=False) for step in self.steps], rows.X
-        for step in steps:
-            X = _fit_step(step, X, target)
-        is_matrix = self.linear or sparse.issparse(X)
+        if len(cells) < 2 or self.seen.is_blank:
+            shares = np.bincount(target, rows.weights)
+            return PooledGroups(
+                (), None, cells, self.n_cells, self.conditions, shares / shares.sum()
+            )
+        keeps_encoder = self.seen.is_linear or sparse.issparse(rows.X)
+        steps = list(self.seen.steps if keeps_encoder else self.seen.raw_steps)
+        X = through(steps, rows.X)
+        is_matrix = self.seen.is_linear or sparse.issparse(X)
         is_wide = not is_matrix and _ROWS_PER_COLUMN * as_frame(X).shape[1] > len(rows)
         if is_wide:
             steps.append(TableEncoder())
@@ -142,18 +133,9 @@ class PooledLearner:
     def _worth_reading(self, rows: Rows) -> Bools:
         """Thinning a label's rows by cell moves only that label's intercepts, which go unused."""
         kept = np.ones(len(rows), bool)
-        if self.linear and None not in self.conditions:
+        if self.seen.is_linear and None not in self.conditions:
             others = np.flatnonzero(~np.isin(rows.codes, np.array(self.conditions)))
             shuffled = np.random.default_rng(0).permutation(others)
             place = pd.Series(shuffled).groupby(rows.cells[shuffled]).cumcount().to_numpy()
             kept[shuffled] = place < BORROWED_ROWS
         return kept
-
-
-def _fit_step(step: Any, X: Any, target: Ints) -> Any:
-    try:
-        if hasattr(step, "fit_transform"):
-            return step.fit_transform(X, target)
-        return step.fit(X, target).transform(X)
-    except Exception as error:
-        raise UnsuitableStepError(str(error)) from error

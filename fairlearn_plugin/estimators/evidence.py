@@ -7,7 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ..rules.arrays import Floats, Ints
-from ..rules.calibration import AnyCalibration, group_calibration, needed_calibration
+from ..rules.calibration import (
+    AnyCalibration,
+    curve_directions,
+    group_calibration,
+    needed_calibration,
+)
 from ..rules.counts import Counts, TrueCounts
 from ..rules.diagnostics import require_every_group
 from ..rules.groups import MISSING
@@ -67,7 +72,10 @@ def score(models: Models, rows: Rows, inputs: Inputs, settings: Settings) -> Evi
         calibration = needed_calibration(scores, models.gives_probabilities, labels, weights)
         if known is not None:
             membership = indicators(known, n_groups)
-            calibration = group_calibration(calibration, scores, labels, weights, membership)
+            given = scores, labels, weights, membership
+            calibration = group_calibration(
+                calibration, *given, curve_directions(*given, settings.flip)
+            )
     return score_with(models, rows.X, inputs, settings, counts, calibration, known)
 
 
@@ -97,7 +105,9 @@ def score_with(
     if refit.profit is not None:
         stakes = refit.profit.stakes_in(X, folds.n_rows)[folds.tuning_rows[rows]]
         probabilities = replace(probabilities, stakes=stakes)
-    tuning = TuningSet(inputs.layout, settings.aim.events, probabilities, counts)
+    tuning = TuningSet(
+        inputs.layout, settings.aim.events, probabilities, counts, bool(settings.flip)
+    )
     evidence = Evidence(inputs, tuning, refit, None, 0 * rows, n_model_fits=models.n_fits)
     if all(model is part.refit for part in (outcome, *groups.values()) for model in part.folds):
         return evidence

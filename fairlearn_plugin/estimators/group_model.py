@@ -1,20 +1,25 @@
 """The group model: P(cell | x) on the rows of an event."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 
+from ..preprocessing import accept_shift
 from ..rules.arrays import Floats, Ints, check_probabilities
 from ..rules.cells import Layout
 from ..rules.groups import MISSING, plain_label
 from ..state import stored
 from .columns import Names, call_by_name, fitted_order
 from .learners import fit_copy, is_regressor
+from .model_input import through
 from .outcome_model import choose_method, one_for_each_row
 from .rows import Rows, count_rows
+
+_FOR_THE_OUTCOME = ("class_weight", "priors", "class_prior", "monotonic_cst")
 
 
 @stored("group model")
@@ -31,9 +36,10 @@ class GroupModel:
     n_cells: int
     link: Any = None
     columns: Names | None = None
+    steps: tuple[Any, ...] = ()
 
     def predict(self, X: Any, outcome: Floats | None = None) -> Floats:
-        proba = np.zeros((count_rows(X), self.n_cells))
+        proba, X = np.zeros((count_rows(X), self.n_cells)), through(self.steps, X)
         if self.link is not None:
             proba[:, self.cells] = self.link.predict_proba(_raw_scores(self.estimators, X))
         elif self.estimators:
@@ -54,8 +60,9 @@ class GroupLearner:
     estimator: Any
     n_cells: int
     condition: int | None
-    weight_name: str | None = None
+    steps: tuple[Any, ...] = ()
 
+    @accept_shift()
     def __call__(self, rows: Rows) -> GroupModel:
         in_event = True if self.condition is None else rows.codes == self.condition
         usable = (rows.cells != MISSING) & in_event
@@ -63,6 +70,7 @@ class GroupLearner:
         cells, target = np.unique(rows.cells, return_inverse=True)
         if len(cells) < 2:
             return GroupModel((), cells, self.n_cells)
+        rows = replace(rows, X=through(self.steps, rows.X))
         try:
             estimators = self._fit(rows, target, len(cells))
         except Exception as error:
@@ -72,14 +80,14 @@ class GroupLearner:
             )
             raise
         if len(estimators) == 1 and hasattr(estimators[0], "predict_proba"):
-            return GroupModel(estimators, cells, self.n_cells)
+            return GroupModel(estimators, cells, self.n_cells, steps=self.steps)
         scores = _raw_scores(estimators, rows.X)
         link = fit_copy(LogisticRegression(max_iter=1000), scores, target, rows.weights)
-        return GroupModel(estimators, cells, self.n_cells, link)
+        return GroupModel(estimators, cells, self.n_cells, link, steps=self.steps)
 
     def _fit(self, rows: Rows, target: Ints, n_classes: int) -> tuple[Any, ...]:
         def fit(labels: np.ndarray) -> Any:
-            return fit_copy(self.estimator, rows.X, labels, rows.weights, self.weight_name)
+            return fit_copy(self.estimator, rows.X, labels, rows.weights)
 
         if n_classes == 2:
             return (fit(target),)
@@ -99,6 +107,14 @@ def _has_binary_objective(estimator: Any) -> bool:
     settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
     objectives = (value for name, value in settings.items() if name.endswith("objective"))
     return any(value in ("binary", "cross_entropy", "xentropy") for value in objectives)
+
+
+def copy_for_groups(model: Any) -> Any:
+    """An unfitted copy without scikit-learn's settings that speak of the outcome's classes."""
+    copy = clone(model, safe=False)
+    settings = copy.get_params() if hasattr(copy, "get_params") else {}
+    unset = {name: None for name in settings if name.rpartition("__")[2] in _FOR_THE_OUTCOME}
+    return copy.set_params(**unset) if unset else copy
 
 
 def frozen_group_model(frozen: FrozenEstimator, layout: Layout, X: Any) -> GroupModel:

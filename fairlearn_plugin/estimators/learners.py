@@ -1,13 +1,16 @@
 """Copy and fit the user's estimators without changing them."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from inspect import signature
 from typing import Any
 
 import numpy as np
 from sklearn import config_context, get_config
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import has_fit_parameter
 
 from ..rules.arrays import Floats
@@ -36,16 +39,54 @@ def fit_copy(
 ) -> Any:
     """Fit a clone, with the weights if it takes any."""
     copy, params = clone(estimator, safe=False), dict(fit_params or {})
-    # Our own keywords use step names, so routing stays on only for the caller's routed ones.
-    routed = get_config()["enable_metadata_routing"] and any("__" not in key for key in params)
     name = weight_name or weight_parameter(copy)
     if weights is None and name and name not in params and _needs_weights(copy, name):
         weights = np.ones(len(target))
-    if weights is not None and name:
-        params["sample_weight" if routed and not weight_name else name] = weights
+    # Keywords with step names, ours among them, work only without routing.
+    routed = get_config()["enable_metadata_routing"] and any("__" not in key for key in params)
+    if weights is not None and not weight_name and not any("__" in key for key in params):
+        has_request = any(each is not None for _, each in _weight_requests(copy))
+        routed |= name is None or (has_request and get_config()["enable_metadata_routing"])
     with config_context(enable_metadata_routing=routed):
+        if weights is not None and routed and not weight_name:
+            name = "sample_weight" if _route_weights(copy) else None
+        if weights is not None and name:
+            params[name] = weights
         copy.fit(X, target, **params)
     return copy
+
+
+def takes_weights(estimator: Any) -> bool:
+    parts = (part for part, _ in _weight_requests(estimator))
+    return bool(weight_parameter(estimator)) or any(hasattr(part, "predict") for part in parts)
+
+
+def _weight_requests(estimator: Any) -> Iterator[tuple[Any, Any]]:
+    """Each part whose `fit` takes weights, with its request: None if the user has made none."""
+    inner = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
+    for part in (estimator, *inner):
+        if isinstance(part, BaseEstimator) and hasattr(part, "set_fit_request"):
+            with suppress(NotImplementedError):
+                if "sample_weight" in (requests := _own_requests(part.get_metadata_routing())):
+                    yield part, requests["sample_weight"]
+
+
+def _own_requests(routing: Any) -> dict[str, Any]:
+    if isinstance(routing, MetadataRequest):
+        return dict(routing.fit.requests)
+    own = dict(iter(routing)).get("$self_request")
+    return _own_requests(own.router) if own else {}
+
+
+def _route_weights(estimator: Any) -> bool:
+    """Models ask for the weights and transformers do not, unless the user has said otherwise."""
+    for part, request in list(_weight_requests(estimator)):
+        if request is None:
+            part.set_fit_request(sample_weight=hasattr(part, "predict"))
+            if hasattr(part, "set_score_request"):
+                part.set_score_request(sample_weight=True)
+    requests = [request for _, request in _weight_requests(estimator)]
+    return True in requests if requests else bool(weight_parameter(estimator))
 
 
 def _needs_weights(estimator: Any, name: str) -> bool:

@@ -8,6 +8,7 @@ from sklearn.frozen import FrozenEstimator
 
 from ..rules.arrays import Floats
 from ..rules.criteria import SELECTION, TRUE_POSITIVE
+from ..rules.groups import MISSING
 from ..rules.probabilities import conditions_of
 from .copies import find_copies
 from .cross_fitting import CrossFitted, Folds, split_rows
@@ -15,14 +16,27 @@ from .default_groups import (
     BORROWED_ROWS,
     PooledGroups,
     PooledLearner,
-    UnsuitableStepError,
     by_condition,
 )
 from .default_model import default_model, model_for
-from .group_copy import copy_for_groups
-from .group_model import GroupLearner, GroupModel, frozen_group_model
-from .model_kinds import capacity, has_known_capacity, is_booster, split_pipeline
-from .outcome_model import GroupwiseModel, OutcomeLearner, choose_method, require_use_of_x
+from .group_model import GroupLearner, GroupModel, copy_for_groups, frozen_group_model
+from .model_input import Columns, ModelInput, through
+from .model_kinds import (
+    capacity,
+    has_known_capacity,
+    ignores_labels,
+    is_booster,
+    reads_every_column,
+    split_pipeline,
+)
+from .outcome_model import (
+    GroupwiseModel,
+    OutcomeLearner,
+    OutcomeModel,
+    choose_method,
+    require_same_meaning,
+    require_use_of_x,
+)
 from .overfitting import GroupSignal, Support, cannot_overfit
 from .routing import estimator_keywords
 from .rows import Inputs, Rows
@@ -51,12 +65,14 @@ def learn(rows: Rows, inputs: Inputs, settings: Settings) -> Models:
     learns_groups = needs_groups and not isinstance(settings.group_estimator, FrozenEstimator)
     learns_any = learns_groups or not settings.prefit
     folds = plan_folds(rows, settings, sees_groups=True) if learns_any else Folds([], len(rows))
+    if settings.aware and (rows.cells == MISSING).any():
+        folds = folds.tuning_on(rows.cells != MISSING)  # The rule will decide no such row.
     if settings.is_fixed and settings.aware and not settings.prefit:
         return _learn_by_group(rows, inputs, settings, folds)
     models = learn_outcome(rows, inputs, settings, folds)
     if not needs_groups:
         return models
-    groups = learn_groups(rows, inputs, settings, folds, models.outcome.scores)
+    groups = learn_groups(rows, inputs, settings, folds, models.outcome)
     return replace(models, groups=groups)
 
 
@@ -107,36 +123,39 @@ def learn_outcome(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) 
     learner = outcome_learner(rows, inputs, settings)
     if settings.prefit:
         fitted = folds.reuse(learner.prefit(rows.X), rows.X)
+        # With two classes, a calibration that is free to fall mends labels that are reversed.
+        if settings.is_fixed or settings.flip is False or len(inputs.classes) > 2:
+            require_same_meaning(fitted.refit, fitted.scores, rows.codes[folds.tuning_rows])
     else:
         is_safe = _safety(learner.estimator, folds, lambda model: [model.estimator])
         fitted = folds.fit(
             learner, _for_estimator(rows, learner, settings), "outcome model", is_safe
         )
-        if not folds.splits:
-            require_use_of_x(fitted.refit, rows.X)
-    return Models(folds, fitted, learner.method == "predict_proba", {})
+    if (settings.prefit or not folds.splits) and not settings.takes_stored_scores:
+        require_use_of_x(fitted.refit, rows.X)
+    if settings.is_fixed:
+        _require_probabilities(fitted.refit)
+    return Models(folds, fitted, fitted.refit.method == "predict_proba", {})
 
 
 def learn_groups(
-    rows: Rows, inputs: Inputs, settings: Settings, folds: Folds, outcome: Floats
+    rows: Rows, inputs: Inputs, settings: Settings, folds: Folds, outcome: CrossFitted
 ) -> GroupModels:
-    """`outcome` holds the outcome model's scores of the tuning rows."""
     conditions, estimator = conditions_of(settings.aim.events), settings.group_estimator
     if isinstance(estimator, FrozenEstimator):
         frozen = frozen_group_model(estimator, inputs.layout, rows.X)
         return {conditions[0]: folds.reuse(frozen, rows.X)}
-    weight_name, n_cells = None, inputs.layout.n_cells
-    signal = GroupSignal(rows, folds.tuning_rows, outcome, folds.support)
+    steps, n_cells = tuple[Any, ...](), inputs.layout.n_cells
+    signal = GroupSignal(rows, folds.tuning_rows, outcome.scores, folds.support)
     if estimator is None:
-        estimator = copy_for_groups(outcome_learner(rows, inputs, settings).estimator)
-        weight_name = None if estimator is None else settings.weight_name
-        estimator = model_for(rows.X) if estimator is None else estimator
+        seen = ModelInput.of(outcome.refit, rows.X)
         # The paper's algorithm, which trade_off runs, fits one kind of model for both.
-        if conditions and not settings.is_fixed:
-            pooled = PooledLearner.like(estimator, n_cells, conditions)
-            if pooled and (models := _learn_pooled(pooled, rows, folds, signal)):
-                return models
-    learners = [GroupLearner(estimator, n_cells, y, weight_name) for y in conditions]
+        if seen.is_exact and not (settings.is_fixed and reads_every_column(seen.model)):
+            learner = PooledLearner(seen, n_cells, conditions)
+            return _learn_pooled(learner, rows, folds, signal, outcome)
+        steps, can_learn = seen.steps, hasattr(seen.model, "fit")
+        estimator = copy_for_groups(seen.model) if can_learn else model_for(through(steps, rows.X))
+    learners = [GroupLearner(estimator, n_cells, y, steps) for y in conditions]
     return {each.condition: _learn_for_label(each, rows, folds, signal) for each in learners}
 
 
@@ -152,9 +171,8 @@ def _learn_for_label(
 
 
 def _learn_pooled(
-    learner: PooledLearner, rows: Rows, folds: Folds, signal: GroupSignal
-) -> GroupModels | None:
-    """None if the user's steps refuse the groups as a target, as one made for two labels may."""
+    learner: PooledLearner, rows: Rows, folds: Folds, signal: GroupSignal, outcome: CrossFitted
+) -> GroupModels:
     n_rows = min(folds.support.in_cell, folds.support.in_event + BORROWED_ROWS)
 
     def is_safe(model: PooledGroups) -> bool:
@@ -164,35 +182,44 @@ def _learn_pooled(
         given = enumerate(model.conditions)
         return all(signal.outweighs(model.capacity, scores[:, at], y) for at, y in given)
 
-    may_be_safe = cannot_overfit(0, n_rows)
-    try:
-        return by_condition(
-            folds.fit(learner, rows, "group model", is_safe if may_be_safe else None, are_sound)
-        )
-    except UnsuitableStepError:
-        return None
+    by_fold = []
+    # A step that learned from a tuning row's label must not score that row.
+    if not all(isinstance(step, Columns) or ignores_labels(step) for step in learner.seen.steps):
+        by_fold = [replace(learner, seen=ModelInput.of(each, rows.X)) for each in outcome.folds]
+    may_skip = is_safe if cannot_overfit(0, n_rows) else None
+    return by_condition(folds.fit(learner, rows, "group model", may_skip, are_sound, by_fold))
 
 
 def _learn_by_group(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) -> Models:
     """The paper's aware rule has an outcome model for each group."""
     learner = outcome_learner(rows, inputs, settings)
     model = GroupwiseModel.fit(learner, _for_estimator(rows, learner, settings), inputs.layout)
-    fitted = CrossFitted(model, (), model.predict_for(rows.X, rows.cells), len(model.models))
+    for each in model.models:
+        _require_probabilities(each)
+    scores = model.predict_for(rows.X, rows.cells)[folds.tuning_rows]
+    fitted = CrossFitted(model, (), scores, len(model.models))
     return Models(folds, fitted, True, {})
 
 
 def outcome_learner(rows: Rows, inputs: Inputs, settings: Settings) -> OutcomeLearner:
     estimator = default_model(rows.X) if settings.estimator is None else settings.estimator
-    method = choose_method(estimator, settings.predict_method)
-    if settings.is_fixed and method != "predict_proba":
+    # Some models, such as a stack, have their methods only once they are fitted.
+    choose_method(estimator, settings.predict_method, type(estimator))
+    classes, method = tuple(inputs.classes.tolist()), settings.predict_method
+    return OutcomeLearner(estimator, method, classes, inputs.positive_index, settings.weight_name)
+
+
+def _require_probabilities(model: OutcomeModel) -> None:
+    if model.method != "predict_proba":
         raise ValueError(
             "trade_off uses the estimator's probabilities as they are, so it needs predict_proba; "
             "wrap the estimator in CalibratedClassifierCV, or pass tol instead."
         )
-    classes = tuple(inputs.classes.tolist())
-    return OutcomeLearner(estimator, method, classes, inputs.positive_index, settings.weight_name)
 
 
 def _for_estimator(rows: Rows, learner: OutcomeLearner, settings: Settings) -> Rows:
     keywords = estimator_keywords(learner.estimator, settings.cv, rows.fit_params)
-    return replace(rows, fit_params=keywords)
+    weights = keywords.pop("sample_weight", rows.weights)
+    if weights is not None and settings.estimator is None:
+        weights = weights / weights[weights > 0].mean()  # Their scale would act as a penalty.
+    return replace(rows, weights=weights, fit_params=keywords)

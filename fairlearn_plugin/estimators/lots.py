@@ -13,6 +13,10 @@ from sklearn.utils import check_random_state
 from ..exceptions import FairnessWarning, warn_user
 from ..rules.arrays import Floats, check_length
 
+# Keys are too few if, in a large batch, a few of them each stand for a crowd, and their lots could
+# move a rate by a standard error of this much. One person may well have dozens of rows.
+_LARGE_BATCH, _FEW_KEYS, _CROWD, _RATE_ERROR = 200, 60, 50, 0.003
+
 
 def draw_decisions(chance: Floats, random_state: Any, keys: Any = None) -> np.ndarray:
     """Which rows are decided 1: those whose lot, uniform on [0, 1), is below their chance.
@@ -20,10 +24,31 @@ def draw_decisions(chance: Floats, random_state: Any, keys: Any = None) -> np.nd
     With a column for each class, it is the first class whose running total is above the lot.
     """
     lots = _lots(len(chance), random_state, keys)
+    if keys is not None:
+        require_enough_keys(lots, chance)
     if chance.ndim == 1:
         return lots < chance
     totals = chance.cumsum(axis=1)
     return (lots[:, None] * totals[:, -1:] >= totals[:, :-1]).sum(axis=1)
+
+
+def require_enough_keys(lots: Floats, chance: Floats) -> None:
+    """Rows with one key share one lot, so a few keys would decide whole crowds at a stroke."""
+    chance = chance if chance.ndim == 1 else chance.max(axis=1)
+    if len(lots) < _LARGE_BATCH:
+        return
+    codes, distinct = pd.factorize(lots)
+    stakes = np.bincount(codes, np.sqrt((chance * (1 - chance)).clip(0)))
+    if np.linalg.norm(stakes) < _RATE_ERROR * len(lots):
+        return
+    n_keys = stakes.sum() ** 2 / (stakes @ stakes)
+    are_copies = len(pd.unique(lots + 1j * chance)) == len(distinct)
+    if n_keys < min(_FEW_KEYS, len(lots) / _CROWD) and not are_copies:
+        raise ValueError(
+            f"keys has {len(distinct):,} different values for {len(lots):,} rows, and rows with "
+            "one key share one lot, so the rates would not hold. Pass a key that identifies each "
+            "person, such as a customer number."
+        )
 
 
 def _lots(n_rows: int, random_state: Any, keys: Any) -> Floats:

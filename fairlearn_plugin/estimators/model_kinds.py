@@ -6,6 +6,7 @@ Only the libraries' own classes are judged. A subclass or a foreign model could 
 from typing import Any
 
 import numpy as np
+from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import Pipeline
 
 from ..preprocessing import TableEncoder
@@ -34,14 +35,15 @@ def _library(model: Any) -> str:
 
 
 def reads_every_column(model: Any) -> bool:
-    """Whether the model takes a table of features, and cannot be leaving some of them out."""
-    if _library(model) not in _LIBRARIES or not hasattr(model, "predict"):
+    """Whether the model is one of scikit-learn's in which nothing can leave a column out."""
+    if _library(model) != "sklearn":
         return False
     settings = model.get_params()
-    parts = [part for part in settings.values() if hasattr(part, "fit")]
-    is_plain = (_library(part) in _LIBRARIES and hasattr(part, "predict") for part in parts)
-    has_steps = any(isinstance(part, Pipeline) for part in (model, *parts))
-    return all(is_plain) and not has_steps and settings.get("feature_weights") is None
+    parts = [model, *(part for part in settings.values() if hasattr(part, "fit"))]
+    return settings.get("metric_params") is None and all(
+        _library(part) == "sklearn" and not isinstance(part, Pipeline | SelectorMixin)
+        for part in parts
+    )
 
 
 def is_linear(model: Any) -> bool:

@@ -1,10 +1,14 @@
 """The outcome model: any estimator's score for the positive label."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.optimize import linear_sum_assignment
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
@@ -15,7 +19,7 @@ from ..rules.row_order import in_one_row_order
 from ..state import stored
 from .aware import read_known_groups
 from .columns import Names, call_by_name, fitted_order
-from .learners import fit_copy, is_regressor
+from .learners import fit_copy, is_regressor, tags_of
 from .rows import Rows, count_rows, take_rows
 
 METHODS = ("predict_proba", "decision_function", "predict")
@@ -26,14 +30,14 @@ _USE_FIT_RULE = (
 )
 
 
-def choose_method(estimator: Any, predict_method: Any) -> str:
+def choose_method(estimator: Any, predict_method: Any, or_in: type = object) -> str:
     if predict_method not in ("auto", *METHODS):
         raise ValueError(
             f"predict_method must be 'auto' or one of {METHODS}; got {predict_method!r}."
         )
     wanted = METHODS if predict_method == "auto" else (predict_method,)
     for method in wanted:
-        if hasattr(estimator, method):
+        if hasattr(estimator, method) or hasattr(or_in, method):
             return method
     raise ValueError(
         f"estimator {estimator!r} has no {' or '.join(wanted)}; pass a classifier, and a "
@@ -44,7 +48,10 @@ def choose_method(estimator: Any, predict_method: Any) -> str:
 @stored("outcome model")
 @dataclass(frozen=True)
 class OutcomeModel:
-    """`predicts_scores` marks a classifier whose `predict` gives scores in place of labels."""
+    """`predicts_scores` marks a classifier whose `predict` gives scores in place of labels.
+
+    If X is a precomputed kernel, `trained_on` has the places of the columns that the model knows.
+    """
 
     estimator: Any
     method: str
@@ -52,12 +59,15 @@ class OutcomeModel:
     positive_index: int
     columns: Names | None = None
     predicts_scores: bool = False
+    trained_on: Ints | None = None
 
     def predict(self, X: Any) -> Floats:
         """Higher means the positive label; only `predict_proba` gives probabilities.
 
         With more than two classes there is a column for each.
         """
+        if self.trained_on is not None:
+            X = _kernel_columns(X, self.trained_on)
         if len(self.classes) > 2:
             return class_scores(self.estimator, self.method, self.classes, X, self.columns)
         labels = _own_labels(self.estimator, self.classes)
@@ -81,6 +91,28 @@ class OutcomeModel:
         if hasattr(self.estimator, "classes_"):
             return not self.predicts_scores
         return isinstance(labels[0], str) and set(output.ravel().tolist()) <= set(labels)
+
+
+def _kernel_columns(X: Any, places: Ints) -> Any:
+    return (X.tocsr() if sparse.issparse(X) else np.asarray(X))[:, places]
+
+
+def require_same_meaning(model: OutcomeModel, scores: Floats, codes: np.ndarray) -> None:
+    """Another coding of the labels is matched in sorted order, so the scores must bear that out."""
+    own = _own_labels(model.estimator, model.classes)
+    if set(own) <= set(model.classes):
+        return
+    scores = np.c_[-scores, scores] if scores.ndim == 1 else scores
+    labels = np.eye(scores.shape[1])[codes.astype(int)]
+    agreement = (scores - scores.mean(axis=0)).T @ labels
+    if (
+        agreement[linear_sum_assignment(agreement, maximize=True)].sum()
+        > 2 * agreement.trace() + 1e-9
+    ):
+        raise ValueError(
+            f"estimator was fitted on the labels {own}, and its scores show that those do not "
+            f"stand for {list(model.classes)} in that order; pass y in the model's own labels."
+        )
 
 
 def class_scores(
@@ -185,14 +217,27 @@ class OutcomeLearner:
                     "classes apart; pass a classifier."
                 )
             target = (target == self.classes[1]).astype(int)
-        fitted = fit_copy(
-            self.estimator, rows.X, target, rows.weights, self.weight_name, rows.fit_params
-        )
-        return self._model(fitted, rows.X)
+        tags, X = tags_of(self.estimator), rows.X
+        trained_on = rows.places if tags and tags.input_tags.pairwise else None
+        if trained_on is not None:
+            X = _kernel_columns(X, trained_on)
+        return replace(self._model(self._fit(X, target, rows), X), trained_on=trained_on)
+
+    def _fit(self, X: Any, target: np.ndarray, rows: Rows) -> Any:
+        others = rows.weights, self.weight_name, rows.fit_params
+        try:
+            return fit_copy(self.estimator, X, target, *others)
+        except ValueError:
+            # Some learners, such as XGBoost's, take only the labels 0, 1 and so on.
+            if not set(target.tolist()) <= set(range(len(self.classes))):
+                with suppress(ValueError):
+                    codes = pd.Index(self.classes).get_indexer(target)
+                    return fit_copy(self.estimator, X, codes, *others)
+            raise
 
     def _model(self, fitted: Any, X: Any) -> OutcomeModel:
-        columns = fitted_order(fitted, X)
-        model = OutcomeModel(fitted, self.method, self.classes, self.positive_index, columns)
+        method, columns = choose_method(fitted, self.method), fitted_order(fitted, X)
+        model = OutcomeModel(fitted, method, self.classes, self.positive_index, columns)
         return replace(model, predicts_scores=_predicts_scores(model, X))
 
     def _constant(self, rows: Rows) -> OutcomeModel:
@@ -206,7 +251,8 @@ class OutcomeLearner:
             check_is_fitted(self.estimator)
         except NotFittedError:
             try:
-                getattr(self.estimator, self.method)(take_rows(X, np.zeros(1, dtype=int)))
+                method = choose_method(self.estimator, self.method, type(self.estimator))
+                getattr(self.estimator, method)(take_rows(X, np.zeros(1, dtype=int)))
             except (NotFittedError, AttributeError) as error:
                 raise NotFittedError(
                     "prefit=True, but estimator is not fitted. clone, cross-validation and grid "
@@ -214,9 +260,7 @@ class OutcomeLearner:
                 ) from error
         except (TypeError, AttributeError):
             pass  # Not scikit-learn's own, so only its scores can tell.
-        model = self._model(self.estimator, X)
-        require_use_of_x(model, X)
-        return model
+        return self._model(self.estimator, X)
 
 
 @stored("groupwise model")

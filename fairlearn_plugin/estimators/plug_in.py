@@ -1,11 +1,11 @@
 """What every plug-in classifier shares: the fit's three steps, its result, and prediction."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from fairlearn.reductions import Moment
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter
@@ -14,10 +14,11 @@ from sklearn.utils.validation import check_is_fitted
 from ..preprocessing import accept_shift
 from ..rules.arrays import Floats, check_length, check_weights
 from ..rules.calibration import RECALIBRATED
+from ..rules.cells import Layout
+from ..rules.criteria import TwoClassesOnlyError
 from ..rules.diagnostics import warn
 from ..rules.groups import label_array
 from ..rules.labels import match_labels, no_positive
-from ..rules.objectives import MANY_CLASS_OBJECTIVES
 from ..rules.row_order import in_one_row_order
 from ..state import PlainState
 from .certifying import certify
@@ -25,6 +26,7 @@ from .deciding import decide, explain_rule, mean_score, select_top
 from .evidence import Evidence
 from .learners import tags_of
 from .routing import metadata_router
+from .rows import require_rows
 from .scorer import Views, mean_chance
 from .settings import Settings, read_settings
 from .solving import Solution, solve
@@ -51,10 +53,12 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     pos_label: Any = None
     n_jobs: int | None = None
     verbose: bool = False
+    _way_to_aware: ClassVar = "use aware=True"
 
     __metadata_request__fit: ClassVar = {**_GROUPS, "control_features": True}
     __metadata_request__predict: ClassVar = {**_GROUPS, "keys": True}
     __metadata_request__predict_proba: ClassVar = _GROUPS
+    __metadata_request__predict_log_proba: ClassVar = _GROUPS
     __metadata_request__decision_function: ClassVar = _GROUPS
     __metadata_request__score: ClassVar = _GROUPS
 
@@ -199,6 +203,12 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         check_is_fitted(self)
         return self._scorer.layout.knows_positive
 
+    @cached_property
+    def gap_interval_(self) -> tuple[float, float]:
+        """An approximate 95% interval for the gap on new people."""
+        check_is_fitted(self)  # A fit sets the attribute, so this is reached only without one.
+        raise AttributeError("Version 0.1 did not record gap_interval_; fit the model again.")
+
     @property
     def aware_(self) -> bool:
         """Whether the fitted rule needs the group at prediction."""
@@ -240,6 +250,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             check_is_fitted(self)
         if one_sided and not self.knows_positive_:
             raise no_positive(self.classes_.tolist(), one_sided, "Fit again with")
+        require_rows(X, getattr(self, "n_features_in_", None))
         return self._scorer.views(X, sensitive_features)
 
     def _chance(self, X: Any, sensitive_features: Any) -> Floats:
@@ -285,7 +296,8 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     ) -> np.ndarray:
         """Give the positive label to exactly the `k` rows with the highest score.
 
-        Use it for a fixed number of places. It needs two classes.
+        Use it for a fixed number of places. It needs two classes. If the rule draws lots, the rows
+        that win theirs rank above those that lose, so that the bound is kept.
 
         Parameters
         ----------
@@ -296,19 +308,19 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         sensitive_features : array-like or DataFrame of n rows, default=None
             Each row's group. Only an aware rule needs it.
         keys : array-like of shape (n,), default=None
-            Text or a number that identifies each person, by which ties are broken. With None they
-            are broken by a fixed shuffle.
+            Text or a number that identifies each person, by which lots are drawn and ties are
+            broken. With None, a fixed shuffle does both.
 
         Returns
         -------
         ndarray of shape (n,)
             The decisions, in the labels of `y`.
 
-        Warns
-        -----
-        FairnessWarning
+        Raises
+        ------
+        ValueError
             If k / n is far from the share that the rule was fitted to select, since the ranking is
-            fair only near that share, or if the rule meets its bound by drawing lots.
+            fair only near that share.
         """
         views = self._views(X, sensitive_features, "predict_top")
         return self._labels(select_top(self.rule_, views, k, keys))
@@ -357,6 +369,24 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         if chance.ndim == 2:
             return chance
         return np.c_[1 - chance, chance] if self._positive_index else np.c_[chance, 1 - chance]
+
+    def predict_log_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:
+        """Give the logarithm of `predict_proba`, which is minus infinity for a chance of 0.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of n rows
+            The features, in the form that `fit` was given.
+        sensitive_features : array-like or DataFrame of n rows, default=None
+            Each row's group. Only an aware rule needs it.
+
+        Returns
+        -------
+        ndarray of shape (n, n_classes)
+            The logarithms, in the order of `classes_`.
+        """
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X, sensitive_features=sensitive_features).clip(0))
 
     @in_one_row_order
     def plain_chance(self, X: Any, *, sensitive_features: Any = None) -> Floats:
@@ -480,7 +510,6 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             Several lines, to be printed. They include the warnings of the fit.
         """
         check_is_fitted(self)
-        sight = "needs the group" if self.aware_ else "does not need the group"
         kind = "randomized" if self.randomized_ else "deterministic"
         calibration, labels = (
             self._scorer.calibration,
@@ -494,8 +523,8 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         if len(self.classes_) > 2:
             labels = f"There are {len(self.classes_)} classes."
         lines = [
-            f"{type(self).__name__}: a {kind}, {'aware' if self.aware_ else 'blind'} rule that "
-            f"{sight} at prediction. {labels}",
+            f"{type(self).__name__}: a {kind}, {'aware' if self.aware_ else 'blind'} rule. "
+            f"{describe_sight(self)} {labels}",
             *self.rule_.describe(),
             *([RECALIBRATED] if calibration and calibration.corrects else []),
             *self._guarantees(),
@@ -515,18 +544,33 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        constraints, objective = (
-            getattr(self, "constraints", None),
-            getattr(self, "objective", None),
-        )
-        is_binary = self.confidence or self.trade_off is not None or isinstance(constraints, Moment)
-        tags.classifier_tags.multi_class = not is_binary and objective in MANY_CLASS_OBJECTIVES
+        tags.classifier_tags.multi_class = self._takes_many_classes()
         if self.estimator is None:
             tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         elif inner := tags_of(self.estimator):
             tags.input_tags.sparse = inner.input_tags.sparse
             tags.input_tags.allow_nan = inner.input_tags.allow_nan
+            tags.input_tags.pairwise = inner.input_tags.pairwise
         return tags
+
+    def _takes_many_classes(self) -> bool:
+        try:
+            self.read_settings().on(Layout((0, 1), labels=(0, 1, 2)))
+        except (TypeError, ValueError) as error:
+            return not isinstance(error, TwoClassesOnlyError)
+        return True
+
+
+def describe_sight(model: BasePlugIn) -> str:
+    """How the fitted rule comes by a person's group when it decides."""
+    if model.aware_:
+        return "It needs the group at prediction."
+    if columns := model._scorer.group_columns:
+        names = ", ".join(map(repr, columns))
+        return f"It is not passed the group at prediction, but reads it from X, in {names}."
+    if not model.rule_.events:
+        return "It does not need the group at prediction."
+    return "It does not need the group at prediction, but estimates each person's from X."
 
 
 def expected_accuracy(

@@ -11,7 +11,7 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.validation import has_fit_parameter
 
-# The classifier's own requests decide on these, and it hands the weights on by itself.
+# These reach the classifier by its own requests, and it hands them to the parts that ask.
 _OWN = {"sample_weight", "sensitive_features", "control_features"}
 
 
@@ -46,6 +46,14 @@ def requested_names(part: Any, method: str) -> set[str]:
     requests = getattr(routing, method).requests.items()
     names = {name if alias is True else alias for name, alias in requests}
     return {name for name in names if isinstance(name, str) and name.isidentifier()}
+
+
+def requested_columns(estimator: Any, cv: Any, columns: dict[str, Any]) -> dict[str, Any]:
+    """Those of the classifier's own arguments that its parts have asked for, with routing on."""
+    if not get_config()["enable_metadata_routing"]:
+        return {}
+    names = requested_names(estimator, "fit") | requested_names(cv, "split")
+    return {name: value for name, value in columns.items() if name in names and value is not None}
 
 
 def splitter_keywords(cv: Any, keywords: dict[str, Any]) -> dict[str, Any]:

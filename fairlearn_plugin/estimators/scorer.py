@@ -44,7 +44,8 @@ class Member:
 class Scorer:
     """The models that a rule predicts with. It is no scikit-learn scorer, and measures nothing.
 
-    With several members, each row is decided by one of them drawn by weight.
+    With several members, each row is decided by one of them drawn by weight. `group_columns` are
+    the columns of X that hold the group itself, and that the models read.
     """
 
     members: tuple[Member, ...]
@@ -53,6 +54,7 @@ class Scorer:
     aware: bool
     columns: Names | None = None
     profit: Profit | None = None
+    group_columns: tuple[Any, ...] = ()
 
     @property
     def estimator(self) -> Any:

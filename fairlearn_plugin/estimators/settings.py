@@ -7,18 +7,23 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from ..rules.arrays import check_number
+from ..rules.arrays import Floats, check_number
 from ..rules.cells import Layout
-from ..rules.criteria import SELECTION, TRUE_POSITIVE
+from ..rules.criteria import SELECTION, TRUE_POSITIVE, TwoClassesOnlyError
 from ..rules.goals import CURVES, Profit, WorstGroup
 from ..rules.policy import Aim, TradeOff, read_aim
 from ..rules.scope import check_covered
+from .learners import takes_weights
 from .routing import estimator_keywords
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`weight_name` is the estimator's keyword for weights; None finds it."""
+    """`weight_name` is the estimator's keyword for weights; None finds it.
+
+    `flip` says whether an aware rule may prefer a group's lower scores; None leaves that to clear
+    evidence. With `weighs_model_only`, `sample_weight` counts in no rate.
+    """
 
     aim: Aim
     confidence: float | None
@@ -32,6 +37,9 @@ class Settings:
     random_state: Any
     verbose: bool
     weight_name: str | None = None
+    flip: bool | None = None
+    weighs_model_only: bool = False
+    takes_stored_scores: bool = False
 
     @property
     def is_fixed(self) -> bool:
@@ -44,11 +52,22 @@ class Settings:
     def on(self, layout: Layout) -> "Settings":
         """For the classes that `fit` found."""
         if self.confidence is not None and len(layout.labels) > 2:
-            raise ValueError(
+            raise TwoClassesOnlyError(
                 f"Only binary classification is supported for confidence. y has "
                 f"{len(layout.labels)} classes; drop confidence."
             )
         return replace(self, aim=self.aim.on(layout))
+
+    def for_the_model(self, weights: Floats) -> dict[str, Any]:
+        """Weights that count nowhere else, as a keyword of the estimator's `fit`."""
+        if self.prefit:
+            return {}
+        if self.estimator is not None and not takes_weights(self.estimator):
+            raise ValueError(
+                "sample_weight is for the estimator alone in this class, and the estimator takes "
+                "none; drop it, or use PlugInClassifier(aware=True), which weights the rates too."
+            )
+        return {"sample_weight": weights}
 
     def check_call(self, layout: Layout, fit_params: dict[str, Any]) -> None:
         """Refuse the arguments of `fit` that these settings cannot honour."""
@@ -75,13 +94,15 @@ def read_settings(model: Any, default_tol: float | None = None) -> Settings:
         raise ValueError(
             "group_cost and tie_probability apply only with trade_off; set that too, or drop them."
         )
-    prefit = _read_flag(model.prefit, "prefit") or isinstance(model.estimator, FrozenEstimator)
+    aware = read_flag(model.aware, "aware")
+    aim = replace(aim, way_to_aware="" if aware else model._way_to_aware)
+    prefit = read_flag(model.prefit, "prefit") or isinstance(model.estimator, FrozenEstimator)
     if prefit and model.estimator is None:
         raise ValueError("prefit=True needs a fitted estimator; pass one, or leave prefit=False.")
     return Settings(
         aim=aim,
         confidence=None if model.confidence is None else _read_confidence(model.confidence, aim),
-        aware=_read_flag(model.aware, "aware"),
+        aware=aware,
         prefit=prefit,
         estimator=model.estimator,
         group_estimator=model.group_estimator,
@@ -93,7 +114,7 @@ def read_settings(model: Any, default_tol: float | None = None) -> Settings:
     )
 
 
-def _read_flag(value: Any, name: str) -> bool:
+def read_flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False; got {value!r}.")
     return bool(value)

@@ -192,14 +192,20 @@ def _takes_weights(metric: Callable[..., Any]) -> bool:
     return "sample_weight" in inspect.signature(metric).parameters
 
 
+def _accepts_weights(metric: Callable[..., Any]) -> bool:
+    """A metric may ignore its `**kwargs`, so only the user's own weights are passed that way."""
+    parameters = inspect.signature(metric).parameters.values()
+    return _takes_weights(metric) or any(each.kind is each.VAR_KEYWORD for each in parameters)
+
+
 def _weight_params(metrics: Any, weights: Floats | None) -> dict[str, Any] | None:
     if weights is None:
         return None
     if isinstance(metrics, dict):
         return {
-            name: {"sample_weight": weights} for name in metrics if _takes_weights(metrics[name])
+            name: {"sample_weight": weights} for name in metrics if _accepts_weights(metrics[name])
         }
-    if not _takes_weights(metrics):
+    if not _accepts_weights(metrics):
         raise ValueError("sample_weight was given, but the metric does not take it; drop one.")
     return {"sample_weight": weights}
 

@@ -7,12 +7,13 @@ import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from ..rules.arrays import Floats, check_weights
-from ..rules.bounds import largest_gap
 from ..rules.cells import read_cells
 from ..rules.counts import TrueCounts
-from ..rules.criteria import Criterion, read_criterion
+from ..rules.criteria import Criterion
 from ..rules.diagnostics import require_every_group
+from ..rules.panels import Context
 from ..rules.parity import Parity
+from ..rules.policy import read_constraints
 from ..rules.row_order import in_one_row_order
 from ..state import PlainState
 from .decisions import expected_decisions
@@ -26,18 +27,15 @@ def measure_rates(
     control_features: Any = None,
     weights: Floats | None = None,
     *,
-    strict: bool = False,
     labels: tuple[Any, ...] = (0, 1),
 ) -> Floats:
     """A row for each rate and stratum, and a column for each group.
 
-    A group with no rows in an event is NaN there, or is an error if `strict`.
+    A group with no rows in an event is NaN there.
     """
     layout, cells = read_cells(sensitive_features, control_features, len(chance))
     layout = replace(layout, labels=labels)
     counts = TrueCounts(cells, layout.n_cells, codes, weights, len(labels))
-    if strict:
-        require_every_group([Parity(criterion.name)], layout, counts)
     return criterion.of(counts.table(chance)).reshape(-1, len(layout.groups))
 
 
@@ -55,38 +53,50 @@ class FairnessScorer(PlainState):
         *,
         sensitive_features: Any = None,
         sample_weight: Any = None,
+        control_features: Any = None,
     ) -> float:
         if sensitive_features is None:
             raise ValueError(
                 "A fairness scorer needs sensitive_features. In cross-validation or grid search, "
                 "call sklearn.set_config(enable_metadata_routing=True) so that they are passed."
             )
-        criterion = read_criterion(self.constraints)
-        one_sided = Parity(criterion.name).needs_positive
+        parities = _read_parities(self.constraints)
+        one_sided = any(each.needs_positive for each in parities)
         codes, chance, labels = expected_decisions(
             estimator, X, y, sensitive_features, self.pos_label, many=True, needs_positive=one_sided
         )
         weights = check_weights(sample_weight, len(chance))
-        rates = measure_rates(
-            criterion,
-            codes,
-            chance,
-            sensitive_features,
-            weights=weights,
-            strict=True,
-            labels=labels,
+        is_split = any(each.by is not None for each in parities)
+        layout, cells = read_cells(
+            sensitive_features, control_features, len(chance), keep_partial=is_split
         )
-        return -largest_gap(rates)
+        counts = TrueCounts(cells, layout.n_cells, codes, weights, len(labels))
+        context, table = Context(replace(layout, labels=labels), counts), counts.table(chance)
+        require_every_group(parities, context.layout, counts)
+        rates = [panel for each in parities for panel in each.values(table, context)]
+        return -float(np.max([np.ptp(each) for each in rates]))
 
     def _stored(self) -> dict[str, Any]:
         # Only a Moment's criterion matters here, and one that was used holds rows.
-        return {"constraints": read_criterion(self.constraints).name, "pos_label": self.pos_label}
+        return {"constraints": _read_parities(self.constraints), "pos_label": self.pos_label}
 
     def get_metadata_routing(self) -> MetadataRequest:
         request = MetadataRequest(owner=type(self).__name__)
-        for name in ("sensitive_features", "sample_weight"):
+        for name in ("sensitive_features", "sample_weight", "control_features"):
             request.score.add_request(param=name, alias=True)
         return request
+
+
+def _read_parities(constraints: Any) -> list[Parity]:
+    """Without their bounds, since the score is the gap itself."""
+    listed = read_constraints(constraints)
+    parities = [each for each in listed if isinstance(each, Parity)]
+    if not parities or len(parities) < len(listed):
+        raise ValueError(
+            f"constraints must be a criterion, a Parity or a list of them; got {list(listed)}. "
+            "Only a parity has a gap to score."
+        )
+    return [Parity(each.criterion, by=each.by, min_rows=each.min_rows) for each in parities]
 
 
 def make_fairness_scorer(
@@ -99,17 +109,18 @@ def make_fairness_scorer(
 
     Parameters
     ----------
-    constraints : str or Moment, default="demographic_parity"
-        The criterion whose gap is measured: any of `Parity` but "predictive_parity". With more than
-        two classes, the gap is that of the class whose rates differ most.
+    constraints : str, Moment, Parity or list, default="demographic_parity"
+        The criterion whose gap is measured. A `Parity` may add `by` and `min_rows`, and its bound
+        is not used. Of several parities, strata or classes, the widest gap counts. A precision of
+        nobody is undefined, and gives NaN.
     pos_label : label, default=None
-        The positive label. None is the classifier's own, or else the greater of the two.
+        The positive label. None is the classifier's own, or else the one that custom names.
 
     Returns
     -------
     callable
         A scorer, called as `scorer(estimator, X, y, sensitive_features=...)`. It also takes
-        `sample_weight`.
+        `sample_weight` and `control_features`.
 
     Examples
     --------
@@ -120,5 +131,5 @@ def make_fairness_scorer(
     >>> make_fairness_scorer()(model, X, y, sensitive_features=list("aabb"))
     -0.5
     """
-    read_criterion(constraints)
+    _read_parities(constraints)
     return FairnessScorer(constraints, pos_label)

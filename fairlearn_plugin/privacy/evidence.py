@@ -157,7 +157,7 @@ def _score_blind(
     calibration: AnyCalibration | None,
 ) -> tuple[Evidence, NoisyCounts, Floats]:
     """Find a rule on the group model's word, and count the rows that it moves."""
-    models = replace(models, groups=source.group_models(models.outcome.scores))
+    models = replace(models, groups=source.group_models(models.outcome))
     codes = rows.codes[models.folds.tuning_rows]
     cells = {label: part.scores for label, part in models.groups.items()}
     given = Probabilities.of(models.outcome.scores, cells).given

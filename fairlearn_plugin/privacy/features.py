@@ -1,17 +1,17 @@
 """Features for the private group model. They come from X and y alone, so they cost nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.decomposition import TruncatedSVD
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import MaxAbsScaler
+from sklearn.pipeline import make_pipeline
 
+from ..estimators.cross_fitting import CrossFitted
 from ..estimators.default_model import numeric_encoder
-from ..estimators.rows import Rows
+from ..estimators.model_input import ModelInput, through
+from ..estimators.rows import count_rows
 from ..rules.arrays import Floats
 from ..state import stored
 from .curator import sum_sensitivity
@@ -31,31 +31,37 @@ PRIOR_SCALE = 3.0
 @stored("encoding")
 @dataclass(frozen=True)
 class Encoding:
-    """X and the outcome scores as one dense matrix whose columns have like sizes."""
+    """What the outcome model sees of X, and its scores, as one dense matrix of like-sized columns.
+
+    With no `encoder`, the scores are all that the model is known to reveal of X.
+    """
 
     encoder: Any
     outcome_mean: float | Floats
     outcome_scale: float | Floats
+    steps: tuple[Any, ...] = ()
 
     @classmethod
-    def fit(cls, rows: Rows, outcome: Floats, estimator: Any) -> tuple["Encoding", Any]:
+    def fit(cls, X: Any, fitted: CrossFitted) -> tuple["Encoding", Any]:
         """Also returns the encoded X, for `join`."""
-        try:
-            encoder = numeric_encoder(rows.X)
-            encoded = encoder.fit_transform(rows.X)
-        except (TypeError, ValueError) as error:
-            if not (isinstance(estimator, Pipeline) and len(estimator) > 1):
-                raise ValueError(
-                    "mechanism='logistic' needs X as a table or text, or a Pipeline that makes "
-                    "one; use mechanism='randomized_response' for other kinds of X."
-                ) from error
-            encoder = make_pipeline(clone(estimator[:-1]), MaxAbsScaler())
-            encoded = encoder.fit_transform(rows.X, rows.labels)
+        seen, outcome = ModelInput.of(fitted.refit, X), fitted.scores
+        spread = outcome.std(axis=0)
+        bare = cls(None, outcome.mean(axis=0), spread + (spread == 0))
+        if seen.is_blank or not seen.is_exact:
+            return bare, bare.encode(X)
+        steps = seen.raw_steps
+        prepared = through(steps, X)
+        encoder = numeric_encoder(prepared)
+        encoded = encoder.fit_transform(prepared)
         if encoded.shape[1] > _MAX_WIDTH:
             narrow = TruncatedSVD(min(_MAX_DIRECTIONS, encoded.shape[0]), random_state=0)
             encoder, encoded = make_pipeline(encoder, narrow), narrow.fit_transform(encoded)
-        spread = outcome.std(axis=0)
-        return cls(encoder, outcome.mean(axis=0), spread + (spread == 0)), encoded
+        return replace(bare, encoder=encoder, steps=steps), encoded
+
+    def encode(self, X: Any) -> Any:
+        if self.encoder is None:
+            return np.zeros((count_rows(X), 0))
+        return self.encoder.transform(through(self.steps, X))
 
     def join(self, encoded: Any, outcome: Floats) -> Floats:
         dense = encoded.toarray() if sparse.issparse(encoded) else encoded

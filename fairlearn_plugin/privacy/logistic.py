@@ -30,7 +30,7 @@ class LogisticGroupModel:
     coefficients: Floats
 
     def predict(self, X: Any, outcome: Floats) -> Floats:
-        return self.predict_encoded(self.encoding.join(self.encoding.encoder.transform(X), outcome))
+        return self.predict_encoded(self.encoding.join(self.encoding.encode(X), outcome))
 
     def predict_encoded(self, matrix: Floats) -> Floats:
         return softmax(self.projection.transform(matrix) @ self.coefficients, axis=1)

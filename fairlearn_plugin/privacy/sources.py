@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from ..estimators.cross_fitting import CrossFitted, Folds
-from ..estimators.learning import GroupModels, learn_groups, outcome_learner
+from ..estimators.learning import GroupModels, learn_groups
 from ..estimators.rows import Inputs, Rows, take_rows
 from ..estimators.settings import Settings
 from ..rules.arrays import Floats, Ints
@@ -31,7 +31,7 @@ class Source(Protocol):
     curator: Curator
     least_rows: float
 
-    def group_models(self, outcome: Floats) -> GroupModels:
+    def group_models(self, outcome: CrossFitted) -> GroupModels:
         """For each label that the criterion conditions on."""
 
     def temper(self, beliefs: Floats, events: Ints) -> Floats:
@@ -48,18 +48,17 @@ class SumsAndCounts:
         self, curator: Curator, rows: Rows, inputs: Inputs, settings: Settings, folds: Folds
     ) -> None:
         self.curator, self._rows, self._folds, self._settings = curator, rows, folds, settings
-        self._estimator = outcome_learner(rows, inputs, settings).estimator
         self._count_share = 1.0 if settings.aware else 1 - _MODEL_SHARE
         self._variance = count_variance(self._count_share * curator.epsilon)
         self.least_rows = max(
             _ROWS_PER_DEVIATION * curator.n_groups * self._variance**0.5, _LEAST_ROWS
         )
 
-    def group_models(self, outcome: Floats) -> GroupModels:
+    def group_models(self, outcome: CrossFitted) -> GroupModels:
         order, n_groups = self._folds.tuning_rows, self.curator.n_groups
         epsilon = _MODEL_SHARE * self.curator.epsilon
-        encoding, encoded = Encoding.fit(self._rows, outcome, self._estimator)
-        matrix = encoding.join(take_rows(encoded, order), outcome)
+        encoding, encoded = Encoding.fit(self._rows.X, outcome)
+        matrix = encoding.join(take_rows(encoded, order), outcome.scores)
         conditions = conditions_of(self._settings.aim.events)
         events = [slice(None) if y is None else self._rows.codes[order] == y for y in conditions]
         projections = [Projection.fit(matrix[event], epsilon, n_groups) for event in events]
@@ -103,7 +102,7 @@ class Answers:
             (_ROWS_PER_DEVIATION * curator.n_groups) ** 2 * self._law.variance, _LEAST_ROWS
         )
 
-    def group_models(self, outcome: Floats) -> GroupModels:
+    def group_models(self, outcome: CrossFitted) -> GroupModels:
         learned = learn_groups(self._rows, self._inputs, self._settings, self._folds, outcome)
         return {
             condition: CrossFitted(
@@ -147,5 +146,5 @@ def _rehearse(rows: Rows, inputs: Inputs, settings: Settings) -> None:
     """Fit the group model on made-up groups, so that a bad one fails before the charge."""
     sample = rows.take(np.arange(0, len(rows), 1 + len(rows) // 2000))
     made_up = np.random.default_rng(0).integers(len(inputs.layout.groups), size=len(sample))
-    folds, outcome = Folds([], len(sample)), np.zeros(len(sample))
+    folds, outcome = Folds([], len(sample)), CrossFitted(None, (), np.zeros(len(sample)))
     learn_groups(replace(sample, cells=made_up), inputs, settings, folds, outcome)

@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from ..state import stored
-from .arrays import Floats, Ints
+from .arrays import Floats, Ints, reciprocal
 from .class_calibration import ClassCalibration, are_miscalibrated, fit_class_calibration
 
 # Prior standard deviations: the shared slope is almost free, while a small group stays near it.
@@ -18,6 +18,10 @@ _BY_CHANCE = 13.8
 # On many rows every model fails that test, so the curve must also gain this share of the log
 # loss. Where it gains less, it moves too few decisions to matter.
 _WORTHWHILE = 0.005
+# A useless score lies this many standard errors on the wrong side once in 10,000 groups.
+_BEYOND_NOISE = 3.7
+# A curve that may not fall keeps this slope, so that the scores still put people in order.
+_LEAST_SLOPE = 0.01
 
 RECALIBRATED = (
     "The model's probabilities did not match the outcomes, as happens with class weights or "
@@ -48,6 +52,11 @@ class Calibration:
         curve = -1 if groups is None else groups
         stretched = _stretch(scores, self.is_probability)
         return expit(self.slopes[curve] * stretched + self.intercepts[curve])
+
+    def score_at(self, risk: float, group: int) -> float:
+        """The model's score that this group's curve turns into that risk."""
+        stretched = (logit(risk) - self.intercepts[group]) / self.slopes[group]
+        return float((expit(stretched) - 0.001) / 0.998 if self.is_probability else stretched)
 
 
 def _stretch(scores: Floats, is_probability: bool) -> Floats:
@@ -90,12 +99,39 @@ def group_calibration(
     labels: np.ndarray,
     weights: Floats | None,
     membership: Floats,
+    directions: Floats | None = None,
 ) -> AnyCalibration:
     """A curve for each group, in place of `overall`, which `needed_calibration` gave."""
-    is_probability = overall is None or overall.is_probability
-    fit = fit_calibration if scores.ndim == 1 else fit_class_calibration
-    curves: AnyCalibration = fit(scores, is_probability, labels, weights, membership)
+    given = scores, overall is None or overall.is_probability, labels, weights, membership
+    curves: AnyCalibration = (
+        fit_calibration(*given, directions) if scores.ndim == 1 else fit_class_calibration(*given)
+    )
     return replace(curves, corrects=overall is not None and overall.corrects)
+
+
+def curve_directions(
+    scores: Floats,
+    positive: np.ndarray,
+    weights: Floats | None,
+    membership: Floats,
+    flip: bool | None,
+) -> Floats:
+    """The `directions` of `fit_calibration`. With `flip` they are free.
+
+    Otherwise a group runs the way of all rows, unless its own show the opposite beyond noise. A
+    curve that would then fall is flat instead if `flip` is False.
+    """
+    if flip or scores.ndim > 1:
+        return np.array(np.nan)
+    parts = np.c_[membership, np.ones(len(scores))].T * (1 if weights is None else weights)
+    evidence = []
+    for part in parts:
+        score, label = (each - each @ part / (part.sum() or 1) for each in (scores, 1.0 * positive))
+        terms = part * score * label
+        evidence.append(terms.sum() / (np.linalg.norm(terms) or 1))
+    overall = -1.0 if evidence[-1] < 0 and flip is None else 1.0
+    against = -overall if flip is None else 0.0
+    return np.where(overall * np.array(evidence) < -_BEYOND_NOISE, against, overall)
 
 
 def fit_calibration(
@@ -104,8 +140,13 @@ def fit_calibration(
     positive: np.ndarray,
     weights: Floats | None,
     membership: Floats | None = None,
+    directions: Floats | None = None,
 ) -> Calibration:
-    """`membership` holds one-hot groups, or is None for a single curve."""
+    """`membership` holds one-hot groups, or is None for a single curve.
+
+    `directions` says whether each curve must rise (1), fall (-1), be flat (0) or is free (NaN).
+    With None, each group's runs the way of the shared one.
+    """
     stretched = _stretch(scores, is_probability)
     centre, spread = stretched.mean(), stretched.std() or 1.0
     standard = (stretched - centre)[:, None] / spread
@@ -117,4 +158,11 @@ def fit_calibration(
     shifts, tilts = np.pad(model.coef_[0, 1:].reshape(2, groups.shape[1]), ((0, 0), (0, 1)))
     slopes = (_SHARED_SLOPE * model.coef_[0, 0] + _GROUP_SLOPE * tilts) / spread
     intercepts = model.intercept_[0] + _GROUP_INTERCEPT * shifts - slopes * centre
+    if membership is not None:
+        directions = np.sign(slopes[-1]) if directions is None else directions
+        kept = np.where(directions * slopes <= 0, directions * _LEAST_SLOPE / spread, slopes)
+        # A curve turns about its own group's mean score, so that the group keeps its base rate.
+        mass = membership.T * (1 if weights is None else weights)
+        means = np.r_[mass @ stretched * reciprocal(mass.sum(axis=1)), centre]
+        slopes, intercepts = kept, intercepts + (slopes - kept) * means
     return Calibration(is_probability, slopes, intercepts)

@@ -73,6 +73,17 @@ class Layout:
             positions.append(names.index(column) if column in names else int(column))
         return positions
 
+    def columns(self, by: By = None) -> list[int]:
+        """The place of each column that `by` combines, or none if it is a single column."""
+        width = max(len(label) if isinstance(label, tuple) else 1 for label in self.groups)
+        positions = self.positions(by) or list(range(width))
+        return [] if len(positions) == 1 else positions
+
+    def named(self, by: By) -> By:
+        """A position as its column's name, if it has one."""
+        name = self.names[by] if isinstance(by, int) and by < len(self.names) else None
+        return name if isinstance(name, str) else by
+
     def is_partial(self, cell: int) -> bool:
         label = self.groups[cell % len(self.groups)]
         return any(part is None for part in (label if isinstance(label, tuple) else (label,)))

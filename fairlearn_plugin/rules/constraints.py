@@ -9,19 +9,9 @@ import numpy as np
 
 from .arrays import Floats, check_count
 from .cells import By
-from .criteria import Rate
+from .criteria import METRICS, Rate
 from .panels import Context, Panel
 from .system import GroupRate, Inequality
-
-METRICS = (
-    "selection_rate",
-    "true_positive_rate",
-    "false_positive_rate",
-    "true_negative_rate",
-    "false_negative_rate",
-    "accuracy",
-    "precision",
-)
 
 
 class Written:
@@ -102,9 +92,17 @@ class Constraint(Written, ABC):
         return True
 
     def panels(self, context: Context) -> list[Panel]:
-        """For the package's own use: each rate and stratum, with the groups that it covers."""
-        rates = self.rates_for(context.layout.labels)
-        return [p for rate in rates for p in context.panels(rate, self.by, self.min_rows)]
+        """For the package's own use: each rate and stratum, with the groups that it covers.
+
+        Where `min_rows` leaves out a combination of columns, each column's own groups are covered.
+        """
+        panels = []
+        for rate in self.rates_for(context.layout.labels):
+            kept = context.panels(rate, self.by, self.min_rows)
+            is_whole = not self.min_rows or kept == context.panels(rate, self.by)
+            columns = [] if is_whole else context.layout.columns(self.by)
+            panels += kept + [p for at in columns for p in context.panels(rate, at, self.min_rows)]
+        return panels
 
     @abstractmethod
     def inequalities(self, context: Context) -> Iterator[Inequality]:

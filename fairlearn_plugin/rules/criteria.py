@@ -24,8 +24,14 @@ _FORMULAS: dict[str, Callable[[Bools, Bools, Bools], tuple[Any, Any]]] = {
     "precision": lambda has, decided, right: (has, decided),
     "true_positive_share": lambda has, decided, right: (has & decided, True),
 }
+# What a constraint may name. An error rate goes by accuracy, and the share is part of a precision.
+METRICS = tuple(name for name in _FORMULAS if name not in ("error_rate", "true_positive_share"))
 # The warning that a rule levels down takes any other rate to be better when it is higher.
 _LOWER_IS_BETTER = {"false_negative_rate", "false_positive_rate", "error_rate"}
+
+
+class TwoClassesOnlyError(ValueError):
+    """Something was asked for that has no meaning with more than two classes."""
 
 
 @stored("rate")
@@ -128,7 +134,7 @@ class Criterion:
         if self.rates == (TRUE_POSITIVE, FALSE_POSITIVE):
             return tuple(Rate(SELECTION.name, c, n_labels, y) for y in classes for c in classes)
         if self.rates not in ((SELECTION,), (TRUE_POSITIVE,)):
-            raise ValueError(
+            raise TwoClassesOnlyError(
                 f"Only binary classification is supported for {self.name}. With {n_labels} "
                 "classes, use demographic_parity, equal_opportunity or equalized_odds."
             )
@@ -159,12 +165,24 @@ CRITERIA = {
 PARITIES = CRITERIA | {"predictive_parity": Criterion("predictive_parity", (Rate("precision"),))}
 
 
+def require_own_meaning(moment: Any, kind: type) -> None:
+    """Only a Moment's settings are read, so a subclass that computes anything is misunderstood."""
+    for method in ("load_data", "gamma", "bound", "signed_weights", "default_objective"):
+        if getattr(type(moment), method) is not getattr(kind, method):
+            raise ValueError(
+                f"{type(moment).__name__} has its own {method}, and only the settings of "
+                f"fairlearn's {kind.__name__} can be honoured. Pass its events as "
+                "control_features, or use fairlearn's ExponentiatedGradient."
+            )
+
+
 def read_criterion(constraints: Any) -> Criterion:
     """Look up a constraint string or a fairlearn parity Moment."""
     if isinstance(constraints, str) and constraints in CRITERIA:
         return CRITERIA[constraints]
     for criterion in CRITERIA.values():
         if criterion.moment and isinstance(constraints, criterion.moment):
+            require_own_meaning(constraints, criterion.moment)
             return criterion
     if isinstance(constraints, reductions.LossMoment):
         raise ValueError(

@@ -1,6 +1,7 @@
 """Errors and warnings about the tuning rows and the rule found on them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -109,7 +110,7 @@ def rule_concerns(rule: Rule, aim: Aim, context: Context) -> Iterator[str]:
             f"The best deterministic rule found loses {rule.determinism_loss:.4f} of the "
             "objective against a mixture; use randomized='auto' or loosen the bound."
         )
-    yield from _lost_usefulness(rule)
+    yield from _lost_usefulness(rule, aim)
     yield from islice(_levelling_down(rule, aim, context), 2)
     for asked, check in zip(aim.constraints, rule.checks, strict=True):
         if check.reached is None:
@@ -143,8 +144,12 @@ def lot_concerns(chance: Floats, weights: Floats | None) -> Iterator[str]:
         )
 
 
-def _lost_usefulness(rule: Rule) -> Iterator[str]:
-    ways_out = "Loosen the bound, use aware=True, or improve the features or the group model."
+def _lost_usefulness(rule: Rule, aim: Aim) -> Iterator[str]:
+    ways_out = "Loosen the bound, or improve the features."
+    if aim.way_to_aware:
+        ways_out = (
+            f"Loosen the bound, {aim.way_to_aware}, or improve the features or the group model."
+        )
     rarer, rarer_if_free = (
         1 - np.sum(table, axis=(0, 1)).max() / np.sum(table)
         for table in (rule.table, rule.plain_table)
@@ -187,7 +192,10 @@ def _lost_usefulness(rule: Rule) -> Iterator[str]:
 def _levelling_down(rule: Rule, aim: Aim, context: Context) -> Iterator[str]:
     """The worst-off group is the one that fairness is meant to help."""
     for parity in aim.parities:
-        for panel in parity.panels(context):
+        by_column = (replace(parity, by=at) for at in context.layout.columns(parity.by))
+        for compared, panel in (
+            (p, each) for p in (*by_column, parity) for each in p.panels(context)
+        ):
             has_benefit = panel.rate.n_labels == 2 and context.layout.knows_positive
             if panel.rate.name == "selection_rate" and not has_benefit:
                 continue  # No class is known to be the benefit.
@@ -200,9 +208,9 @@ def _levelling_down(rule: Rule, aim: Aim, context: Context) -> Iterator[str]:
             ):
                 name = _words(rate, context.layout)
                 metric = "accuracy" if rate.name == "error_rate" else rate.name
+                remedy = NoHarm(metric, by=context.layout.named(compared.by))
                 yield (
                     f"The rule levels down: {panel.describe(worst)} was the worst-off group, "
                     f"and its {name} goes from {old[worst]:.2f} without the bound to "
-                    f"{new[worst]:.2f} with it. To level up, add {NoHarm(metric, by=parity.by)} to "
-                    "the constraints."
+                    f"{new[worst]:.2f} with it. To level up, add {remedy} to the constraints."
                 )

@@ -11,7 +11,7 @@ from .cells import Layout, read_cells
 from .counts import EstimatedCounts, TrueCounts
 from .diagnostics import lot_concerns, require_every_group, row_concerns, rule_concerns, warn
 from .groups import MAX_GROUPS
-from .inputs import Reading, names_in_order, read_probabilities, read_scores
+from .inputs import Reading, names_in_order, read_probabilities, read_scores, share_in_unit_range
 from .labels import find_classes, no_positive, read_labels
 from .panels import Context
 from .policy import Aim, read_aim
@@ -127,6 +127,9 @@ def fit_rule(
             sample_weight,
             pos_label,
         )
+    way = "" if tuning.knows_cells else "pass each row's own group as one-hot group_proba"
+    # Without labels, the scores themselves say which decision is meant.
+    aim = replace(aim, way_to_aware=way, names_benefit=aim.names_benefit or y is None)
     require_every_group(aim.by_group, tuning.layout, tuning.counts)
     warn(
         [_ESTIMATES_ALONE]
@@ -163,10 +166,11 @@ def _from_true_groups(
     counts = TrueCounts(cells, layout.n_cells, labels.codes, weights, n_labels)
     outcome, is_probability = read_scores(scores, labels.positive_index, layout.labels)
     found = needed_calibration(outcome, is_probability, labels.codes, weights)
+    in_unit = 1.0 if is_probability else share_in_unit_range(outcome)
     outcome = outcome if found is None else found(outcome, None)
     probabilities = read_probabilities(outcome, group_proba, events, layout)
     names, curve = names_in_order(group_proba, layout), () if found is None else found.curve
-    reading = Reading(labels.positive_index, is_probability, curve, names)
+    reading = Reading(labels.positive_index, is_probability, curve, names, in_unit)
     return TuningSet(layout, events, probabilities, counts), reading
 
 

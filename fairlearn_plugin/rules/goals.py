@@ -180,14 +180,20 @@ class Goal:
 
 
 def check_objective(objective: Any) -> None:
-    is_name = isinstance(objective, str)
-    if is_name and objective not in (*LINEAR, *CURVES):
-        raise ValueError(
-            f"objective must be one of {', '.join([*LINEAR, *CURVES])}, or WorstGroup, Profit or "
-            f"fairlearn's ErrorRate(costs=...); got {objective!r}."
-        )
-    if not is_name and not isinstance(objective, WorstGroup | Profit):
+    names = [*LINEAR, *CURVES]
+    if isinstance(objective, ErrorRate):
         read_objective(objective)
+    elif not isinstance(objective, WorstGroup | Profit | None) and not (
+        isinstance(objective, str) and objective in names
+    ):
+        name = getattr(objective, "__name__", None)
+        found = (
+            f"the function {name}; pass its name, {name!r}" if name in names else repr(objective)
+        )
+        raise ValueError(
+            f"objective must be one of {', '.join(names)}, or WorstGroup, Profit or fairlearn's "
+            f"ErrorRate(costs=...); got {found}."
+        )
 
 
 def needs_positive(objective: Any) -> bool:

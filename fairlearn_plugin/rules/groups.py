@@ -156,6 +156,12 @@ def read_groups(values: Any, name: str, n_rows: int, *, least: int = 2) -> Group
     groups = encode_groups(values, name, n_rows)
     count = len(groups.labels)
     is_numeric = all(isinstance(label, Real) for label in groups.labels[: MAX_GROUPS + 1])
+    if count > MAX_GROUPS and len(groups.names) > 1:
+        raise ValueError(
+            f"The {len(groups.names)} columns of {name} make {count} combinations, and the limit "
+            f"is {MAX_GROUPS} groups. Each combination is counted apart, even where every "
+            "constraint names a single column. Pass fewer columns, or merge or bin their values."
+        )
     if count > (MAX_NUMERIC_VALUES if is_numeric else MAX_GROUPS):
         raise ValueError(
             f"{name} has {count} distinct values; the limit is {MAX_GROUPS} groups, or "

@@ -14,6 +14,8 @@ from .class_calibration import ClassCalibration
 from .groups import label_key, table_names
 from .probabilities import Event, Probabilities, conditions_of
 
+_BY_CHANCE = 1e-9
+
 
 @stored("reading")
 @dataclass(frozen=True)
@@ -22,12 +24,14 @@ class Reading:
 
     `column` is the positive label's place in scores of two columns. `curve` is the slope and the
     intercepts of the calibration, if there was one. `names` are those of `group_proba`'s columns.
+    `in_unit_range` is the share of the rows whose scores could have passed for probabilities.
     """
 
     column: int = 1
     is_probability: bool = True
     curve: tuple[float, ...] = ()
     names: tuple[Hashable, ...] = ()
+    in_unit_range: float = 1.0
 
     def outcome(self, scores: Any, labels: tuple[Hashable, ...]) -> Floats:
         values, is_probability = read_scores(scores, self.column, labels)
@@ -36,6 +40,11 @@ class Reading:
                 f"scores must be probabilities in [0, 1], as they were when the rule was fitted, "
                 f"but they run from {values.min():g} to {values.max():g}."
             )
+        if is_probability and self.in_unit_range ** len(np.unique(values[:100])) < _BY_CHANCE:
+            raise ValueError(
+                "scores are all between 0 and 1, like probabilities, but the rule was fitted on "
+                "scores of another scale, such as logits; pass the kind that fit_rule was given."
+            )
         if not self.curve:
             return values
         if values.ndim == 2:
@@ -43,6 +52,11 @@ class Reading:
             return ClassCalibration(self.is_probability, self.curve[0], shifts)(values, None)
         slope, intercept = np.array(self.curve)[:, None]
         return Calibration(self.is_probability, slope, intercept)(values, None)
+
+
+def share_in_unit_range(scores: Floats) -> float:
+    """At least a half, so that it takes 30 different scores to rule out chance."""
+    return max(float(np.mean((scores >= 0) & (scores <= 1))), 0.5)
 
 
 def read_scores(scores: Any, column: int, labels: tuple[Hashable, ...]) -> tuple[Floats, bool]:

@@ -15,6 +15,7 @@ PENALTY = 1e4
 _OPTIONS = {
     "output_flag": False,
     "presolve": "off",
+    "solver": "choose",
     "simplex_strategy": 4,  # primal, since a new rule leaves the last basis feasible
     "primal_feasibility_tolerance": 1e-10,
     "small_matrix_value": 1e-12,
@@ -72,11 +73,21 @@ class Programme:
         self._highs.run()
         return self._highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
 
+    def _run_afresh(self, options: dict[str, Any]) -> bool:
+        self._highs.clearSolver()
+        self._set(options)
+        is_solved = self._run()
+        self._set(_OPTIONS)
+        return is_solved
+
     def solve(self) -> tuple[float, Floats]:
         """The best gain less the penalty for any breach, and the price of each inequality."""
-        if not self._run():
-            self._highs.clearSolver()
-            self._run()
+        if not (self._run() or any(self._run_afresh(options) for options, _ in _ATTEMPTS)):
+            status = self._highs.modelStatusToString(self._highs.getModelStatus())
+            raise RuntimeError(
+                f"HiGHS could not weigh the rules that were found ({status}); try a slightly "
+                "different bound, and please report this."
+            )
         duals = -np.array(self._highs.getSolution().row_dual[: len(self._system.limits)])
         return -self._highs.getInfo().objective_function_value, np.nan_to_num(duals).clip(0)
 
@@ -102,6 +113,6 @@ class Programme:
                 found = weights
                 break
             self._highs.clearSolver()
-        self._set({**_OPTIONS, "solver": "choose"})
+        self._set(_OPTIONS)
         self._highs.changeColsBounds(count, self._breaches, np.zeros(count), np.full(count, np.inf))
         return found

@@ -9,6 +9,7 @@ from fairlearn.reductions import ErrorRate
 
 from ..state import stored
 from .arrays import Floats, check_number
+from .criteria import require_own_meaning
 from .probabilities import slopes
 
 
@@ -84,6 +85,7 @@ def read_objective(objective: Any, label_shares: Any = (0.5, 0.5)) -> Objective:
     if objective is None:  # as in ExponentiatedGradient
         objective = "accuracy_score"
     if isinstance(objective, ErrorRate):
+        require_own_meaning(objective, ErrorRate)
         false_positive = check_number(objective.fp_cost, "objective's costs['fp']", 0)
         false_negative = check_number(objective.fn_cost, "objective's costs['fn']", 0)
         # Costs are scaled to average 1, so that equal costs give accuracy.

@@ -51,7 +51,8 @@ class Parity(Constraint):
     min_ratio : float, default=None
         In place of `tol`, the least ratio allowed of the lowest group's rate to the highest.
     min_rows : int, default=0
-        A group whose rate rests on fewer rows than this is reported and not constrained.
+        A group whose rate rests on fewer rows than this is reported and not constrained. If that
+        leaves out a combination of columns, each column's own groups are constrained as well.
 
     Examples
     --------

@@ -11,7 +11,7 @@ from .arrays import Floats
 from .bounds import Bound, read_bound
 from .cells import Layout
 from .constraints import Constraint
-from .criteria import PARITIES, Rate, read_criterion
+from .criteria import PARITIES, Rate, TwoClassesOnlyError, read_criterion
 from .goals import Profit, WorstGroup, check_objective, needs_positive
 from .labels import no_positive
 from .limits import GroupLimit, Limit
@@ -42,7 +42,8 @@ class Aim:
     `swept` gives the places of those that took the classifier's. `names_benefit` says that the user
     chose the positive label. With `advise`, an infeasible aim is answered with one that works.
     `reported` are rates that the groups' counts must give although no constraint needs them.
-    `labels` holds the classes in the order of their codes, once they are known.
+    `labels` holds the classes in the order of their codes, once they are known. `way_to_aware` is
+    how the caller could ask for an aware rule, and is empty for one that is aware already.
     """
 
     constraints: tuple[Constraint, ...]
@@ -54,6 +55,7 @@ class Aim:
     advise: bool = True
     reported: tuple[Rate, ...] = ()
     labels: tuple[Any, ...] = (None, None)
+    way_to_aware: str = ""
 
     @property
     def parities(self) -> tuple[Parity, ...]:
@@ -125,7 +127,7 @@ class Aim:
             ),
         ]
         for what in refused[:1]:
-            raise ValueError(
+            raise TwoClassesOnlyError(
                 f"Only binary classification is supported for {what}. y has {n_labels} classes."
             )
         aim = replace(aim, reported=tuple(Rate(rate.name, 0, n_labels) for rate in self.reported))

@@ -31,6 +31,7 @@ from .wording import (
     describe_price,
     describe_source,
     impact_table,
+    rates_by_column,
     tabulate_checks,
     tabulate_impact,
     with_groups,
@@ -38,6 +39,7 @@ from .wording import (
 
 # A reader who sees the constraints raise the objective by this much needs to be told why.
 _NOTABLE_LEAD = 0.002
+_GROUPS_LISTED = 12
 
 
 @stored("threshold")
@@ -108,6 +110,8 @@ class Rule:
         How much more of the objective the best mixture that was found has.
     duality_gap : float
         The solver's estimate of how much more of the objective any rule might have.
+    weighted : bool
+        Whether the rates and the objective count each row by its `sample_weight`.
     estimated : bool
         Whether the rates come from estimates and not from the true groups.
 
@@ -150,6 +154,7 @@ class Rule:
     determinism_loss: float = 0.0
     duality_gap: float = 0.0
     reading: Reading = field(default_factory=Reading)
+    weighted: bool = False
 
     def __post_init__(self) -> None:
         """The first twelve fields are enough for one parity."""
@@ -400,11 +405,30 @@ class Rule:
             The parts of the text that printing the rule shows under its title.
         """
         lines = self._describe_only_parity() or list(describe_checks(self.checks))
-        if self.measured:
-            rates = self.rates.to_string(float_format="{:.4f}".format, index_names=False)
-            lines += [self._rates_caption, rates]
-        impact = describe_impact(self.impact, self._plain_name) if self.table else []
+        for caption, table in self._rate_tables():
+            lines += [caption, table.to_string(float_format="{:.4f}".format, index_names=False)]
+        impact = describe_impact(self.impact, self._plain_name) if self._lists_impact else []
         return [*lines, *self._describe_result(), *impact]
+
+    @property
+    def _is_long(self) -> bool:
+        """Whether there are too many combinations of columns to list."""
+        return isinstance(self.groups[0], tuple) and len(self.groups) > _GROUPS_LISTED
+
+    @property
+    def _lists_impact(self) -> bool:
+        return bool(self.table) and not self._is_long
+
+    def _rate_tables(self) -> Iterator[tuple[str, pd.DataFrame]]:
+        """Combinations can hide what happens to everyone and to each column's own groups."""
+        layout = Layout(self.groups, self.strata, labels=self.labels)
+        has_columns = self.measured and self.table and layout.columns()
+        if has_columns:
+            rest = f", of {len(self.groups)} combinations that impact lists" * self._is_long
+            caption = f"{self._rates_caption[:-1]}, for everyone and for each column{rest}:"
+            yield caption, rates_by_column(layout, self.measured, self.table, self.plain_table)
+        if self.measured and not (has_columns and self._is_long):
+            yield self._rates_caption, self.rates
 
     def _describe_kind(self) -> list[str]:
         count = len(self.thresholds)
@@ -454,7 +478,8 @@ class Rule:
 
     @property
     def _rates_caption(self) -> str:
-        return f"Rates on the tuning rows, from {describe_source(self.estimated)}:"
+        kind = "Weighted rates" if self.weighted else "Rates"
+        return f"{kind} on the tuning rows, from {describe_source(self.estimated)}:"
 
     def __str__(self) -> str:
         return "\n".join([*self._describe_kind(), *self.describe()])
@@ -462,8 +487,8 @@ class Rule:
     def _repr_html_(self) -> str:
         """The figures of `describe` and no others, so a private rule shows no more."""
         aim = self._describe_only_parity() or tabulate_checks(self.checks)
-        rates = [self._rates_caption, with_groups(self.rates)] if self.measured else []
-        impact = tabulate_impact(self.impact, self._plain_name) if self.table else []
+        rates = [part for text, table in self._rate_tables() for part in (text, with_groups(table))]
+        impact = tabulate_impact(self.impact, self._plain_name) if self._lists_impact else []
         blocks = [*aim, *rates, *self._describe_result(), *impact]
         return notebook_html(" ".join(self._describe_kind()), blocks)
 

@@ -1,6 +1,7 @@
 """From a tuning set and an aim to a `Rule`."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from .advice import infeasible
 from .arrays import Floats, as_tuples
 from .attempts import Mixture
 from .checks import check
+from .costs import Constraints, Values, confirmed_prices, refuse_costly_handful
 from .goals import Goal, Profit, WorstGroup, read_goal
 from .limits import Limit
 from .optimiser import Unmet, optimise
@@ -41,6 +43,15 @@ def solve(tuning: TuningSet, aim: Aim, rival: Rule | None = None) -> Rule:
         is_within = aim.is_met(other.mean.table, replace(context, plain=plain.mean.table))
         if is_within and goal.of(other.mean) > goal.of(chosen.mean) + _CLEAR_LEAD * goal.unit:
             chosen = other
+    if chosen is not plain and aim.trade_off is None:
+        value_under = partial(_value_under, tuning, aim, goal)
+        context, reached = replace(context, plain=plain.mean.table), goal.of(chosen.mean)
+        values = Values(
+            max(map(goal.of, tuning.constants)), reached, goal.of(plain.mean), goal.unit
+        )
+        refuse_costly_handful(aim.constraints, context, values, value_under)
+        prices = confirmed_prices(aim.constraints, chosen, context, values, value_under)
+        chosen = replace(chosen, prices=prices)
     free = plain
     if any(isinstance(each, Limit) for each in aim.constraints) and goal.name != "precision":
         free = plain_rule(tuning, replace(aim, constraints=()), goal)
@@ -67,6 +78,14 @@ def _plain_and_fair(tuning: TuningSet, aim: Aim, goal: Goal) -> tuple[Mixture, M
     if aim.trade_off is not None:
         return plain, _fixed_trade_off(tuning, goal, aim.trade_off)
     return plain, optimise(tuning, aim, goal, plain)
+
+
+def _value_under(tuning: TuningSet, aim: Aim, goal: Goal, constraints: Constraints) -> float:
+    """The objective that another fit would reach under other constraints."""
+    try:
+        return goal.of(_plain_and_fair(tuning, replace(aim, constraints=constraints), goal)[1].mean)
+    except Unmet:
+        return -np.inf
 
 
 def _fixed_trade_off(tuning: TuningSet, goal: Goal, fixed: TradeOff) -> Mixture:
@@ -125,6 +144,7 @@ def _as_rule(
         cutoff=_cutoff(free),
         unit=goal.unit,
         determinism_loss=max(float(chosen.determinism_loss), 0.0),
+        weighted=tuning.counts.weights is not None and not tuning.counts.weights_are_rows,
         duality_gap=max(float(chosen.duality_gap), 0.0),
     )
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..state import stored
-from .arrays import Floats, Ints
+from .arrays import Floats, Ints, reciprocal
 from .cells import Layout
 from .counts import Counts
 from .objectives import Objective
@@ -27,12 +27,16 @@ class Candidate:
 @stored("tuning set")
 @dataclass(frozen=True, eq=False)
 class TuningSet:
-    """Rules are built from the effects of `events` in `probabilities`, and judged by `counts`."""
+    """Rules are built from the effects of `events` in `probabilities`, and judged by `counts`.
+
+    Unless `may_flip`, a rule that knows each row's cell never prefers the lower risks in one.
+    """
 
     layout: Layout
     events: tuple[Event, ...]
     probabilities: Probabilities
     counts: Counts
+    may_flip: bool = False
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -77,10 +81,43 @@ class TuningSet:
         return linear_score(coefficients, self.probabilities.outcome, self.effects)
 
     def evaluate(self, coefficients: Floats, score: Floats | None = None) -> Candidate:
+        if (unflipped := self._unflipped(coefficients)) is not None:
+            coefficients, score = unflipped, None
         score = self.score(coefficients) if score is None else score
         decisions = decide(score)
         profit = 0.0 if self.row_profits is None else float(self.row_profits @ decisions)
         return Candidate(coefficients, self.counts.table(decisions), profit)
+
+    @cached_property
+    def knows_cells(self) -> bool:
+        """Whether each row's cell is given outright, as an aware rule's is."""
+        given = self.probabilities.given
+        return bool(self.events) and all(
+            np.isin(rows, (0, 1)).all() for cells in given for rows in (cells[:100], cells)
+        )
+
+    @cached_property
+    def _mean_risks(self) -> Floats:
+        totals = self.expected_totals[: self.probabilities.n_cells]
+        return totals[:, 1] * reciprocal(totals.sum(axis=1))
+
+    def _unflipped(self, coefficients: Floats) -> Floats | None:
+        """The rule with one decision for each cell whose score falls with the risk, if any does."""
+        if self.may_flip or coefficients.ndim > 1 or self.probabilities.stakes is not None:
+            return None
+        events = np.reshape(self.events, (-1, 2))
+        rises = events[:, 1] - events[:, 0]
+        if not rises.any():
+            return None
+        multipliers = coefficients[2:].reshape(len(events), -1)
+        falls = (coefficients[0] - rises @ multipliers).clip(max=0)
+        if not (falls.any() and self.knows_cells):
+            return None
+        if len(events) == 1:
+            changes = falls[None] / rises[0]
+        else:  # The two events are the two labels, so the score at the mean risk can stay.
+            changes = np.array([1 - self._mean_risks, -self._mean_risks]) * falls
+        return np.r_[coefficients[:2], (multipliers + changes).ravel()]
 
     @cached_property
     def row_profits(self) -> Floats | None:

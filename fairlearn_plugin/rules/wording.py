@@ -1,17 +1,19 @@
 """A rule's checks and its impact on each group, as tables and in plain words."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .cells import Layout
 from .checks import Check
 from .criteria import Rate
 from .groups import label_array, label_text
 from .notebook import Block
 
-# A constraint that changes the rule at no cost has a price just above 0, to show that it binds.
+# A constraint that would gain nothing from a little more room has a price just above 0 if it binds.
 NO_COST = 1e-6
 _IMPACT = ("selection_rate", "true_positive_rate", "false_positive_rate", "accuracy", "precision")
 _WHO_MOVES = "Who gains a positive decision and who loses one, against {}:"
@@ -68,6 +70,36 @@ def impact_table(
     return pd.DataFrame({**columns, **moves}, index)
 
 
+def rates_by_column(
+    layout: Layout, measured: Sequence[Rate], table: Any, plain_table: Any
+) -> pd.DataFrame:
+    """Everyone's rates and those of each column's own groups, before and after.
+
+    A ratio is a group's rate over the highest of its column.
+    """
+    whole, parts = replace(layout, strata=()), []
+    before, after = (by_group(each, len(layout.groups)) for each in (plain_table, table))
+    everyone: dict[Any, Any] = {"everyone": range(len(layout.groups))}
+    for groups in [everyone, *(whole.partition(at)[0][1] for at in layout.columns())]:
+        columns: dict[str, np.ndarray] = {}
+        for rate in measured:
+            old, new = (
+                rate.of(np.array([each[list(cells)].sum(axis=0) for cells in groups.values()]))
+                for each in (before, after)
+            )
+            title = rate.title(layout.labels)
+            columns |= {f"plain_{title}": old, title: new}
+            if len(measured) == 1:
+                columns |= {"plain_ratio": _to_highest(old), "ratio": _to_highest(new)}
+        parts.append(pd.DataFrame(columns, list(map(label_text, groups))))
+    return pd.concat(parts)
+
+
+def _to_highest(rates: np.ndarray) -> np.ndarray:
+    highest = np.nan_to_num(rates).max()
+    return rates / (highest or np.nan)
+
+
 def describe_checks(checks: Sequence[Check]) -> Iterator[str]:
     yield "Asked of the tuning rows:" if checks else "No constraint was asked."
     for each in checks:
@@ -75,7 +107,8 @@ def describe_checks(checks: Sequence[Check]) -> Iterator[str]:
         line = f"  {each.constraint}: {each.measure} {each.asked:g}, {found}. "
         line += describe_price(each.price or 0)
         if each.left_out:
-            line += f" Too few rows to constrain: {', '.join(each.left_out)}."
+            more = f" and {len(each.left_out) - 5} more" if len(each.left_out) > 5 else ""
+            line += f" Too few rows to constrain: {', '.join(each.left_out[:5])}{more}."
         yield line
         for rate, group, before, after in each.by_group:
             old, new = (
@@ -88,7 +121,7 @@ def describe_price(price: float) -> str:
     if not price:
         return "It does not bind."
     if price < NO_COST:
-        return "It binds, but costs nothing on the tuning rows."
+        return "It binds, but loosening it by 0.01 would gain nothing on the tuning rows."
     return f"It binds: loosening it by 0.01 would improve the objective by about {price / 100:.2g}."
 
 

@@ -93,7 +93,7 @@ def cost_sensitive_risk(y_true: Any, y_pred: Any, *, cost: float, pos_label: Any
     cost : float
         c, the cost of a false positive, from 0 to 1. A false negative costs 1 − c.
     pos_label : label, default=None
-        The positive label. None is the greater of the two.
+        The positive label. None is the one that custom names, as of 1 and 0.
 
     Returns
     -------
@@ -145,7 +145,7 @@ def fairness_aware_risk(
     trade_off : float
         λ, the weight of the group's risk against the label's. It may have either sign.
     pos_label : label, default=None
-        The positive label. None is the greater of the two.
+        The positive label. None is the one that custom names, as of 1 and 0.
 
     Returns
     -------

@@ -99,7 +99,7 @@ def test_frozen_model_is_thawed_to_learn_the_groups(wrap):
 def test_prefit_model_from_another_library():
     class Network:
         def predict(self, X):
-            return X @ [0.7, 2, 0.5, 0]
+            return X @ [0.7, 2, 0.5, 0.001]
 
     gap, accuracy = held_out(PlugInClassifier(Network(), prefit=True, tol=0.02))
     assert gap < 0.05 and accuracy > 0.77

@@ -1,10 +1,13 @@
+import dask.dataframe
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, get_task_stream
 from joblib import parallel_config
 from sklearn.linear_model import LogisticRegression
 
 from fairlearn_plugin import PlugInClassifier, compare
+from tests.samples import people
 
 
 @pytest.fixture(scope="module")
@@ -34,3 +37,10 @@ def test_folds_and_comparisons_run_unchanged_on_a_cluster(cluster, data):
     names = " ".join(str(task["key"]) for task in stream.data)
     assert "_fit_fold" in names and "run_trial" in names
     np.testing.assert_allclose(remote, work(None), equal_nan=False)
+
+
+def test_a_lazy_frame_is_refused_as_one():
+    X, y, groups = people(100)
+    lazy = dask.dataframe.from_pandas(pd.DataFrame(X), npartitions=2)
+    with pytest.raises(TypeError, match=r"lazy DataFrame.*X\.compute"):
+        PlugInClassifier().fit(lazy, y, sensitive_features=groups)

@@ -155,16 +155,39 @@ def test_top_at_the_fitted_share_is_the_rule_itself(positive):
 def test_top_far_from_the_fitted_share_names_the_limit(smooth, monkeypatch, has_table):
     if not has_table:
         monkeypatch.setattr(smooth, "rule_", replace(smooth.rule_, table=()))
-    with pytest.warns(FairnessWarning, match=r'Limit\("selection_rate", .*at_most=0.1\)'):
-        top = smooth.predict_top(X, 200) == 1
-    score = smooth.decision_function(X)
-    assert top.sum() == 200 and score[top].min() > score[~top].max()
+    with pytest.raises(ValueError, match=r'Limit\("selection_rate", .*at_most=0.1\)'):
+        smooth.predict_top(X, 200)
+    top, score = smooth.predict_top(X, 1050) == 1, smooth.decision_function(X)
+    assert top.sum() == 1050 and score[top].min() > score[~top].max()
     assert [smooth.predict_top(X, k).sum() for k in (0, len(X))] == [0, len(X)]
 
 
-def test_top_of_a_mixture_warns(mixture):
-    with pytest.warns(FairnessWarning, match="Ranking draws none"):
-        mixture.predict_top(X, 1000, sensitive_features=GROUP)
+def test_top_of_a_rule_for_no_group_is_any_share():
+    plain = PlugInClassifier(LogisticRegression(), []).fit(X, Y, sensitive_features=GROUP)
+    assert plain.predict_top(X, 20).sum() == 20
+
+
+@pytest.mark.parametrize("keys", [None, KEYS])
+def test_top_of_a_mixture_keeps_each_groups_rate(mixture, keys):
+    chance = mixture.predict_proba(X, sensitive_features=GROUP)[:, 1]
+    top = mixture.predict_top(X, round(chance.sum()), sensitive_features=GROUP, keys=keys)
+    for group in np.unique(GROUP):
+        assert top[group == GROUP].mean() == pytest.approx(chance[group == GROUP].mean(), abs=0.02)
+
+
+@pytest.mark.parametrize("n_keys", [2, 3, 20])
+def test_keys_that_stand_for_crowds_are_refused(mixture, smooth, n_keys):
+    keys = np.arange(len(X)) % n_keys
+    with pytest.raises(ValueError, match=f"keys has {n_keys} different values for 2,000 rows"):
+        mixture.predict(X, sensitive_features=GROUP, keys=keys)
+    with pytest.raises(ValueError, match="keys has"):
+        smooth.predict_top(np.tile(X[0], (2000, 1)) + (keys[:, None] == 0), 1050, keys=GROUP)
+    np.testing.assert_array_equal(smooth.predict(X, keys=keys), smooth.predict(X))
+
+
+def test_a_person_may_have_many_rows(mixture):
+    assert len(mixture.predict(X, sensitive_features=GROUP, keys=np.arange(len(X)) // 25)) == len(X)
+    assert len(mixture.predict(X[:60], sensitive_features=GROUP[:60], keys=[7] * 60)) == 60
 
 
 def test_ties_never_go_by_row_order(smooth):

@@ -15,12 +15,13 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fairlearn_plugin import PlugInClassifier
 from fairlearn_plugin.estimators.default_groups import PooledLearner
+from fairlearn_plugin.estimators.model_input import ModelInput
 from fairlearn_plugin.estimators.rows import Rows
 from tests.samples import draw_groups, people
 
 
 def pooled(estimator, X, y, cells, conditions, weights=None):
-    learner = PooledLearner.like(estimator, cells.max() + 1, conditions)
+    learner = PooledLearner(ModelInput((), estimator), cells.max() + 1, conditions)
     return learner(Rows(X, y, y == 1, cells, weights))
 
 

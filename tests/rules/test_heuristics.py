@@ -7,10 +7,17 @@ import numpy as np
 import pytest
 
 from fairlearn_plugin import fit_rule
+from fairlearn_plugin.rules import solver
 from fairlearn_plugin.rules.attempts import Attempts
 from fairlearn_plugin.rules.tuning_set import TuningSet
 from tests import oracles
 from tests.samples import scored_rows
+
+
+@pytest.fixture(autouse=True)
+def one_search(monkeypatch):
+    """These tests count the steps of one search, and confirming a price is another."""
+    monkeypatch.setattr(solver, "confirmed_prices", lambda constraints, found, *_: found.prices)
 
 
 @pytest.mark.parametrize(

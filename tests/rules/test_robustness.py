@@ -1,11 +1,13 @@
 """The solver's result does not depend on luck."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 from fairlearn_plugin import PlugInClassifier, fit_frontier, fit_rule
+from fairlearn_plugin.rules.mixture import Programme
 from tests import oracles
 from tests.samples import people, scored_rows
 
@@ -68,3 +70,10 @@ def test_a_tiny_group_does_not_drag_the_others_down_on_new_rows():
         assert oracles.gap("equal_opportunity", y[test], chances[1], groups[test]) < 0.13
         losses.append(-np.diff([np.mean(np.where(y[test], c, 1 - c)) for c in chances])[0])
     assert np.mean(losses) < 0.03, losses
+
+
+def test_a_programme_that_highs_cannot_solve_is_an_error(monkeypatch):
+    monkeypatch.setattr(Programme, "_run", lambda self: False)
+    scores, by_label, y, groups = scored_rows(1, 300, 3)
+    with pytest.raises(RuntimeError, match="HiGHS could not"):
+        fit_rule(scores, by_label, y, sensitive_features=groups, tol=0)

@@ -1,0 +1,43 @@
+"""The recipe for adding a rate works as it is written."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+TRIAL = """
+import numpy as np
+from fairlearn_plugin import NoHarm, Parity, Rule, fit_rule
+
+rng = np.random.default_rng(0)
+group = rng.integers(2, size=4000)
+risk = np.where(group, rng.uniform(0.3, 0.8, 4000), rng.uniform(0, 0.55, 4000))
+y, members = rng.random(4000) < risk, np.eye(2)[group]
+parity = Parity("false_alarm_parity", tol=0.01)
+for policy in ([parity], [parity, NoHarm("false_alarm_rate")]):
+    rule = fit_rule(risk, members, y, sensitive_features=group, constraints=policy)
+    alarms = Rule.from_json(rule.to_json()).decision_probability(risk, members) * ~y
+    print(np.ptp([alarms[group == each].mean() for each in (0, 1)]))
+"""
+
+
+def test_adding_a_rate(tmp_path):
+    page = (ROOT / "docs/contributing.md").read_text("utf-8")
+    (formula,) = re.findall(r'`("false_alarm_rate": .*?)`', page)
+    (criterion,) = re.findall(r"`(Criterion\(.*?)`", page)
+    package = shutil.copytree(ROOT / "fairlearn_plugin", tmp_path / "fairlearn_plugin")
+    source = (package / "rules/criteria.py").read_text("utf-8")
+    for start, added in (
+        (r"_FORMULAS: .* = \{", formula),
+        (r"_LOWER_IS_BETTER = \{", '"false_alarm_rate"'),
+        (r"for criterion in \(", criterion),
+    ):
+        source = re.sub(start, rf"\g<0>{added},", source, count=1)
+    (package / "rules/criteria.py").write_text(source, "utf-8")
+    run = subprocess.run(
+        [sys.executable, "-c", TRIAL], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr
+    assert [float(gap) <= 0.01 + 1e-9 for gap in run.stdout.split()] == [True, True]

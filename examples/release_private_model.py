@@ -36,11 +36,12 @@ with TemporaryDirectory() as folder:  # A real ledger belongs in a folder that i
         groups=["Female", "Male"],
         classes=[0, 1],
         domain=DOMAIN,
-        accountant=PrivacyAccountant(3.0, path=ledger),
+        accountant=PrivacyAccountant(3.0, path=ledger, label="first release"),
     )
     io.save(model.fit(X, adult.y, sensitive_features=adult.sensitive_features["sex"]), release)
     print(io.load(release).summary())
 
     # Any later process that opens the ledger sees what was spent.
     budget = PrivacyAccountant(3.0, path=ledger)
-    print(budget.ledger, f"Total: {budget.total()}, for one {budget.relation}", sep="\n")
+    print(budget.ledger.to_string())
+    print(f"Total: {budget.total()}, for one {budget.relation}")

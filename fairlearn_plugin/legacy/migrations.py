@@ -6,7 +6,7 @@ A format's version is the one that its last step gives, so it is raised only by 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import version_1
+from . import ledger_1, version_1
 from .version_1 import Plain
 
 
@@ -26,3 +26,4 @@ class Format:
 
 PICKLED_STATE = Format([version_1.upgrade_attributes])
 RULE = Format([version_1.upgrade_rule])
+LEDGER = Format([ledger_1.upgrade_ledger])

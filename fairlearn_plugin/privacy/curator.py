@@ -15,7 +15,7 @@ from ..rules.arrays import Floats, Ints, check_count
 from . import library
 from .accountant import PrivacyAccountant, check_epsilon
 from .declared import SensitiveColumn
-from .record import PROTECTED, SENSITIVE_COLUMN, PrivacyRecord, Release
+from .record import PROTECTED, SENSITIVE_COLUMN, VOID, WHOLE_ROW, PrivacyRecord, Release
 
 # One changed value lowers one count of a table and raises another.
 TABLE_SENSITIVITY = 2
@@ -42,12 +42,15 @@ class Curator:
                 "accountant must be a fairlearn_plugin.privacy.PrivacyAccountant; other "
                 "accountants lose charges when an estimator is cloned."
             )
+        if already_randomised and accountant is not None:
+            _refuse_whole_row_ledger(accountant)
         self._purpose, self._asserted = purpose, already_randomised
         self._accountant = None if already_randomised else accountant
         self._releases: list[Release] = []
         self._rng = None if already_randomised else _seeded_generator(noise_seed)
+        self._booked_as = self.relation if self._rng is None else VOID
         if self._accountant is not None:
-            self._accountant.check(self.epsilon)
+            self._accountant.check(self.epsilon, relation=self._booked_as)
         self._codes = column.read()
 
     def record(self) -> PrivacyRecord:
@@ -60,7 +63,7 @@ class Curator:
         if epsilon + sum(each.epsilon for each in self._releases) > self.epsilon * (1 + 1e-12):
             raise RuntimeError("The releases of this call would add up to more than its epsilon.")
         if not self._releases and self._accountant is not None:
-            self._accountant.spend(self.epsilon, purpose=self._purpose, relation=self.relation)
+            self._accountant.spend(self.epsilon, purpose=self._purpose, relation=self._booked_as)
         self._releases.append(Release(name, mechanism, epsilon, sensitivity))
         return epsilon
 
@@ -165,6 +168,16 @@ class Curator:
             random_state=self._rng,
         )
         return int(mechanism.randomise())
+
+
+def _refuse_whole_row_ledger(accountant: PrivacyAccountant) -> None:
+    """A fit that spends nothing leaves no charge to show that it gave X and y away."""
+    if len(accountant) and accountant.relation == WHOLE_ROW:
+        raise library.BudgetError(
+            "The ledger's total protects each person's whole row, and mechanism='local' protects "
+            "only the sensitive column. Use another accountant if it is about other people, or set "
+            "allow_weaker=True on this one and record the randomisation with its spend method."
+        )
 
 
 def sum_sensitivity(n_groups: int) -> float:

@@ -11,18 +11,23 @@ from typing import Any
 from filelock import BaseFileLock, FileLock
 
 from ..atomic import replacing
+from ..legacy.migrations import LEDGER
 from .record import SENSITIVE_COLUMN
 
-_FORMAT, _VERSION = "fairlearn-plugin ledger", 1
+_FORMAT = "fairlearn-plugin ledger"
 _RESTORE = "Restore it from a backup that has every charge; a new file would forget what was spent."
 
 
 @dataclass(frozen=True)
 class Charge:
+    """`time` is in ISO 8601, or None where it was not recorded."""
+
     purpose: str
     epsilon: float
     delta: float
     relation: str = SENSITIVE_COLUMN
+    time: str | None = None
+    label: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,18 @@ class LedgerFile:
 
     def lock(self) -> BaseFileLock:
         """The operating system frees it when its holder dies."""
+        # Locking would make the folder anew, and the next accountant would start afresh in it.
+        if not self.path.parent.is_dir():
+            raise ValueError(f"The folder of the ledger {self.path} is gone. {_RESTORE}")
         return FileLock(f"{self.path}.lock")
+
+    def require_one_name(self) -> None:
+        """A write replaces the file under one name, which would leave the old one to the other."""
+        if self.path.stat().st_nlink > 1:
+            raise ValueError(
+                f"The ledger {self.path} has a hard link, and each of its names would get a budget "
+                "of its own; remove the other name, or make it a symbolic link."
+            )
 
     def read(self, ceiling: dict[str, float], seen: Sequence[Charge]) -> list[Charge]:
         """The charges, which must begin with those that were `seen` in the file before."""
@@ -61,7 +77,7 @@ class LedgerFile:
     def _body(self) -> dict[str, Any]:
         try:
             body = json.loads(self.path.read_bytes())
-            is_newer = body["format"] == _FORMAT and body["version"] > _VERSION
+            is_newer = body["format"] == _FORMAT and body["version"] > LEDGER.version
             is_whole = body.pop("checksum", None) == _checksum(body) and body["format"] == _FORMAT
         except FileNotFoundError:
             raise ValueError(f"The ledger {self.path} is gone. {_RESTORE}") from None
@@ -70,15 +86,15 @@ class LedgerFile:
         if is_newer:
             raise ValueError(
                 f"The ledger {self.path} has format version {body['version']}, and this release "
-                f"reads versions up to {_VERSION}; upgrade fairlearn-plugin."
+                f"reads versions up to {LEDGER.version}; upgrade fairlearn-plugin."
             )
         if not is_whole:
             raise ValueError(f"The ledger {self.path} is damaged, or is no ledger. {_RESTORE}")
-        return body
+        return LEDGER.migrated(body, body["version"])
 
     def write(self, ceiling: dict[str, float], charges: Sequence[Charge]) -> None:
         """Returns once the charges are on disk. Until then the file is the old one, whole."""
-        body = {"format": _FORMAT, "version": _VERSION, "ceiling": ceiling}
+        body = {"format": _FORMAT, "version": LEDGER.version, "ceiling": ceiling}
         body["charges"] = [asdict(charge) for charge in charges]
         with replacing(self.path) as draft, draft.open("w", encoding="utf-8") as file:
             file.write(json.dumps({**body, "checksum": _checksum(body)}, indent=1) + "\n")

@@ -10,6 +10,9 @@ PROTECTED = {
     SENSITIVE_COLUMN: "one row's sensitive value; X and y are not protected",
     WHOLE_ROW: "one whole row: its features, label and group; the number of rows is public",
 }
+# What a charge may promise, the weakest first. A void one, as with `noise_seed`, protects nothing.
+VOID = "void"
+RELATIONS = (VOID, SENSITIVE_COLUMN, WHOLE_ROW)
 
 
 @stored("release")

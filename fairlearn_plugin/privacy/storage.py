@@ -79,8 +79,9 @@ class StoresSettings(PlainState):
     def _stored(self) -> dict[str, Any]:
         """An unfitted model keeps its ledger's path, so that a worker process can spend."""
         kept = _kept(self, vars(self))
-        if "privacy_" in kept and isinstance(kept.get("accountant"), PrivacyAccountant):
-            kept["accountant"] = kept["accountant"].without_path()
+        budget = kept.get("accountant")
+        if isinstance(budget, PrivacyAccountant) and ("privacy_" in kept or budget.path is None):
+            kept["accountant"] = budget.for_release()
         return kept
 
     def __setstate__(self, state: dict[str, Any]) -> None:

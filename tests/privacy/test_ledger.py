@@ -8,6 +8,8 @@ import pickle
 import shutil
 import signal
 import sys
+import threading
+from datetime import UTC, datetime
 from pathlib import Path
 from unittest import mock
 
@@ -19,6 +21,7 @@ from fairlearn_plugin.privacy import BudgetError, PrivacyAccountant, library
 from tests.privacy.whole_rows.clinic import patients, private
 
 FIXTURE = Path(__file__).parent / "fixtures" / "ledger-v1.json"
+NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 X, y, groups = patients()
 forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="starting anew would take seconds each")
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -35,15 +38,29 @@ def started(target, *arguments):
     return process
 
 
-def test_the_first_format_opens_and_is_what_is_written(path, tmp_path):
-    opened = PrivacyAccountant(3.0, 1e-6, path=shutil.copy(FIXTURE, tmp_path))
+def test_the_first_format_opens_whole_and_keeps_its_charges_when_it_grows(path):
+    shutil.copy(FIXTURE, path)
+    old = json.loads(FIXTURE.read_text())["charges"]
+    opened = PrivacyAccountant(3.0, 1e-6, path=path, label="audit")
     assert opened.total() == (1.5, 1e-7) and opened.relation == "sensitive column"
-    written = PrivacyAccountant(3, 1e-6, path=path)
-    written.spend(1, purpose="RowPrivatePlugInClassifier", relation="whole row")
-    assert written.relation == "whole row"
-    written.spend(0.5, 1e-7)
     assert path.read_text() == FIXTURE.read_text()
-    assert opened.ledger["relation"].tolist() == ["whole row", "sensitive column"]
+    opened.spend(0.25)
+    ledger = PrivacyAccountant(3.0, 1e-6, path=path).ledger
+    assert ledger[list(old[0])].head(2).to_dict("records") == old
+    assert ledger["time"].isna().tolist() == [True, True, False]
+    assert ledger["label"].tolist() == ["", "", "audit"]
+
+
+def test_the_second_format_opens_and_is_what_is_written(path, tmp_path):
+    fixture = FIXTURE.with_name("ledger-v2.json")
+    opened = PrivacyAccountant(3.0, 1e-6, path=shutil.copy(fixture, tmp_path))
+    assert opened.ledger["time"].tolist() == [NOON] * 2 and opened.total() == (1.5, 1e-7)
+    written = PrivacyAccountant(3, 1e-6, path=path, label="Spring", allow_weaker=True)
+    with mock.patch("fairlearn_plugin.privacy.accountant.datetime", **{"now.return_value": NOON}):
+        written.spend(1, purpose="RowPrivatePlugInClassifier", relation="whole row")
+        assert written.relation == "whole row"
+        written.spend(0.5, 1e-7)
+    assert path.read_text() == fixture.read_text()
 
 
 def test_two_accountants_share_one_budget_under_any_name(path, tmp_path):
@@ -74,7 +91,7 @@ def test_a_damaged_ledger_is_an_error_and_is_left_as_it_is(path):
             with pytest.raises(ValueError, match="damaged"):
                 use()
         assert path.read_bytes() == damaged
-    path.write_bytes(whole.replace(b'"version": 1', b'"version": 2'))
+    path.write_bytes(whole.replace(b'"version": 2', b'"version": 3'))
     with pytest.raises(ValueError, match="upgrade"):
         budget.total()
 
@@ -91,6 +108,75 @@ def test_a_ledger_that_is_removed_or_rolled_back_is_no_fresh_budget(path):
         pickle.loads(saved).spend(0.75)
     with pytest.raises(ValueError, match="folder that exists"):
         PrivacyAccountant(1.0, path=path / "budget.json")
+
+
+def test_a_folder_that_vanishes_is_not_made_again(tmp_path):
+    path = tmp_path / "share" / "budget.json"
+    path.parent.mkdir()
+    budget = PrivacyAccountant(1.0, path=path).spend(0.75)
+    shutil.rmtree(path.parent)
+    for stale in (budget, pickle.loads(pickle.dumps(budget))):
+        with pytest.raises(ValueError, match="folder of the ledger .* is gone"):
+            stale.spend(0.75)
+    with pytest.raises(ValueError, match="folder that exists"):
+        PrivacyAccountant(1.0, path=path)
+
+
+def test_a_hard_link_is_no_second_budget(path, tmp_path):
+    first, link = PrivacyAccountant(1.0, path=path).spend(0.25), tmp_path / "link.json"
+    link.hardlink_to(path)
+    for budget in (first, PrivacyAccountant(1.0, path=link)):
+        assert budget.total() == (0.25, 0)
+        with pytest.raises(ValueError, match="hard link"):
+            budget.spend(0.75)
+    link.unlink()
+    assert first.spend(0.75).total() == (1, 0)
+
+
+@forks
+def test_a_process_forked_while_a_thread_spends_can_spend(path):
+    budget, writing, forked = (
+        PrivacyAccountant(1.0, path=path),
+        threading.Event(),
+        threading.Event(),
+    )
+    parent = os.getpid()
+
+    def pause(descriptor):
+        if os.getpid() == parent:
+            writing.set()
+            forked.wait()
+
+    with mock.patch("os.fsync", pause):
+        thread = threading.Thread(target=budget.spend, args=(0.25,))
+        thread.start()
+        writing.wait()
+        try:
+            process = started(budget.spend, 0.5)
+        finally:
+            forked.set()
+        thread.join()
+    process.join(20)
+    process.kill()
+    assert budget.ledger["epsilon"].tolist() == [0.25, 0.5]
+
+
+def test_a_worker_writes_the_label_and_may_weaken(path):
+    budget = PrivacyAccountant(1.0, path=path, label="June", allow_weaker=True)
+    pickle.loads(pickle.dumps(budget.spend(0.5, relation="whole row"))).spend(0.5)
+    assert budget.ledger["label"].tolist() == ["June"] * 2 and budget.relation == "sensitive column"
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_a_stored_model_holds_no_label_or_time(on_disk, path):
+    budget = PrivacyAccountant(2.0, path=path if on_disk else None, label="Project Heron")
+    model = private(accountant=budget, aware=True)
+    frontier = fit_frontier(model, X, y, sensitive_features=groups, tols=[0.1])
+    for fitted in (frontier, model.fit(X, y, sensitive_features=groups)):
+        saved = pickle.dumps(fitted)
+        assert b"Heron" not in saved and b"+00:00" not in saved
+    assert pickle.loads(saved).accountant.total() == (2, 0)
+    assert budget.ledger["time"].notna().all()
 
 
 def test_the_charge_is_on_disk_before_any_release(path):

@@ -30,7 +30,8 @@ shared = {"groups": ["Female", "Male"], "accountant": budget}
 
 # %%
 # One private fit gives a whole :doc:`frontier </terms>` of candidates. Choosing among
-# them reads the sex of other people, so it is charged too.
+# them reads the sex of other people, so it is charged too. If none were within `tol`, the choice
+# would raise `InfeasibleError`.
 frontier = fit_frontier(
     PrivatePlugInClassifier(epsilon=1.0, **shared), X, y, sensitive_features=sex
 )
@@ -51,7 +52,7 @@ print(f"The column to share is {(synthetic == 'Female').mean():.1%} female")
 # %%
 # The ledger lists each charge. The budget is now spent, so another would raise `BudgetError`.
 ledger = budget.ledger
-print(ledger, f"Total (epsilon, delta): {budget.total()}", sep="\n")
+print(ledger.to_string(), f"Total (epsilon, delta): {budget.total()}", sep="\n")
 
 _, ax = plt.subplots(figsize=(8, 3.5), layout="constrained")
 spent_before = ledger["epsilon"].cumsum() - ledger["epsilon"]

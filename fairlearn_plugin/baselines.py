@@ -17,15 +17,18 @@ from .estimators.plug_in import expected_accuracy
 from .estimators.rows import Rows, count_rows
 from .privacy.curator import TABLE_SENSITIVITY, Curator
 from .privacy.declared import SensitiveColumn, compared_groups, size_concerns
+from .privacy.exposure import refuse_groups_in
 from .privacy.provenance import refuse_fair_estimator
 from .privacy.storage import StoresSettings, outcome_estimator
 from .rules.arrays import Floats, Ints, check_number
 from .rules.cells import Layout
 from .rules.criteria import Criterion, read_criterion
 from .rules.diagnostics import warn
+from .rules.goals import needs_positive
 from .rules.groups import label_array
-from .rules.labels import read_labels
+from .rules.labels import Labels, no_positive, read_labels
 from .rules.objectives import Objective, read_objective
+from .rules.parity import Parity
 from .rules.row_order import in_one_row_order
 
 __all__ = ["DPPostProcessor"]
@@ -62,6 +65,9 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
         "true_positive_rate", "true_negative_rate" or fairlearn's `ErrorRate`.
     prefit : bool, default=False
         Whether `estimator` is already fitted. It must not have seen the groups.
+    pos_label : label, default=None
+        The positive label. None takes the one that custom makes positive, such as 1 or "yes". Other
+        labels need it for `explain`, and if the criterion or the objective depends on it.
     accountant : PrivacyAccountant, default=None
         A budget that is charged `epsilon` each time.
     noise_seed : int, default=None
@@ -74,7 +80,7 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
     estimator_ : estimator
         The fitted base model.
     classes_ : ndarray of shape (2,)
-        The sorted labels, of which the second is positive.
+        The sorted labels.
     groups_ : ndarray of shape (n_groups,)
         The sorted groups.
     privacy_ : PrivacyRecord
@@ -94,6 +100,7 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
     __metadata_request__predict: ClassVar = {"sensitive_features": True, "keys": True}
     __metadata_request__predict_proba: ClassVar = {"sensitive_features": True}
     __metadata_request__score: ClassVar = {"sensitive_features": True}
+    pos_label: Any = None  # for a stored model that was made without it
 
     def __init__(
         self,
@@ -106,6 +113,7 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
         slack: bool = True,
         objective: Any = "accuracy_score",
         prefit: bool = False,
+        pos_label: Any = None,
         accountant: Any = None,
         noise_seed: int | None = None,
     ) -> None:
@@ -117,6 +125,7 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
         self.slack = slack
         self.objective = objective
         self.prefit = prefit
+        self.pos_label = pos_label
         self.accountant = accountant
         self.noise_seed = noise_seed
 
@@ -148,17 +157,19 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
         criterion, tol = read_criterion(self.constraints), check_number(self.tol, "tol", 0, 1)
         estimator = outcome_estimator(self.estimator, self.prefit)
         refuse_fair_estimator(estimator)
-        labels = read_labels(y, count_rows(X))
+        labels = read_labels(y, count_rows(X), self.pos_label)
         objective = read_objective(
             self.objective, np.bincount(labels.positive) / len(labels.values)
         )
+        _require_positive(labels, criterion, self.objective)
         column = SensitiveColumn.declare(sensitive_features, self.groups, len(labels.values))
-        column.refuse_in(X)
+        refuse_groups_in(X, column.layout)
         compared = compared_groups(column.layout)
         estimator = default_model(X) if estimator is None else estimator
         method = "predict_proba" if hasattr(estimator, "predict_proba") else "predict"
+        classes = tuple(labels.classes.tolist())
         learner = OutcomeLearner(
-            estimator, choose_method(estimator, method), tuple(labels.classes.tolist()), 1
+            estimator, choose_method(estimator, method), classes, labels.positive_index
         )
         curator = Curator("DPPostProcessor", column, self.epsilon, self.accountant, self.noise_seed)
         rows = Rows(X, labels.values, labels.positive, np.zeros(column.n_rows, dtype=int))
@@ -174,7 +185,8 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
             table[..., compared], criterion, objective, tol, noise * bool(self.slack)
         )
         self.chances_ = chances
-        self._model, self._objective, self._layout = model, objective, column.layout
+        self._model, self._objective = model, objective
+        self._layout = column.layout.with_labels(labels)
         self.estimator_, self.classes_ = model.estimator, labels.classes
         self.groups_, self.privacy_ = label_array(column.layout.groups), curator.record()
         return self
@@ -195,12 +207,16 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
         ndarray of shape (n, 2)
             The chances, in the order of `classes_`.
         """
-        check_is_fitted(self)
-        groups = read_known_groups(sensitive_features, self._layout, X)
-        chance = self.chances_[_base_decisions(self._model, self._objective, X), groups]
-        return np.c_[1 - chance, chance]
+        chance = self._chance(X, sensitive_features)
+        chances = np.c_[1 - chance, chance]
+        return chances if self._model.positive_index else chances[:, ::-1]
 
     _pmf_predict = predict_proba
+
+    def _chance(self, X: Any, sensitive_features: Any) -> Floats:
+        check_is_fitted(self)
+        groups = read_known_groups(sensitive_features, self._layout, X)
+        return self.chances_[_base_decisions(self._model, self._objective, X), groups]
 
     @in_one_row_order
     def predict(
@@ -226,9 +242,10 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
         ndarray of shape (n,)
             The decisions, in the labels of `y`.
         """
-        chance = self.predict_proba(X, sensitive_features=sensitive_features)[:, 1]
-        return self.classes_[draw_decisions(chance, random_state, keys).astype(int)]
+        is_positive = draw_decisions(self._chance(X, sensitive_features), random_state, keys)
+        return self.classes_[(is_positive == self._model.positive_index).astype(int)]
 
+    @in_one_row_order
     def explain(self, X: Any, *, sensitive_features: Any = None) -> pd.DataFrame:
         """Show why each row is decided as it is.
 
@@ -245,7 +262,9 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
             The columns of `PlugInClassifier.explain`. The base decision is flipped by lot and no
             score is adjusted, so `adjustment` is NaN.
         """
-        chance = self.predict_proba(X, sensitive_features=sensitive_features)[:, 1]
+        chance = self._chance(X, sensitive_features)
+        if not self._layout.knows_positive:
+            raise no_positive(self.classes_.tolist(), "explain", "Fit again with")
         weight, cost = self._objective.terms
         cutoff = cost / weight if weight else float(cost >= 0)
         return explanation(X, self._model.predict(X), np.nan, cutoff, chance)
@@ -274,6 +293,14 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
         """
         chance = self.predict_proba(X, sensitive_features=sensitive_features)[:, 1]
         return expected_accuracy(chance, y, self.classes_, 1, sample_weight)
+
+
+def _require_positive(labels: Labels, criterion: Criterion, objective: Any) -> None:
+    if not labels.knows_positive:
+        if Parity(criterion.name).needs_positive:
+            raise no_positive(labels.by_code, criterion.name)
+        if needs_positive(objective):
+            raise no_positive(labels.by_code, f"objective={objective!r}")
 
 
 def _base_decisions(model: OutcomeModel, objective: Objective, X: Any) -> Ints:

@@ -1,6 +1,7 @@
 """What privacy costs, and how well the private audit, choice and synthetic column do."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -14,6 +15,7 @@ from ..evaluation.figures import held_out_figures
 from ..evaluation.frontier import fit_frontier
 from ..evaluation.methods import METHODS, Method, plug_in
 from ..evaluation.task import Task
+from ..exceptions import InfeasibleError
 from .accuracy import mean_table, trial_rows
 from .cases import ODDS, OPPORTUNITY, PARITY, TOL, Case, Data, Plan, Row, measurements
 
@@ -92,9 +94,12 @@ def _select(task: Task, train: Rows, test: Rows) -> dict[str, float]:
     is_good = (truth["gap"] <= TOL + 0.01) & (truth["accuracy"] >= best - 0.005)
     candidates = [frontier.select(tol) for tol in _CANDIDATE_TOLS]
     select = partial(private_select, sensitive_features=test.cells, groups=[0, 1], tol=TOL)
-    choices = [select(candidates, test.X, test.labels, epsilon=1.0) for _ in range(_N_REPEATS)]
+    n_good = 0
+    for _ in range(_N_REPEATS):
+        with suppress(InfeasibleError):
+            n_good += is_good[select(candidates, test.X, test.labels, epsilon=1.0)]
     # With no candidate within the bound, no choice is good or bad.
-    share = np.nan if np.isnan(best) else is_good[choices].mean()
+    share = np.nan if np.isnan(best) else n_good / _N_REPEATS
     return {"private_select: share of good choices among ten candidates": share}
 
 

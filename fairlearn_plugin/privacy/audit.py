@@ -91,7 +91,7 @@ def private_audit(
     confidence : float, default=0.95
         Each interval covers its gap with at least this chance, over the privacy noise alone.
     pos_label : label, default=None
-        The positive label. None is the greater of the two.
+        The positive label. It is required unless custom names one, such as 1 or "yes".
     accountant : PrivacyAccountant, default=None
         A budget that is charged `epsilon` each time.
     noise_seed : int, default=None

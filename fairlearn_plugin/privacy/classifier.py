@@ -15,6 +15,7 @@ from ..rules.labels import read_labels
 from .curator import Curator
 from .declared import SensitiveColumn, compared_groups
 from .evidence import score_privately
+from .exposure import refuse_groups_in
 from .plug_in import BasePrivatePlugIn
 from .provenance import has_fitted_part, refuse_fair_estimator
 from .sources import Answers, SumsAndCounts
@@ -85,7 +86,7 @@ class PrivatePlugInClassifier(BasePrivatePlugIn):
     randomized : {"auto", True, False}, default="auto"
         Whether the rule may draw lots, as for `PlugInClassifier`.
     pos_label : label, default=None
-        The positive label. None is the greater of the two.
+        The positive label, as for `PlugInClassifier`.
     n_jobs : int, default=None
         How many folds to fit at once, through joblib.
     random_state : int or generator, default=None
@@ -192,7 +193,7 @@ class PrivatePlugInClassifier(BasePrivatePlugIn):
         refuse_fair_estimator(settings.estimator)
         labels = read_labels(y, count_rows(X), self.pos_label, many=True)
         column = SensitiveColumn.declare(sensitive_features, self.groups, len(labels.values))
-        column.refuse_in(X)
+        refuse_groups_in(X, column.layout)
         _refuse_as_keyword(sensitive_features, fit_params)
         compared_groups(column.layout)  # Too few are refused before the charge.
         settings.check_call(column.layout, fit_params)

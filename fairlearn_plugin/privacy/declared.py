@@ -1,26 +1,26 @@
 """Declared groups. The set of groups in the data is itself private, so the caller names it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..exceptions import PrivacyWarning, warn_user
 from ..rules.arrays import Bools, Floats, Ints
 from ..rules.cells import Layout
 from ..rules.groups import (
     MAX_GROUPS,
-    MISSING,
     encode_groups,
     label_array,
     plain_label,
     sort_key,
     split_columns,
 )
+from ..text.spelling import fold
+from .cell_values import cell_value, require_distinct
+from .exposure import levels
 
 # On fewer rows, a rate is uncertain by more than ±0.14 even without noise.
 _SMALL_GROUP = 50
@@ -37,8 +37,10 @@ class SensitiveColumn:
     @classmethod
     def declare(cls, values: Any, groups: Any, n_rows: int) -> "SensitiveColumn":
         names = tuple(name for name, _ in split_columns(values, "sensitive_features", n_rows))
-        levels = getattr(getattr(values, "index", None), "names", ())
-        if {_folded(name) for name in names if name is not None} & set(map(_folded, levels)):
+        in_index = {
+            fold(str(name)) for name in getattr(getattr(values, "index", None), "names", ())
+        }
+        if any(name is not None and fold(str(name)) in in_index for name in names):
             raise ValueError(
                 "The index of sensitive_features holds the sensitive column too, and the index "
                 "and the order of the rows are not protected; shuffle them and reset the index."
@@ -50,48 +52,19 @@ class SensitiveColumn:
         return len(self.layout.groups)
 
     def read(self) -> Ints:
-        """Each row's group. The check that all are declared lies outside the promise."""
-        try:
-            found = encode_groups(self.values, "sensitive_features", self.n_rows, keep_missing=True)
-            codes = found.recode(self.layout.groups)
-        except (TypeError, ValueError):  # their messages could quote a value
-            codes = np.array([MISSING])
-        if (codes == MISSING).any():
+        """Each row's group."""
+        codes = declared_codes(self.values, self.layout.groups, self.n_rows)
+        if codes is None:
             raise ValueError(
                 "sensitive_features holds a value that is not in groups; declare every possible "
                 "group, with None for a missing value. Nothing was released or spent."
             )
         return codes
 
-    def refuse_in(self, X: Any) -> None:
-        """By name only, with its one-hot columns: comparing values would read them."""
-        banned = set()
-        for position, name in enumerate(self.layout.names):
-            if isinstance(name, str) and name:
-                levels = self._levels(position)
-                banned |= {_folded(name), *(_folded(f"{name}_{level}") for level in levels)}
-        columns = list(getattr(X, "column_names", getattr(X, "columns", ())))
-        for column in columns + list(getattr(getattr(X, "index", None), "names", ())):
-            if _folded(column).rpartition("__")[2] in banned or _folded(column) in banned:
-                raise ValueError(
-                    f"X has the sensitive column {column!r}, and X is not protected; drop it."
-                )
-        # Numbered columns often share a label by chance, so they cannot be refused.
-        for name in self.layout.names:
-            if isinstance(name, Integral) and name in columns:
-                warn_user(
-                    f"X and sensitive_features both have a column labelled {name}. If it is the "
-                    "same column, drop it from X, which is not protected.",
-                    PrivacyWarning,
-                )
-
-    def _levels(self, position: int) -> list[Any]:
-        labels: Any = self.layout.groups
-        return [label[position] if len(self.layout.names) > 1 else label for label in labels]
-
     def like_input(self, codes: Ints) -> Any:
         """Released codes as labels, in the input's kind of container but not its dtype."""
-        columns = [label_array(self._levels(at))[codes] for at in range(len(self.layout.names))]
+        places = range(len(self.layout.names))
+        columns = [label_array(levels(self.layout, at))[codes] for at in places]
         if isinstance(self.values, pd.Series):
             return pd.Series(columns[0], self.values.index, name=self.values.name)
         if isinstance(self.values, dict) or hasattr(self.values, "columns"):
@@ -102,8 +75,17 @@ class SensitiveColumn:
         return np.column_stack([column.astype(object) for column in columns])
 
 
-def _folded(name: Any) -> str:
-    return str(name).strip().casefold()
+def declared_codes(values: Any, declared: Sequence[Any], n_rows: int) -> Ints | None:
+    """Each row's place in `declared`, or None if some row has none.
+
+    The promise is for data sets whose values are all declared, so None lies outside it.
+    """
+    places = {cell_value(label): place for place, label in enumerate(declared)}
+    try:
+        found = encode_groups(values, "values", n_rows, keep_missing=True)
+        return np.array([places[cell_value(label)] for label in found.labels])[found.codes]
+    except (KeyError, TypeError, ValueError):  # their messages could quote a value
+        return None
 
 
 def sorted_groups(groups: Any) -> list[Any]:
@@ -129,6 +111,7 @@ def _read_declared(groups: Any, n_columns: int) -> tuple[Any, ...]:
             f"sensitive_features has {n_columns} columns, so groups must list tuples of "
             f"{n_columns} values, such as list(itertools.product(sexes, races))."
         )
+    require_distinct(labels, [*map(cell_value, labels)], "groups")
     return labels
 
 

@@ -18,19 +18,19 @@ _FAIR_MODULES = ("fairlearn.", "fairlearn_plugin.metrics.", "aif360.", "error_pa
 
 
 def uses_groups(model: Any) -> bool:
-    return any(_is_fair(part) or _record(part) for part in _parts(model))
+    return any(_is_fair(part) or _record(part) for part in parts_of(model))
 
 
 def saw_groups_without_privacy(model: Any) -> bool:
-    return any(_is_fair(part) and not _record(part) for part in _parts(model))
+    return any(_is_fair(part) and not _record(part) for part in parts_of(model))
 
 
 def has_void_promise(model: Any) -> bool:
-    return any(record.void for record in map(_record, _parts(model)) if record)
+    return any(record.void for record in map(_record, parts_of(model)) if record)
 
 
 def has_fitted_part(model: Any) -> bool:
-    return any(map(_is_fitted, _parts(model)))
+    return any(map(_is_fitted, parts_of(model)))
 
 
 def refuse_fair_estimator(estimator: Any) -> None:
@@ -46,7 +46,7 @@ def is_learned(name: str) -> bool:
     return name.endswith("_") and not name.startswith("__")
 
 
-def _parts(model: Any) -> Iterator[Any]:
+def parts_of(model: Any) -> Iterator[Any]:
     """A model and all that it holds. A private fit is one part, which its record speaks for."""
     waiting, seen = [model], set()
     while waiting:

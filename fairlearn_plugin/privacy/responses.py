@@ -7,11 +7,13 @@ import numpy as np
 
 from ..estimators.rows import count_rows
 from ..rules.arrays import Floats
+from ..rules.row_order import in_one_row_order
 from ..state import stored
 from .curator import Curator
 from .declared import SensitiveColumn
 
 
+@in_one_row_order
 def randomize_sensitive_features(
     sensitive_features: Any,
     *,

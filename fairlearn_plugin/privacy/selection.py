@@ -1,6 +1,6 @@
 """Choose among fitted classifiers with the exponential mechanism."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,15 +9,17 @@ import numpy as np
 from scipy import sparse
 
 from ..estimators.rows import count_rows
-from ..exceptions import PrivacyWarning, warn_user
+from ..exceptions import InfeasibleError, PrivacyWarning, warn_user
 from ..metrics.decisions import expected_decisions, is_aware
 from ..rules.arrays import Bools, Floats, Ints, reciprocal
-from ..rules.bounds import Bound, read_bound
+from ..rules.bounds import DEFAULT_TOL, Bound, read_bound
 from ..rules.criteria import Criterion, read_criterion
 from ..rules.diagnostics import warn
+from ..rules.parity import Parity
 from ..rules.row_order import in_one_row_order
 from .curator import Curator, count_variance
 from .declared import SensitiveColumn, compared_groups, size_concerns
+from .exposure import refuse_groups_in
 from .provenance import has_void_promise, saw_groups_without_privacy
 
 _SIZES_SHARE = 0.15
@@ -37,13 +39,14 @@ def private_select(
     constraints: Any = "demographic_parity",
     tol: float | None = None,
     min_ratio: float | None = None,
+    pos_label: Any = None,
     accountant: Any = None,
     noise_seed: int | None = None,
 ) -> int:
     """Choose an accurate classifier within a bound, keeping the groups differentially private.
 
-    The cost is `epsilon` however many candidates there are. If none is within the bound, the
-    nearest is favoured, so audit the choice.
+    The cost is `epsilon` however many candidates there are. "None is within the bound" is one of
+    the answers among which the mechanism chooses, so it is as private as any other.
 
     Parameters
     ----------
@@ -67,6 +70,9 @@ def private_select(
         The largest gap allowed between groups. It is 0.01 if no bound of any kind is given.
     min_ratio : float, default=None
         In place of `tol`, the least ratio allowed of the lowest group's rate to the highest.
+    pos_label : label, default=None
+        The positive label. None takes the candidates' own, or the one that custom makes positive,
+        such as 1 or "yes". Other labels need it if the bound depends on which is positive.
     accountant : PrivacyAccountant, default=None
         A budget that is charged `epsilon` each time.
     noise_seed : int, default=None
@@ -81,6 +87,8 @@ def private_select(
     ------
     BudgetError
         If `accountant` cannot pay `epsilon`.
+    InfeasibleError
+        If the answer is that no candidate is within the bound. `epsilon` is spent all the same.
 
     Examples
     --------
@@ -94,10 +102,11 @@ def private_select(
     """
     criterion, bound = read_criterion(constraints), read_bound(constraints, tol, min_ratio)
     column = SensitiveColumn.declare(sensitive_features, groups, count_rows(X))
-    column.refuse_in(X)
+    refuse_groups_in(X, column.layout)
     compared = compared_groups(column.layout)
     _check_candidates(candidates, is_seeded=noise_seed is not None)
-    positive, chances = _decide(candidates, X, y)
+    one_sided = Parity(criterion.name).with_bound(bound).needs_positive
+    positive, chances = _decide(candidates, X, y, pos_label, one_sided)
     events = np.array([rate.event for rate in criterion.rates])[:, positive.astype(int)] == 1
     if not events.any(axis=1).all():
         raise ValueError(f"y lacks a class that {criterion.name} needs; pass rows of both.")
@@ -108,7 +117,25 @@ def private_select(
     utility = Utility.of(criterion, bound, positive, chances, sizes.clip(1) * compared)
     index = curator.choose("the choice", 1 - _SIZES_SHARE, utility, utility.sensitivity)
     warn(size_concerns(column.layout, sizes, count_variance(_SIZES_SHARE * curator.epsilon) ** 0.5))
+    warn(_noise_concerns(utility, (1 - _SIZES_SHARE) * curator.epsilon))
+    if index == len(candidates):
+        raise InfeasibleError(
+            f"No candidate is within the bound on {criterion.name}, as far as the noise lets that "
+            "be told; add fairer candidates, or loosen the bound. Its epsilon stays charged."
+        )
     return index
+
+
+def _noise_concerns(utility: "Utility", epsilon: float) -> Iterator[str]:
+    """Some answer has a utility of 0 or more, and 95% of choices fall short by at most `reach`."""
+    reach = 2 * utility.sensitivity / epsilon * np.log(len(utility.overall) / 0.05)
+    room = utility.bound.slack + (1 - utility.bound.ratio) * utility.overall.min()
+    if reach > max(room, DEFAULT_TOL):
+        yield (
+            "epsilon and the group sizes are too small for this bound: the privacy noise can "
+            f"misjudge a gap by about {reach:.3f}. Raise epsilon, add rows, merge small groups or "
+            "loosen the bound."
+        )
 
 
 def _check_candidates(candidates: Sequence[Any], *, is_seeded: bool) -> None:
@@ -134,12 +161,16 @@ def _check_candidates(candidates: Sequence[Any], *, is_seeded: bool) -> None:
         )
 
 
-def _decide(candidates: Sequence[Any], X: Any, y: Any) -> tuple[Bools, Floats]:
-    positives, chances, labels = zip(
-        *(expected_decisions(each, X, y, None) for each in candidates), strict=True
+def _decide(
+    candidates: Sequence[Any], X: Any, y: Any, pos_label: Any, one_sided: bool
+) -> tuple[Bools, Floats]:
+    decided = (
+        expected_decisions(each, X, y, None, pos_label, needs_positive=one_sided)
+        for each in candidates
     )
+    positives, chances, labels = zip(*decided, strict=True)
     if len(set(labels)) > 1:
-        raise ValueError("candidates disagree on the positive label; give them one pos_label.")
+        raise ValueError("candidates disagree on the positive label; name it with pos_label.")
     if not np.isfinite(chances).all():
         raise ValueError("candidates gave NaN decisions; check X and the models.")
     return positives[0], np.array(chances)
@@ -148,6 +179,8 @@ def _decide(candidates: Sequence[Any], X: Any, y: Any) -> tuple[Bools, Floats]:
 @dataclass(frozen=True)
 class Utility:
     """High for a candidate within the bound whose clearly more accurate rivals are all outside.
+
+    One more answer, "none", comes last. Every candidate is its rival.
 
     A group's rate is estimated as the public overall rate plus the sum of the group's deviations
     from it, divided by its released size. That is linear in the groups, so the effect of one
@@ -181,7 +214,7 @@ class Utility:
         largest = (rates.reshape(len(rates), -1) @ self._comparisons.T).max(axis=1)
         excess = largest - self.bound.slack - _GAP_GRACE
         rivals = np.where(self.outranks, excess[:, None], np.inf).min(axis=0)
-        return np.minimum(-excess, rivals)
+        return np.append(np.minimum(-excess, rivals), excess.min())
 
     @cached_property
     def _comparisons(self) -> sparse.csr_array:

@@ -17,6 +17,7 @@ from ..rules.row_order import in_one_row_order
 from .correction import NoisyCounts
 from .curator import TABLE_SENSITIVITY, Curator, count_variance
 from .declared import SensitiveColumn
+from .exposure import refuse_groups_in
 
 _NUMERIC_BINS, _CATEGORY_BINS = 8, 16
 _LABEL_SHARE, _CHOICE_SHARE = 0.05, 0.15
@@ -88,7 +89,7 @@ def synthesize_sensitive_features(
     n_rounds = check_count(n_rounds, "n_rounds", 1)
     label = read_labels(y, count_rows(X)).positive.astype(int)
     column = SensitiveColumn.declare(sensitive_features, groups, len(label))
-    column.refuse_in(X)
+    refuse_groups_in(X, column.layout)
     statistics = _statistics(X, label)
     curator = Curator("synthesize_sensitive_features", column, epsilon, accountant, noise_seed)
 

@@ -53,7 +53,7 @@ FITS = {
 CALLS = {
     **FITS,
     "audit": lambda **given: privacy.private_audit(Y, PLAIN.predict(X), **given),
-    "select": lambda **given: privacy.private_select([PLAIN], X, Y, **given),
+    "select": lambda **given: privacy.private_select([PLAIN], X, Y, tol=1, **given),
 }
 
 

@@ -8,7 +8,13 @@ from scipy import stats
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 
-from fairlearn_plugin import PlugInClassifier, PrivatePlugInClassifier, fit_frontier, privacy
+from fairlearn_plugin import (
+    InfeasibleError,
+    PlugInClassifier,
+    PrivatePlugInClassifier,
+    fit_frontier,
+    privacy,
+)
 from fairlearn_plugin.baselines import DPPostProcessor
 from fairlearn_plugin.estimators.default_model import unpenalised_logistic
 from fairlearn_plugin.privacy import library
@@ -42,7 +48,10 @@ def audit(X, y, values, groups):
 def select(X, y, values, groups):
     models = [LogisticRegression(class_weight={1: w}).fit(X, y) for w in (0.1, 1, 5)]
     options = {"groups": groups, "epsilon": 1, "constraints": "equalized_odds", "tol": 0.1}
-    return privacy.private_select(models, X, y, sensitive_features=values, **options)
+    try:
+        return privacy.private_select(models, X, y, sensitive_features=values, **options)
+    except InfeasibleError as none_qualifies:
+        return str(none_qualifies)
 
 
 def synthesize(X, y, values, groups):

@@ -6,10 +6,18 @@ import pytest
 from fairlearn.metrics import MetricFrame
 from scipy import stats
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from fairlearn_plugin import PlugInClassifier, PrivacyWarning, fit_frontier, privacy
+from fairlearn_plugin import (
+    FairnessWarning,
+    InfeasibleError,
+    PlugInClassifier,
+    PrivacyWarning,
+    fit_frontier,
+    privacy,
+)
 from fairlearn_plugin.datasets import load_adult
 from fairlearn_plugin.estimators.default_model import logistic_model
 from fairlearn_plugin.privacy.audit import summed_noise_reach
@@ -123,6 +131,28 @@ def test_selection_on_adult(adult):
     assert accountant.total() == (20, 0)
 
 
+def test_selection_says_when_no_candidate_is_within_the_bound():
+    X, y, values = people(4000)
+    unfair = [LogisticRegression(class_weight={1: w}).fit(X, y) for w in (1, 2)]
+    assert min(oracles.gap("demographic_parity", y, m.predict(X), values) for m in unfair) > 0.1
+    accountant = privacy.PrivacyAccountant(20)
+    given = {"sensitive_features": values, "groups": ["a", "b"], "epsilon": 1, "tol": 0.02}
+    for seed in range(10):
+        options = {**given, "noise_seed": seed, "accountant": accountant}
+        with pytest.raises(InfeasibleError, match="No candidate"):
+            privacy.private_select(unfair, X, y, **options)
+        assert privacy.private_select([*unfair, DummyClassifier().fit(X, y)], X, y, **options) == 2
+    assert accountant.total() == (20, 0)
+
+
+def test_selection_warns_when_the_noise_is_wider_than_the_bound():
+    X, y, values = people(4000)
+    given = {"sensitive_features": values, "groups": ["a", "b"], "epsilon": 0.05, "tol": 0.02}
+    candidates = [LogisticRegression().fit(X, y), DummyClassifier().fit(X, y)]
+    with pytest.warns(FairnessWarning, match="misjudge a gap"):
+        privacy.private_select(candidates, X, y, noise_seed=1, **given)
+
+
 def test_selection_refuses_aware_candidates(data):
     X, y, values = data
     aware = PlugInClassifier(LogisticRegression(), aware=True).fit(X, y, sensitive_features=values)
@@ -161,7 +191,7 @@ def test_several_columns_are_randomised_as_one_value():
     [
         lambda X, y, **given: privacy.private_audit(y, y, **given),
         lambda X, y, **given: privacy.private_select(
-            [LogisticRegression().fit(X, y)], X, y, **given
+            [LogisticRegression().fit(X, y)], X, y, tol=1, **given
         ),
         lambda X, y, **given: privacy.synthesize_sensitive_features(X, y, **given),
         lambda X, y, **given: privacy.randomize_sensitive_features(**given),

@@ -118,11 +118,11 @@ def test_void_candidate_is_refused_unless_the_choice_is_void_too(wrap):
     with pytest.raises(ValueError, match=r"candidates \[1\] have a void"):
         private_select(candidates, X, Y, sensitive_features=GROUPS, **SHARED)
     with pytest.warns(PrivacyWarning, match="void"):
-        private_select(candidates, X, Y, sensitive_features=GROUPS, noise_seed=0, **SHARED)
+        private_select(candidates, X, Y, sensitive_features=GROUPS, noise_seed=0, tol=1, **SHARED)
 
 
 def test_only_candidates_fitted_without_privacy_draw_a_warning():
     candidates = [private(), HomeMade().fit(X, Y), LogisticRegression().fit(X, Y), Wrapper(fair())]
     with pytest.warns(PrivacyWarning, match=r"candidates \[1, 3\] are fair") as caught:
-        private_select(candidates, X, Y, sensitive_features=GROUPS, **SHARED)
+        private_select(candidates, X, Y, sensitive_features=GROUPS, tol=1, **SHARED)
     assert {each.filename for each in caught} == {__file__}

@@ -36,7 +36,7 @@ class RiskBins:
         return _level(angle / (np.pi / 2), self.n_bins)
 
     def predict(self, X: Any) -> Floats:
-        return self.centres[self.of(self.model.chances(self.model.domain.read(X)))]
+        return self.centres[self.of(self.model.chances(self.model.domain.read_new(X)))]
 
 
 @stored("group bins")

@@ -13,8 +13,11 @@ from ...estimators.solving import Solution
 from ...estimators.uncertainty import gap_words
 from ...rules.groups import plain_label, sort_key, split_columns
 from ...rules.labels import known_positive
+from ..cell_values import cell_value
 from ..declared import SensitiveColumn, compared_groups, sorted_groups
+from ..exposure import names_groups
 from ..plug_in import BasePrivatePlugIn
+from .columns import Categories
 from .curator import RowCurator
 from .domain import Domain, plain_domain
 from .evidence import release_evidence
@@ -24,7 +27,7 @@ from .models import public_model
 def sorted_classes(classes: Any) -> list[Any]:
     if isinstance(classes, Collection) and not isinstance(classes, str | bytes):
         labels = [plain_label(label) for label in classes]
-        if len(set(labels)) == len(labels) == 2 and None not in labels:
+        if len(set(map(cell_value, labels))) == len(labels) == 2 and None not in labels:
             return sorted(labels, key=sort_key)
     raise ValueError(
         "classes must list the two possible labels, such as classes=[0, 1]: reading them from y "
@@ -46,8 +49,8 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
     ----------
     estimator : FrozenEstimator, default=None
         The outcome model. None trains a private logistic model. A frozen one needs `predict_proba`,
-        and is taken to have been trained on other people. It sees only rows that were mapped onto
-        `domain`.
+        and is taken to have been trained on other people. A copy of it sees the rows, mapped onto
+        `domain`. If it holds code of your own, it is given them one at a time, which is slow.
     constraints : str, Moment, constraint or list, default="demographic_parity"
         What must hold, as for `PlugInClassifier`.
     epsilon : float, default=1.0
@@ -60,7 +63,8 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
     domain : dict or tuple, default=None
         For each column of X, a `(low, high)` tuple or a list of categories; or one tuple for all
         columns. At `fit` and at prediction, numbers are silently clipped, a missing one becomes the
-        middle of its range, and an undeclared category counts as "other".
+        middle of its range, and an undeclared category counts as "other". Categories are matched
+        whatever their case, spacing or dtype.
     objective : str, WorstGroup, Profit or ErrorRate, default="accuracy_score"
         What to maximise, as for `PlugInClassifier`. A `Profit` must be in numbers, not columns.
     tol : float, default=None
@@ -72,7 +76,7 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
     group_estimator : FrozenEstimator, default=None
         The group model of a blind rule, on the same terms as `estimator`.
     pos_label : label, default=None
-        The positive label. None is the greater of the two.
+        The positive label, as for `PlugInClassifier`.
     accountant : PrivacyAccountant, default=None
         A budget that is charged `epsilon` each time.
     noise_seed : int, default=None
@@ -172,6 +176,8 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
         domain, classes = Domain.declare(self.domain, X), tuple(sorted_classes(self.classes))
         column = SensitiveColumn.declare(sensitive_features, self.groups, count_rows(X))
         compared_groups(column.layout)
+        if not settings.aware:
+            _refuse_groups_in(domain, column)
         inputs = _inputs(domain, classes, self.pos_label, column)
         settings = settings.on(inputs.layout)
         if y is None or len(split_columns(y, "y", column.n_rows)) > 1:
@@ -226,6 +232,19 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
         for reason, applies in refusals.items():
             if applies:
                 raise ValueError(f"A fit that keeps whole rows private cannot take {reason}.")
+
+
+def _refuse_groups_in(domain: Domain, column: SensitiveColumn) -> None:
+    """X is protected here, so only its declaration is read."""
+    for at, each in enumerate(domain.columns):
+        if isinstance(each, Categories) and names_groups(
+            dict.fromkeys(each.values, 1), column.layout
+        ):
+            raise ValueError(
+                f"domain[{domain.names[at] if domain.names else at!r}] names the declared groups, "
+                "so a blind rule would read the sensitive column. Drop it from X, or pass "
+                "aware=True. If it is about something else, give its categories other names."
+            )
 
 
 def _inputs(

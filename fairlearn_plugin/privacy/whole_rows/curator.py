@@ -4,6 +4,7 @@ Neighbouring data sets have as many rows, and differ in one row's features, labe
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -13,13 +14,14 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
 from ...rules.arrays import Floats, Ints
-from ...rules.groups import MISSING, encode_groups, label_array
+from ...rules.groups import label_array
 from .. import library
 from ..curator import Curator
+from ..declared import declared_codes
 from ..record import WHOLE_ROW
 from .bins import GroupBins, RiskBins
 from .domain import Domain
-from .models import ReleasedLogistic, quiet_chances
+from .models import Model, ReleasedLogistic, quiet_chances
 
 # The logistic loss bends by at most this.
 _CURVATURE = 0.25
@@ -105,22 +107,22 @@ class RowCurator(Curator):
         The models are released or public, and score each row on its own. So a replaced row leaves
         one cell and enters another, and no other row moves: the sensitivity is that of `counts`.
         """
-        bins, n_group_bins = risks.of(quiet_chances(risks.model, self._rows, 2)), 1
+        bins, n_group_bins = risks.of(self._chances(risks.model, 2)), 1
         if groups is not None:
-            chances = quiet_chances(groups.model, self._rows, self.n_groups)
+            chances = self._chances(groups.model, self.n_groups)
             bins, n_group_bins = bins + risks.n_bins * groups.of(chances), groups.n_bins
         bins = 2 * bins + (self._labels == risks.positive_index)
         name, shape = "counts by bin, label and group", (n_group_bins, risks.n_bins, 2)
         return self.counts(name, share, bins, int(np.prod(shape))).reshape(*shape, -1)
 
+    def _chances(self, model: Model, n_classes: int) -> Floats:
+        """`replace` gives the rows a model of their own, with its own copy of a frozen one."""
+        return quiet_chances(replace(model), self._rows, n_classes)
+
 
 def _read_labels(y: Any, classes: tuple[Any, ...], n_rows: int) -> Ints:
-    """The check that all are declared lies outside the promise."""
-    try:
-        codes = encode_groups(y, "y", n_rows).recode(classes)
-    except (TypeError, ValueError):  # their messages could quote a value
-        codes = np.array([MISSING])
-    if (codes == MISSING).any():
+    codes = declared_codes(y, classes, n_rows)
+    if codes is None:
         raise ValueError(
             "y holds a value that is not in classes; declare both labels, and drop rows that have "
             "neither. Nothing was released or spent."

@@ -3,21 +3,29 @@
 Each gives `chances` for mapped rows, with a column for each declared label or group.
 """
 
+import copy
 import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import expit, log_expit, softmax
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 
 from ...estimators.columns import call_by_name, fitted_order
+from ...features.shift import accept_shift
 from ...rules.arrays import Floats, Ints, check_probabilities
 from ...rules.groups import MISSING, Groups, label_array, plain_label
 from ...state import stored
 from ..provenance import uses_groups
-from .domain import Categories, Domain
+from .columns import Categories
+from .domain import Domain
+from .row_wise import is_row_wise
+
+_TRIED_ALONE = 16
 
 
 @stored("released logistic model")
@@ -36,7 +44,7 @@ class ReleasedLogistic:
         return softmax(log_expit(logits), axis=1)
 
     def predict_proba(self, X: Any) -> Floats:
-        return self.chances(self.domain.read(X))
+        return self.chances(self.domain.read_new(X))
 
     def predict(self, X: Any) -> np.ndarray:
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
@@ -45,18 +53,43 @@ class ReleasedLogistic:
 @stored("public model")
 @dataclass(frozen=True, eq=False)
 class PublicModel:
-    """`order` gives each class's column in the output. The rest is for `Domain.table`."""
+    """`order` gives each class's column in the output, and the tuples are for `Domain.table`.
+
+    Rows never meet `estimator` itself, which is stored and might keep a trace of them. With
+    `one_by_one`, they do not meet each other either.
+    """
 
     domain: Domain
     estimator: Any
     order: Ints
     as_category: tuple[int, ...] = ()
     saying_other: tuple[int, ...] = ()
+    one_by_one: bool = False
+
+    @cached_property
+    def _copy(self) -> Any:
+        return copy.deepcopy(self.estimator)
+
+    @cached_property
+    def _shared(self) -> dict[int, Any]:
+        """A memo for `deepcopy`, of the steps that no unknown code can reach or change."""
+        inner: Any = getattr(self._copy, "estimator", None)
+        steps = inner.steps if type(inner) is Pipeline else ()
+        return {id(step): step for _, step in steps if is_row_wise(step)}
 
     def chances(self, rows: Floats) -> Floats:
+        if not self.one_by_one:
+            return self._ask(self._copy, rows)
+        distinct, places = np.unique(rows + 0.0, axis=0, return_inverse=True)  # -0.0 becomes 0.0
+        alone = [
+            self._ask(copy.deepcopy(self._copy, dict(self._shared)), row[None]) for row in distinct
+        ]
+        return np.vstack(alone)[places.ravel()]
+
+    @accept_shift()  # Mapped rows are unlike those that it was trained on, as in saying "other".
+    def _ask(self, estimator: Any, rows: Floats) -> Floats:
         table = self.domain.table(rows, self.saying_other, self.as_category)
-        columns = fitted_order(self.estimator, table)
-        output = call_by_name(self.estimator.predict_proba, table, columns)
+        output = call_by_name(estimator.predict_proba, table, fitted_order(estimator, table))
         chances = check_probabilities(output, "The output of the frozen model's predict_proba")
         return chances.reshape(len(rows), len(self.order))[:, self.order]
 
@@ -87,8 +120,9 @@ def public_model(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         model = _in_its_form(model, name)
-        _require_scores_by_row(model, name)
-    return model
+        alone = replace(model, one_by_one=not is_row_wise(estimator))
+        _require_same_scores(model, alone, name)
+    return replace(alone)
 
 
 def _in_its_form(model: PublicModel, name: str) -> PublicModel:
@@ -125,6 +159,13 @@ def _require_frozen(estimator: Any, name: str) -> None:
             f"trained on other people: training any other model would leak the rows. Got "
             f"{estimator if isinstance(estimator, str) else type(estimator).__name__}."
         )
+    try:
+        copy.deepcopy(estimator)
+    except Exception as error:
+        raise ValueError(
+            f"The frozen {name} cannot be copied ({error}), and the rows may only meet a copy that "
+            "is thrown away; pass a model that can be pickled."
+        ) from error
     if uses_groups(estimator):
         raise ValueError(f"{name} is, or holds, a fair model; pass a model that predicts risks.")
     if not hasattr(estimator, "predict_proba"):
@@ -149,13 +190,15 @@ def _column_order(estimator: Any, name: str, classes: Sequence[Hashable]) -> Int
     )
 
 
-def _require_scores_by_row(model: PublicModel, name: str) -> None:
+def _require_same_scores(model: PublicModel, used: PublicModel, name: str) -> None:
+    """Privacy does not rest on this. A model that needs its batch would score single rows badly."""
     rows = model.domain.examples()
-    together, apart = model.chances(rows)[2::-1], model.chances(rows[2::-1])
-    # A row that fails is found by halving the batch, so one row alone must work too.
-    alone = None if _failure(model, rows[2:3]) else model.chances(rows[2:3])
+    tried = rows[:_TRIED_ALONE, None]
+    fails = any(_failure(used, row) for row in tried)
     # Single precision rounds differently with the size of the batch.
-    if alone is None or not np.allclose([*together, together[0]], [*apart, *alone], atol=1e-5):
+    if fails or not np.allclose(
+        model.chances(rows)[:_TRIED_ALONE], np.vstack([*map(used.chances, tried)]), atol=1e-5
+    ):
         raise ValueError(
             f"The frozen {name} scores a row differently in another batch, or not alone, so one "
             "person could move everyone's score; pass a model that scores each row on its own."

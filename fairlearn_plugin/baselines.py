@@ -12,7 +12,13 @@ from .estimators.aware import read_known_groups
 from .estimators.deciding import explanation
 from .estimators.default_model import default_model
 from .estimators.lots import draw_decisions
-from .estimators.outcome_model import OutcomeLearner, OutcomeModel, choose_method
+from .estimators.outcome_model import (
+    OutcomeLearner,
+    OutcomeModel,
+    choose_method,
+    require_same_meaning,
+    require_use_of_x,
+)
 from .estimators.plug_in import expected_accuracy
 from .estimators.rows import Rows, count_rows
 from .privacy.curator import TABLE_SENSITIVITY, Curator
@@ -174,6 +180,8 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
         curator = Curator("DPPostProcessor", column, self.epsilon, self.accountant, self.noise_seed)
         rows = Rows(X, labels.values, labels.positive, np.zeros(column.n_rows, dtype=int))
         model = learner.prefit(X) if self.prefit else learner(rows)
+        require_use_of_x(model, X)
+        require_same_meaning(model, model.predict(X), labels.positive)
 
         cells = 2 * _base_decisions(model, objective, X) + labels.positive
         shares = curator.shares("shares by decision, label and group", 1.0, cells, 4)

@@ -1,11 +1,13 @@
 """Columns of X that tell a row's group, though the user may not have meant them to."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 from scipy import sparse
 from scipy.stats import chi2
 
@@ -13,80 +15,91 @@ from ..features.identifiers import why_numbers_identify
 from ..features.values import as_frame
 from ..preprocessing import TableEncoder
 from ..rules.arrays import Floats, Ints
-from ..rules.groups import MISSING
+from ..rules.groups import MISSING, table_names
 from .evidence import Evidence
 from .model_input import are_read
 from .model_kinds import split_pipeline
-from .rows import count_rows, sample_places, take_rows
+from .outcome_model import OutcomeModel
+from .rows import count_rows, sample_places, sample_rows, take_rows
+
+Scores = Callable[[Any], Floats]
 
 _BY_CHANCE = 1e-4
 # Enough rows, from the top, to show that a column numbers them.
 _FIRST_ROWS = 1000
 
 
-def with_columns_checked(evidence: Evidence, X: Any, cells: Ints | None) -> Evidence:
-    """Refuse a row number that stands in for the group, and note a column that is the group.
-
-    A private fit passes no `cells`, so any row number that its model reads is refused.
-    """
-    evidence = replace(evidence, concerns=(*evidence.concerns, *_left_out(evidence)))
-    if isinstance(X, list | tuple) and evidence.inputs.n_features:
-        X = np.array(X, dtype=object)
-    if len(getattr(X, "shape", ())) != 2 or not evidence.tuning.events:
+def with_columns_checked(evidence: Evidence, X: Any, cells: Ints) -> Evidence:
+    """Refuse a row number that stands in for the group, and note a column that is the group."""
+    refit, table = evidence.refit, _as_table(X)
+    evidence = replace(evidence, concerns=(*evidence.concerns, *left_out(refit.estimator)))
+    if table is None or not evidence.tuning.events:
         return evidence
-    places = sample_places(count_rows(X))
-    if cells is not None:
-        places = places[cells[places] != MISSING]
-    sample = take_rows(X, places)
-    groups = np.zeros(len(places), int) if cells is None else cells[places]
-    groups = groups % len(evidence.inputs.layout.groups)
-    numbers, names = _as_numbers(sample)
-    shares = _share_between_groups(numbers, groups)
+    known = np.flatnonzero(cells != MISSING)
+    places = known[sample_places(len(known))]
+    sample, groups = take_rows(table, places), cells[places] % len(evidence.inputs.layout.groups)
+    shares, n_groups = _share_between_groups(_as_numbers(sample), groups), len(np.unique(groups))
 
     def scores(rows: Any) -> Floats:
-        ((_, view),) = evidence.refit.views_given(rows, groups if evidence.refit.aware else None)
+        ((_, view),) = refit.views_given(rows, groups if refit.aware else None)
         return np.column_stack([view.outcome, *view.given])
 
-    def read(columns: list[int]) -> list[Any]:
-        found = are_read(scores, sample, columns) if columns else []
-        return [names[at] for at, is_read in zip(columns, found, strict=True) if is_read]
-
-    n_groups = len(np.unique(groups))
-    tells = cells is None or len(places) * shares > chi2.isf(_BY_CHANCE, max(n_groups - 1, 1))
-    for name in read(_row_numbers(X, np.flatnonzero(np.broadcast_to(tells, len(names))))):
-        raise ValueError(
-            f"Column {name!r} of X numbers the rows, and the model reads it. It can tell the group "
-            "from the order of these rows and not of new ones, so the bound would not hold. Drop "
-            "it, or shuffle the rows if it is a real measurement."
-        )
-    if evidence.refit.aware or cells is None or len(places) < 2 * n_groups:
+    tells = len(places) * shares > chi2.isf(_BY_CHANCE, max(n_groups - 1, 1))
+    _refuse_row_numbers(scores, table, sample, np.flatnonzero(tells))
+    if refit.aware or len(places) < 2 * n_groups:
         return evidence
-    own = tuple(read(np.flatnonzero(shares > 1 - 1e-9).tolist()))
+    own = _names_read(scores, sample, np.flatnonzero(shares > 1 - 1e-9).tolist())
     folds = evidence.folds and replace(evidence.folds, group_columns=own)
-    return replace(evidence, refit=replace(evidence.refit, group_columns=own), folds=folds)
+    return replace(evidence, refit=replace(refit, group_columns=own), folds=folds)
 
 
-def _left_out(evidence: Evidence) -> Iterator[str]:
-    for step in split_pipeline(evidence.refit.estimator)[0]:
+def refuse_any_row_number(model: OutcomeModel, X: Any) -> None:
+    """For a private fit, which may not look at whether the order of the rows tells their group."""
+    if (table := _as_table(X)) is not None:
+        _refuse_row_numbers(model.predict, table, sample_rows(table), np.arange(table.shape[1]))
+
+
+def left_out(estimator: Any) -> Iterator[str]:
+    for step in split_pipeline(estimator)[0]:
         found = getattr(step, "left_out_", {}) if isinstance(step, TableEncoder) else {}
         for name, reason in found.items():
             yield f"The model leaves out column {name!r} of X, since {reason}."
 
 
-def _as_numbers(sample: Any) -> tuple[Any, list[Any]]:
-    """Each column's numbers, or codes for any other values, and the columns' names."""
+def _as_table(X: Any) -> Any:
+    if isinstance(X, list | tuple) and isinstance(X[0], list | tuple):
+        X = np.array(X, dtype=object)
+    return X if len(getattr(X, "shape", ())) == 2 else None
+
+
+def _refuse_row_numbers(scores: Scores, X: Any, sample: Any, suspects: Ints) -> None:
+    for name in _names_read(scores, sample, _row_numbers(X, suspects))[:1]:
+        raise ValueError(
+            f"Column {name!r} of X numbers the rows, and the model reads it. It can tell the group "
+            "from the order of these rows and not of new ones, so the bound would not hold. Drop "
+            "it, or shuffle the rows if it is a real measurement."
+        )
+
+
+def _names_read(scores: Scores, sample: Any, columns: list[int]) -> tuple[Any, ...]:
+    if not columns:
+        return ()
+    names = table_names(sample) or range(sample.shape[1])
+    return tuple(names[at] for at in compress(columns, are_read(scores, sample, columns)))
+
+
+def _as_numbers(sample: Any) -> Any:
+    """Each column's numbers, or codes for any other values."""
     if sparse.issparse(sample):
-        return sparse.csr_array(sample, dtype=float), list(range(sample.shape[1]))
+        return sparse.csr_array(sample, dtype=float)
     frame = as_frame(sample).infer_objects()
     numbers = np.empty(frame.shape)
-    is_number = np.array(
-        [getattr(kind, "kind", "") in tuple("biuf") for kind in frame.dtypes], bool
-    )
+    is_number = np.array([is_numeric_dtype(kind) for kind in frame.dtypes], bool)
     numbers[:, is_number] = frame.iloc[:, is_number].to_numpy(dtype=float, na_value=np.nan)
     for at in np.flatnonzero(~is_number):
         numbers[:, at] = pd.factorize(frame.iloc[:, at].astype(str))[0]
     numbers = np.nan_to_num(numbers, posinf=0, neginf=0)
-    return numbers - numbers[0], frame.columns.tolist()
+    return numbers - numbers[0]
 
 
 def _share_between_groups(numbers: Any, groups: Ints) -> Floats:
@@ -99,23 +112,17 @@ def _share_between_groups(numbers: Any, groups: Ints) -> Floats:
     return np.divide(between, total, out=np.zeros(len(total)), where=total > 1e-9 * around_mean)
 
 
-def _row_numbers(X: Any, columns: Ints) -> list[int]:
+def _row_numbers(X: Any, suspects: Ints) -> list[int]:
     first = take_rows(X, np.arange(min(count_rows(X), _FIRST_ROWS)))
     if sparse.issparse(first):
-        columns = columns[(sparse.csr_array(first) != 0).sum(axis=0)[columns] >= first.shape[0] - 1]
-        return [
-            at
-            for at in columns.tolist()
-            if why_numbers_identify("", first[:, [at]].toarray().ravel())
-        ]
-    frame = as_frame(first).infer_objects()
-    numeric = (
-        at for at in columns.tolist() if getattr(frame.dtypes.iloc[at], "kind", "") in tuple("iuf")
-    )
+        filled = (sparse.csr_array(first) != 0).sum(axis=0)[suspects] >= first.shape[0] - 1
+        columns = [(at, pd.Series(first[:, [at]].toarray().ravel())) for at in suspects[filled]]
+    else:
+        frame = as_frame(first).infer_objects()
+        columns = [(at, frame.iloc[:, at].dropna()) for at in suspects]
     return [
-        at
-        for at in numeric
-        if why_numbers_identify(
-            str(frame.columns[at]), frame.iloc[:, at].dropna().to_numpy(dtype=float)
-        )
+        int(at)
+        for at, column in columns
+        if is_numeric_dtype(column)
+        and why_numbers_identify(str(column.name), column.to_numpy(float))
     ]

@@ -61,8 +61,10 @@ def expected_decisions(
     call = method or model.predict
     output = call(X, sensitive_features=sensitive_features) if takes_groups(call) else call(X)
     classes = _classes(model, label_column(y), None if method else np.asarray(output), many)
-    if pos_label is None and isinstance(model, BasePlugIn) and model.knows_positive_:
-        pos_label = model.pos_label_
+    if pos_label is None and isinstance(model, BasePlugIn):
+        pos_label = model.pos_label_ if model.knows_positive_ else None
+    elif pos_label is None:
+        pos_label = getattr(model, "pos_label", None)
     if pos_label is None and not needs_positive and len(classes) == 2:
         pos_label = classes.tolist()[1]
     index = find_positive(classes, pos_label)

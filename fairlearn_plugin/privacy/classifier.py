@@ -10,6 +10,7 @@ from ..estimators.cross_fitting import Folds
 from ..estimators.evidence import Evidence
 from ..estimators.learning import learn_outcome, plan_folds
 from ..estimators.rows import Inputs, Rows, count_rows
+from ..estimators.telling_columns import left_out, refuse_any_row_number
 from ..estimators.uncertainty import gap_words
 from ..rules.labels import read_labels
 from .curator import Curator
@@ -215,8 +216,10 @@ class PrivatePlugInClassifier(BasePrivatePlugIn):
 
         # The public work comes first, so that a model that fails to fit costs no budget.
         models = learn_outcome(rows, inputs, settings, folds)
+        refuse_any_row_number(models.outcome.refit, X)
         source = _SOURCES[self.mechanism](curator, rows, inputs, settings, folds)
-        return score_privately(models, source, rows, inputs, settings)
+        evidence = score_privately(models, source, rows, inputs, settings)
+        return replace(evidence, concerns=(*evidence.concerns, *left_out(evidence.refit.estimator)))
 
     def _refuse_leaky_options(
         self, control_features: Any, sample_weight: Any, fit_params: dict[str, Any]

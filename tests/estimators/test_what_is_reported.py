@@ -7,14 +7,17 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.special import expit, logit
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fairlearn_plugin as plugin
 from fairlearn_plugin import InfeasibleError, Limit, Parity, PlugInClassifier, Rule, fit_rule
 from fairlearn_plugin.postprocessing import PlugInOptimizer
+from fairlearn_plugin.privacy import PrivacyAccountant
 from fairlearn_plugin.reductions import PlugInReduction
 from tests import oracles
 from tests.samples import people
@@ -229,3 +232,12 @@ def test_the_scorer_measures_any_parity():
     within = [oracles.gap("demographic_parity", y[r], decided[r], groups[r]) for r in (high, ~high)]
     found = gap("demographic_parity", sensitive_features=groups, control_features=high)
     assert found == pytest.approx(max(within))
+
+
+def test_a_private_fit_refuses_any_row_number_before_it_spends():
+    X, y, groups = people(1000)
+    accountant, numbered = PrivacyAccountant(1.0), np.c_[X, np.arange(1000)]
+    model = plugin.PrivatePlugInClassifier(groups=["a", "b"], accountant=accountant)
+    with pytest.raises(ValueError, match="Column 4 of X numbers the rows"):
+        clone(model).set_params(estimator=GaussianNB()).fit(numbered, y, sensitive_features=groups)
+    assert "leaves out column 4" in model.fit(numbered, y, sensitive_features=groups).summary()

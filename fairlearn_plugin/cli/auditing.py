@@ -2,11 +2,18 @@
 
 import argparse
 import json
+from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
+import pandas as pd
+
+from ..evaluation.audit_report import audit_headline
 from ..evaluation.auditing import Audit, audit
-from ..evaluation.outcomes import needs_outcomes, require_even_outcomes
-from ..io.decisions import DecisionColumns, read_decisions
+from ..evaluation.obstacles import require_benefit
+from ..evaluation.outcomes import differs_by_group, needs_outcomes, require_even_outcomes
+from ..evaluation.unstated import read_stated, unstated_among
+from ..io.decisions import BLANKS, DecisionColumns, Decisions, blank_question, read_decisions
 from ..io.messages import Note
 from ..io.output import write_csv
 from ..io.policy_file import Policy
@@ -37,13 +44,21 @@ def add_audit(choices: Any) -> None:
     add("--decision", metavar="COL", required=True, help="the column with the decisions")
     add_groups(parser, "the group column")
     add("--target", metavar="COL", help="the true outcomes, which demographic parity does not need")
-    add(
+    add_values = partial(add, metavar="VALUE", action="append")
+    add_values(
         "--positive",
-        metavar="VALUE",
-        action="append",
         default=[],
-        help="the decision that is the benefit, unless it is 1, yes or the like; repeat it for a "
-        "target with other labels",
+        help="the decision that is the benefit, unless it is 1, yes or the like; repeatable",
+    )
+    add_values(
+        "--target-positive",
+        default=[],
+        help="the outcome that calls for it, if the target has labels of its own; repeatable",
+    )
+    add("--blank", choices=BLANKS, help="what a blank decision means, if there are many")
+    add_values(
+        "--unknown",
+        help="a group that means 'not stated', in place of the usual spellings; repeatable",
     )
     add_constraint(parser, default=None)
     add_bound(parser, None, "largest gap between groups (default: --min-ratio 0.8)")
@@ -64,22 +79,11 @@ def audit_file(arguments: argparse.Namespace) -> int:
         asker = "The policy" if arguments.policy else f"--constraint {arguments.constraint}"
         raise ValueError(f"{asker} needs each row's true outcome; name that column with --target.")
     named = DecisionColumns(
-        arguments.decision, arguments.sensitive, arguments.target, arguments.positive
+        **{each.name: vars(arguments)[each.name] for each in fields(DecisionColumns)}
     )
-    file = table_file(arguments)
-    rows = read_decisions(file, named, uses_outcomes, arguments.keep_groups, notes.append)
-    constraints = policy.among(list(rows.sensitive_features), rows.classes, "--decision")
-    kept = rows.has_outcome
-    require_even_outcomes(constraints, rows.decided, kept, rows.sensitive_features)
-    result = audit(
-        rows.decided[kept],
-        sensitive_features=rows.sensitive_features[kept],
-        y_true=None if rows.outcomes is None else rows.outcomes[kept],
-        constraints=constraints,
-        tol=arguments.tol,
-        min_ratio=arguments.min_ratio,
-        pos_label=rows.positive,
-    )
+    unstated = partial(unstated_among, unknown=arguments.unknown)
+    rows = read_decisions(table_file(arguments), named, uses_outcomes, unstated, notes.append)
+    result = _audit(rows, policy, arguments)
     for note in notes:
         tell(f"note: {note}")
     if arguments.report:
@@ -89,6 +93,34 @@ def audit_file(arguments: argparse.Namespace) -> int:
     with closed_pipe_ignored():
         _print(result, arguments.format)
     return STATUSES[result.verdict]
+
+
+def _audit(rows: Decisions, policy: Policy, arguments: argparse.Namespace) -> Audit:
+    """Rows with no decision, or no outcome, are dropped where that cannot bend the rates."""
+    constraints = policy.among(list(rows.sensitive_features), rows.classes, "--decision")
+    # As categories, since the file's spellings have been checked, and --keep-groups obeyed.
+    columns, kept = rows.sensitive_features.astype("category"), pd.notna(rows.decided)
+    groups, _ = read_stated(columns, len(kept), arguments.unknown)
+    if arguments.blank is None and differs_by_group(kept, groups):
+        raise blank_question(arguments.decision, int((~kept).sum()))
+    if rows.outcomes is not None:
+        has_outcome, groups = pd.notna(rows.outcomes), replace(groups, codes=groups.codes[kept])
+        require_even_outcomes(constraints, rows.decided[kept], has_outcome[kept], groups)
+        kept &= has_outcome
+    result = audit(
+        rows.decided[kept],
+        sensitive_features=rows.sensitive_features[kept].astype("category"),
+        y_true=None if rows.outcomes is None else rows.outcomes[kept],
+        constraints=constraints,
+        tol=arguments.tol,
+        min_ratio=arguments.min_ratio,
+        pos_label=rows.positive,
+        target_positive=rows.positive_outcome,
+        unknown=arguments.unknown,
+    )
+    if not rows.names_benefit:
+        require_benefit(result)
+    return result
 
 
 def _read_policy(arguments: argparse.Namespace, note: Note) -> Policy:
@@ -116,10 +148,11 @@ def _read_policy(arguments: argparse.Namespace, note: Note) -> Policy:
 def _print(result: Audit, output_format: str) -> None:
     if output_format == "csv":
         write_csv(result.table, utf8_output())
-        tell(f"The verdict is {result.verdict}.")
+        tell(f"The verdict is {result.verdict}. {audit_headline(result)}")
     elif output_format == "json":
         parts = {"checks": result.checks, "table": result.table}
         records = {name: json.loads(part.to_json(orient="records")) for name, part in parts.items()}
-        print(json.dumps({"verdict": result.verdict, **records}, indent=1))
+        opening = {"verdict": result.verdict, "headline": audit_headline(result)}
+        print(json.dumps(opening | records, indent=1))
     else:
         print(result)

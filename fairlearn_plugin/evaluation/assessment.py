@@ -48,6 +48,7 @@ def on_held_out_rows(
             f"{len(fitted.names)}; pass the same columns."
         )
     tally = Tally.count(replace(groups, names=fitted.names), labels, codes, chance, plain)
+    tally = replace(tally, knows_positive=fitted.knows_positive)
     measured = measure(asked_by(model.rule_.constraints, tally), tally, fitted=fitted)
     constant = sections.constant_table(tally.table, _commoner_label(second.rule_))
     return Assessment(tally, measured, constant, _is_useful(model.rule_, tally, constant), True)
@@ -93,7 +94,8 @@ def _tuning_tally(model: Any) -> Tally:
     names = model.sensitive_names_ if len(model.sensitive_names_) == width else (None,) * width
     labels = [(None,) * width if group is None and width > 1 else group for group in rule.groups]
     cells = as_cells(labels, width) * max(len(rule.strata), 1)
-    return Tally(cells, names, np.array(rule.table), np.array(rule.plain_table), labels=rule.labels)
+    tables = np.array(rule.table), np.array(rule.plain_table)
+    return Tally(cells, names, *tables, labels=rule.labels, knows_positive=model.knows_positive_)
 
 
 def _commoner_label(rule: Rule) -> int:

@@ -1,5 +1,7 @@
 """The figures and tables of an audit."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,26 +10,37 @@ from fairlearn.metrics import MetricFrame
 
 from ..metrics.frames import frame_from_counts
 from ..metrics.rates import default_metrics
+from ..rules.arrays import Bools
 from ..rules.criteria import Rate
 from ..rules.groups import Groups
 from ..state import PlainState
-from .measurements import Measurement, checks_frame, verdict_of
+from .deciding_groups import reason
+from .intervals import Shares
+from .measurements import Measurement, checks_frame, verdict_of, with_exempt
 from .tally import Columns, Tally
+from .wording import listed
+
+NOT_STATED = "(not stated)"
 
 
 class AuditFindings(PlainState):
     """All of an `Audit` but its text and its report, which are written from this."""
+
+    pos_outcome: Any = None
+    unstated: Sequence[str] = ()
 
     def __init__(
         self,
         tally: Tally,
         measured: tuple[Measurement, ...],
         confidence: float,
-        pos_label: Any,
         has_labels: bool,
+        pos_outcome: Any,
+        unstated: Sequence[str],
     ) -> None:
         self.tally, self.measured, self.confidence = tally, measured, confidence
-        self.pos_label, self.has_labels = pos_label, has_labels
+        self.pos_label, self.has_labels = tally.pos_label, has_labels
+        self.pos_outcome, self.unstated = pos_outcome, unstated
 
     @property
     def verdict(self) -> str:
@@ -39,9 +52,13 @@ class AuditFindings(PlainState):
         """A DataFrame of the figure and the verdict for each bound.
 
         Each row has the `figure` (such as "gap" or "ratio") of a `metric` between the groups of
-        `by`, what was `asked` and `reached`, its limits `low` and `high`, and a `verdict`.
+        `by`, what was `asked` and `reached`, its limits `low` and `high`, a `verdict` and its
+        `reason`. `left_out` names the groups that are under `min_rows`.
         """
-        return checks_frame(self.measured, self.tally.names)
+        return checks_frame(self.measured, self.tally.names).assign(
+            reason=[reason(each, self.tally, self.confidence) for each in self.measured],
+            left_out=["; ".join(each.exempt) for each in self.measured],
+        )
 
     @property
     def groupings(self) -> list[Columns]:
@@ -61,19 +78,52 @@ class AuditFindings(PlainState):
 
         It has a row for each `metric` and `group`, `by` each sensitive column and by their
         combinations. The `rate` is `count` of `rows`, with the interval `low` to `high`, and
-        `ratio` is its share of the highest rate.
+        `ratio` is its share of the highest rate among the groups that are `included`. Those under
+        `min_rows` are not, and nor is the row that counts the people whose group is not stated.
         """
-        parts = [
-            group_rates(self.tally.by(by), rate, self.confidence)
-            for by in self.groupings
-            for rate in self.rates
-        ]
+        parts = [self.group_rates(by, rate) for by in self.groupings for rate in self.rates]
         return pd.concat(parts, ignore_index=True).astype({"rows": int, "count": int})
+
+    def included(self, by: Columns, rate: Rate) -> Bools:
+        """For the package's own use: which groups of these columns have the rows to be judged."""
+        related = [each for each in self.measured if each.by and each.rate == rate]
+        own = [each for each in related if each.by == by]
+        own = [each for each in own if each.is_parity] or own
+        # Columns that no bound names are held to the largest `min_rows`.
+        least = (min if own else max)((each.min_rows for each in own or related), default=0)
+        check = replace(self.measured[0], rate=rate, by=by, min_rows=least, exempt=())
+        exempt = with_exempt(check, self.tally, self.tally).exempt
+        return np.array([name not in exempt for name in self.tally.by(by).groups], dtype=bool)
+
+    def group_rates(self, by: Columns, rate: Rate, shown: Tally | None = None) -> pd.DataFrame:
+        """For the package's own use: a part of `table`, or the same from the counts in `shown`."""
+        whole, included = self.tally.by(by), np.append(self.included(by, rate), False)
+        table, miss = (shown or whole).table, (1 - self.confidence) / 2
+        shares, values = Shares.of(rate, table), rate.of(table)
+        highest = np.fmax.reduce(values[included], initial=0)
+        frame = pd.DataFrame(
+            {
+                "by": whole.title,
+                "group": [*whole.groups, NOT_STATED],
+                "metric": rate.title(whole.labels),
+                "rows": shares.rows,
+                "count": shares.hits,
+                "rate": values,
+                "low": np.where(shares.rows > 0, shares.low(miss), np.nan),
+                "high": np.where(shares.rows > 0, shares.high(miss), np.nan),
+                "ratio": np.append(values[:-1] / (highest or np.nan), np.nan),
+                "included": included,
+            }
+        )
+        return frame if whole.table[-1].any() else frame[:-1]
 
     @property
     def metric_frame(self) -> MetricFrame:
-        """The same counts as a fairlearn `MetricFrame`."""
-        tally = self.tally.by(self.tally.all_columns)
+        """The counts of the included combinations, as a fairlearn `MetricFrame`."""
+        columns = self.tally.all_columns
+        included = np.any([self.included(columns, rate) for rate in self.rates], axis=0)
+        # A MetricFrame cannot be empty.
+        tally = self.tally.by(columns).keeping(np.flatnonzero(included | ~included.any()))
         labels = tuple(cell if len(cell) > 1 else cell[0] for cell in tally.cells)
         groups = Groups(np.arange(len(labels)), labels, self.tally.names)
         metrics = default_metrics(tally.labels, self.has_labels)
@@ -84,9 +134,10 @@ class AuditFindings(PlainState):
         """A list of the warnings that the audit gave."""
         found = []
         if n_missing := int(self.tally.by(self.tally.all_columns).table[-1].sum()):
+            values = f", counting {listed(self.unstated)} as missing" if self.unstated else ""
             found.append(
-                f"{n_missing:,} rows have a missing group, and are left out wherever that column "
-                "is used. Give them a label to make them a group."
+                f"{n_missing:,} rows have a missing group{values}. They are shown as {NOT_STATED}, "
+                "and are not judged wherever that column is used."
             )
         if np.count_nonzero(by_decision := self.tally.table.sum(axis=(0, 1))) == 1:
             at = 1 if len(by_decision) == 2 else by_decision.argmax()
@@ -99,25 +150,6 @@ class AuditFindings(PlainState):
             else:
                 found.append(
                     f"{'Everyone' if by_decision[at] else 'Nobody'} was given the decision "
-                    f"{label!r}, so equal rates say little."
+                    f"{label!r}, so the rates cannot show that a bound holds."
                 )
         return found
-
-
-def group_rates(tally: Tally, rate: Rate, confidence: float) -> pd.DataFrame:
-    shares, values, miss = tally.shares(rate), rate.of(tally.table[:-1]), (1 - confidence) / 2
-    highest, is_known = np.fmax.reduce(values), shares.rows > 0
-    return pd.DataFrame(
-        {
-            "by": tally.title,
-            "group": tally.groups,
-            "metric": rate.title(tally.labels),
-            "rows": shares.rows,
-            "count": shares.hits,
-            "rate": values,
-            "low": np.where(is_known, shares.low(miss), np.nan),
-            "high": np.where(is_known, shares.high(miss), np.nan),
-            # Rates that are all zero are equal.
-            "ratio": values / highest if highest > 0 else values + 1,
-        }
-    )

@@ -10,7 +10,7 @@ import pandas as pd
 from ..rules.arrays import check_length, check_number
 from ..rules.constraints import Constraint
 from ..rules.diagnostics import warn
-from ..rules.labels import label_column
+from ..rules.groups import Groups
 from ..rules.limits import NoHarm
 from ..rules.parity import Parity
 from ..rules.policy import read_aim, read_constraints
@@ -18,11 +18,13 @@ from ..rules.row_order import in_one_row_order
 from .asking import asked_by
 from .audit_findings import AuditFindings
 from .audit_report import audit_html, audit_page, audit_text
-from .decided import read_decided
+from .decided import decision_column, read_decided
 from .measurements import Measurement, measure
+from .obstacles import require_benefit, with_obstacles
 from .outcomes import needs_outcomes, require_even_outcomes, require_two_decisions
 from .page import write_page
-from .tally import Tally, read_combinations
+from .tally import Tally
+from .unstated import read_stated
 from .wording import words
 
 FOUR_FIFTHS = 0.8
@@ -38,6 +40,8 @@ def audit(
     tol: float | None = None,
     min_ratio: float | None = None,
     pos_label: Any = None,
+    target_positive: Any = None,
+    unknown: Any = None,
     confidence: float = 0.95,
 ) -> "Audit":
     """Say whether decisions are within a fairness bound, outside it, or too few to tell.
@@ -49,13 +53,15 @@ def audit(
     Parameters
     ----------
     y_pred : array-like of shape (n,)
-        The decisions, as labels of any type. With more than two, every class is judged.
+        The decisions, as labels of any type. With more than two and no `pos_label`, every class is
+        judged.
     sensitive_features : array-like or DataFrame of n rows
         Each row's group. The verdict is on the combinations of the columns, unless `constraints`
-        says otherwise.
+        says otherwise. Every category of a pandas Categorical is a group, even if it has no rows.
     y_true : array-like of shape (n,), default=None
-        The outcomes, in the same labels. Demographic parity does not need them. None may be
-        missing, and the rows must be a sample of all the decisions, not only the approved cases.
+        The outcomes, in the same labels unless `target_positive` is given. Demographic parity does
+        not need them. None may be missing, and the rows must be a sample of all the decisions, not
+        only the approved cases.
     constraints : str, constraint or list, default="demographic_parity"
         What to check, as for `PlugInClassifier`, but without `NoHarm`.
     tol : float, default=None
@@ -63,9 +69,15 @@ def audit(
     min_ratio : float, default=None
         In place of `tol`, the least ratio allowed of the lowest group's rate to the highest. With
         neither it is 0.8, the four-fifths rule.
-    pos_label : label, default=None
-        The decision that is the benefit. It is required unless the labels are a conventional pair,
-        such as 1 and 0 or "yes" and "no". More than two classes take none.
+    pos_label : label or list, default=None
+        The decision that is the benefit, or several that count as one. It is required unless the
+        labels are a conventional pair, such as 1 and 0 or "yes" and "no", and even then if only one
+        of the two decisions is within a ratio.
+    target_positive : label or list, default=None
+        The outcomes that call for a positive decision, where `y_true` has labels of its own.
+    unknown : value or list, default=None
+        The values of `sensitive_features` that mean "not stated". None is the usual spellings, such
+        as "Unknown" and "Prefer not to say". They and blanks are counted, and are never judged.
     confidence : float, default=0.95
         Between 0.5 and 1. The chance of a wrong "within", or of a wrong "outside", is held to 1 −
         `confidence`, by an approximation whose errors were measured to stay below that.
@@ -86,18 +98,22 @@ def audit(
     """
     confidence = check_number(confidence, "confidence", 0.5, 1, ends="()")
     policy = _read_policy(constraints, tol, min_ratio)
+    decisions = decision_column(y_pred)
+    groups, unstated = read_stated(sensitive_features, len(decisions), unknown)
     if y_true is not None:
-        _require_every_outcome(policy, y_pred, y_true, sensitive_features)
-    decided = read_decided(y_pred, y_true, pos_label)
-    groups = read_combinations(sensitive_features, len(decided.decisions))
+        _require_every_outcome(policy, decisions, y_true, groups)
+    decided = read_decided(decisions, y_true, pos_label, target_positive)
     codes = np.zeros_like(decided.decisions) if decided.outcomes is None else decided.outcomes
     tally = Tally.count(groups, decided.labels, codes, decided.decisions)
     checks = asked_by(policy, tally)
     if decided.outcomes is None:
         _require_no_labels(checks)
     require_two_decisions(policy, tally.table.sum(axis=(0, 1)), tally.labels)
-    measured = measure(checks, tally, confidence)
-    result = Audit(tally, measured, confidence, tally.pos_label, decided.outcomes is not None)
+    measured = with_obstacles(measure(checks, tally, confidence), tally, confidence)
+    has_labels = decided.outcomes is not None
+    result = Audit(tally, measured, confidence, has_labels, decided.pos_outcome, unstated)
+    if pos_label is None:
+        require_benefit(result)
     warn(result.warnings)
     return result
 
@@ -118,17 +134,16 @@ def _read_policy(constraints: Any, tol: Any, min_ratio: Any) -> tuple[Constraint
 
 
 def _require_every_outcome(
-    policy: tuple[Constraint, ...], y_pred: Any, y_true: Any, sensitive_features: Any
+    policy: tuple[Constraint, ...], decisions: np.ndarray, y_true: Any, groups: Groups
 ) -> None:
     """Dropping the rows is advised only where it is safe."""
     is_known = pd.notna(np.asarray(y_true, dtype=object)).ravel()
     if is_known.all():
         return
-    decisions = label_column(y_pred, "y_pred")
     check_length(len(is_known), "y_true", len(decisions))
     remedy = "leave y_true out, since these constraints need no outcomes, and keep every row"
     if needs_outcomes(policy):
-        require_even_outcomes(policy, decisions, is_known, sensitive_features)
+        require_even_outcomes(policy, decisions, is_known, groups)
         remedy = "drop those rows"
     raise ValueError(f"y_true contains NaN or missing labels; {remedy}.")
 
@@ -152,7 +167,7 @@ class Audit(AuditFindings):
     verdict : {"within", "outside", "undecided"}
         The verdict on all the bounds together.
     checks : DataFrame
-        The figure and the verdict for each bound.
+        The figure, the verdict and its reason for each bound.
     table : DataFrame
         Each group's rates, with their intervals.
     metric_frame : MetricFrame
@@ -167,6 +182,8 @@ class Audit(AuditFindings):
 
     def to_html(self, path: str | Path, *, source: str = "", notes: Iterable[str] = ()) -> None:
         """Write a report as one self-contained HTML file.
+
+        It is meant for sharing, so it hides figures that rest on fewer than ten people.
 
         Parameters
         ----------

@@ -72,7 +72,8 @@ def compare(
         "private-plug-in", "threshold-optimizer", "exponentiated-gradient", "grid-search" and
         "dp-postprocessing". Add your own as unfitted estimators or (name, estimator) pairs, or pass
         a dict by name. A method that fails is listed with its `error`, as are those that take two
-        classes when y has more.
+        classes when y has more. Your own get `sensitive_features` and `random_state` where they
+        take them, and their scores are cut for the objective and the limits.
     n_splits : int, default=3
         How many splits to average over.
     n_jobs : int, default=None
@@ -80,7 +81,8 @@ def compare(
     random_state : int or None, default=0
         Seeds the splits and the models, but not the privacy noise. None draws a fresh seed.
     pos_label : label, default=None
-        The positive label. None is the greater of the two.
+        The positive label. None is the one that custom names, as of 1 and 0. With other labels it
+        is required if the constraints or the objective depend on it.
     verbose : bool, default=False
         Whether to show progress on standard error.
 
@@ -117,15 +119,15 @@ class Comparison(Findings):
     """The figures of several methods on held-out rows, as `compare` returns them.
 
     Printing it gives a table, as does showing it in a notebook. It keeps the rows, for plots that
-    need more fits.
+    need more fits. A pickled copy keeps each row's label, group and decisions, and none of X.
 
     Attributes
     ----------
     table : DataFrame
         A row for each method: mean `accuracy`, `balanced_accuracy` and `gap`, each with `_low` and
         `_high` (95%), `fit_seconds`, `needs_group`, `setting` and `error`. With `min_ratio` it has
-        `ratio` too. `constant_accuracy` is the accuracy of `constant`. It has `objective` unless
-        that is accuracy, and no `gap` if no parity was asked.
+        `ratio` too. `constant_accuracy` is the accuracy of `constant`. It has `objective` and
+        `constant_objective` unless that is accuracy, and no `gap` if no parity was asked.
     checks : DataFrame
         Each method's verdict on each bound.
     constant : Series

@@ -163,7 +163,7 @@ class EpsilonDisplay(_Display):
     Parameters
     ----------
     table : DataFrame
-        A row for each `epsilon`, with `accuracy` and `gap` or `ratio`.
+        A row for each `epsilon`, with `accuracy` or `objective`, and `gap` or `ratio`.
     reference : Series, default=None
         The same figures without privacy, which are drawn as horizontal lines.
 
@@ -181,7 +181,7 @@ class EpsilonDisplay(_Display):
     reference: pd.Series | None = None
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw the plot, with accuracy above the gap.
+        """Draw the plot, with accuracy or the objective above the gap.
 
         Parameters
         ----------
@@ -196,7 +196,8 @@ class EpsilonDisplay(_Display):
         ax = new_axes(ax)
         self.axes_ = ax.get_subplotspec().subgridspec(2, 1).subplots(sharex=True)
         ax.remove()
-        figures = "accuracy", "ratio" if "ratio" in self.table else "gap"
+        aim = "objective" if "objective" in self.table else "accuracy"
+        figures = aim, "ratio" if "ratio" in self.table else "gap"
         for panel, figure in zip(self.axes_, figures, strict=True):
             panel.plot(
                 self.table["epsilon"], self.table[figure], "o-", color=_BLUE, label="private"

@@ -58,6 +58,8 @@ class Findings(PlainState):
         ]
         self.table = pd.DataFrame(summaries, index=list(trials))
         self.table["constant_accuracy"] = self.constant["accuracy"]
+        if not task.seeks_accuracy:
+            self.table["constant_objective"] = self.constant["objective"]
         self.warnings = distinct_warnings(self._trials)
 
     def _stored(self) -> dict[str, Any]:
@@ -65,6 +67,7 @@ class Findings(PlainState):
         return {
             "task": self.task.to_plain(),
             "trials": trials,
+            "constant": list(map(asdict, self._constant_trials)),
             "tests": self._tests,
             "n_jobs": self._n_jobs,
             "verbose": self._verbose,
@@ -74,9 +77,11 @@ class Findings(PlainState):
 
     def _restored(self, stored: dict[str, Any]) -> dict[str, Any]:
         trials = {name: [Trial(**run) for run in runs] for name, runs in stored["trials"].items()}
+        constant = [Trial(**run) for run in stored.get("constant", ())]
         return {
             "task": Task.from_plain(stored["task"]),
             "_trials": trials,
+            **({"_constant_trials": constant} if constant else {}),
             **({"_tests": stored["tests"]} if stored["tests"] else {}),
             "n_splits": stored["tables"]["splits"]["split"].nunique(),
             "_n_jobs": stored["n_jobs"],
@@ -169,12 +174,17 @@ class Findings(PlainState):
     def checks(self) -> pd.DataFrame:
         """A DataFrame of each method's verdict on each bound.
 
-        It has a `method` column, and then the columns of `Audit.checks`, measured on held-out rows.
+        It has a `method` column, and then the figures and `verdict` of `Audit.checks`, measured on
+        held-out rows.
         """
         found = {name: self.measured(name) for name in self._trials}
         frame = checks_frame(chain(*found.values()), self.task.groups.names)
         frame.insert(0, "method", [name for name in found for _ in found[name]])
-        return frame
+        return self._with_counted_label(frame)
+
+    def _with_counted_label(self, rates: pd.DataFrame) -> pd.DataFrame:
+        """A rate means nothing without its label, if that is only the greater of two."""
+        return rates if self.task.knows_positive else rates.assign(counted=self.task.classes[1])
 
     def is_useful(self, method: str) -> bool:
         """Say whether a method is worth having in place of one decision for everyone.
@@ -241,9 +251,11 @@ class Findings(PlainState):
         """A DataFrame of the plug-in's mean held-out frontier, which takes more fits at first.
 
         It is None if the plug-in did not run, or under a policy, which has no one bound to vary.
+        A copy that was pickled before it was first read has no X to fit on, and raises ValueError.
         """
         if "plug-in" not in self._trials or self.task.policy is not None:
             return None
+        self._require_features("frontier")
         ((kind, asked),) = self.task.bound.items()
         bounds = {*np.linspace(*self._span(), 12).tolist(), asked}
         jobs = [
@@ -251,6 +263,18 @@ class Findings(PlainState):
         ]
         tables = run_all(jobs, "frontier", self._n_jobs, self._verbose)
         return pd.concat(tables).groupby(kind, as_index=False).mean()
+
+    @property
+    def known_frontier(self) -> pd.DataFrame | None:
+        """For the package's own use: the frontier, unless it would take rows that are gone."""
+        return self.frontier if self.task.has_features else vars(self).get("frontier")
+
+    def _require_features(self, what: str) -> None:
+        if not self.task.has_features:
+            raise ValueError(
+                f"{what} fits more models, and a Comparison that was pickled or copied keeps none "
+                "of X. Ask the original, or run compare again."
+            )
 
     def _span(self) -> tuple[float, float]:
         """From exact parity to a little beyond the least fair method."""
@@ -280,7 +304,7 @@ class Findings(PlainState):
         low, high = beta.ppf([[0.025], [0.975]], hits + 0.5, sizes - hits + 0.5)
         names = [label_text(label) for label in labels]
         metrics = np.repeat([rate.title(tally.labels) for rate in self.task.rates], len(labels))
-        return pd.DataFrame(
+        frame = pd.DataFrame(
             {"method": method, "metric": metrics, "group": names * len(shares)}
             | {
                 "rows": sizes,
@@ -289,6 +313,7 @@ class Findings(PlainState):
                 "high": np.fmax(high, rates),
             }
         )
+        return self._with_counted_label(frame)
 
     def by_epsilon(self, epsilons: Iterable[float] | None = None) -> pd.DataFrame:
         """Fit the private plug-in again at several values of epsilon.
@@ -303,6 +328,7 @@ class Findings(PlainState):
         DataFrame
             A row for each `epsilon`, with the mean held-out figures.
         """
+        self._require_features("The cost of each epsilon")
         if epsilons is None:
             epsilons = {0.03, 0.1, 0.3, 1.0, 3.0, self.task.epsilon}
         values = sorted(check_number(each, "epsilons", 0, ends="()") for each in epsilons)
@@ -337,7 +363,7 @@ class Findings(PlainState):
         metric = "accuracy" if self.task.seeks_accuracy else "objective"
         points, floor = self.table.loc[list(self._trials)], self.constant[metric]
         return FrontierDisplay(
-            self.frontier, points, metric, constant=floor, **self.task.bound
+            self.known_frontier, points, metric, constant=floor, **self.task.bound
         ).plot(ax)
 
     def _require_parity(self, plot: str) -> None:
@@ -363,13 +389,19 @@ class Findings(PlainState):
         GroupRatesDisplay
             The plot and its data.
         """
+        return self.rates_display(method, metric).plot(ax)
+
+    def rates_display(self, method: str, metric: str | None) -> GroupRatesDisplay:
+        """For the package's own use: what `plot_rates` draws."""
         metrics = [rate.title(self.task.classes) for rate in self.task.rates]
         metric = metric or metrics[0]
         if method not in self._trials or metric not in metrics:
             raise ValueError(f"Choose method from {list(self._trials)} and metric from {metrics}.")
         shown = dict.fromkeys(name for name in ("unmitigated", method) if name in self._trials)
         rates = pd.concat(map(self.group_rates, shown), ignore_index=True)
-        return GroupRatesDisplay(rates[rates["metric"] == metric], metric).plot(ax)
+        is_named = self.task.knows_positive or " " in metric
+        name = metric if is_named else f"{metric} counting “{self.task.classes[1]}”"
+        return GroupRatesDisplay(rates[rates["metric"] == metric], name)
 
     def plot_epsilon(
         self, ax: Any = None, *, epsilons: Iterable[float] | None = None

@@ -8,11 +8,11 @@ _TERMS = {
     "bound": "The limit that was set on how people may be treated.",
     "selected": "Given the decision {decision}.",
     "selection rate": "The share of people who are given the decision {decision}.",
-    "true positive rate": "Of those whose true outcome is {outcome}, the share decided so.",
-    "false negative rate": "Of those whose true outcome is {outcome}, the share not decided so.",
-    "false positive rate": "Of those whose true outcome is not {outcome}, the share decided so.",
-    "true negative rate": "Of those whose true outcome is not {outcome}, the share not given it.",
-    "precision": "Of those given the decision {decision}, the share whose true outcome it is.",
+    "true positive rate": "Of those whose true outcome is {outcome}, the share given {given}.",
+    "false negative rate": "Of those whose true outcome is {outcome}, the share not given {given}.",
+    "false positive rate": "Of those whose true outcome is not {outcome}, the share given {given}.",
+    "true negative rate": "Of those whose true outcome is not {outcome}, the share denied {given}.",
+    "precision": "Of those given the decision {decision}, the share whose outcome is {outcome}.",
     "error rate": "The share of decisions that differ from the true outcome.",
     "balanced accuracy": "The share of right decisions, as if all outcomes were equally common.",
     "accuracy": "The share of decisions that match the true outcome.",
@@ -49,10 +49,16 @@ _TERMS = {
 }
 
 
-def glossary(pos_label: Any, confidence: float = 0.95) -> dict[str, str]:
+def glossary(pos_label: Any, confidence: float = 0.95, pos_outcome: Any = None) -> dict[str, str]:
     """`pos_label` is None with more than two classes."""
     named = ("in question", "the one in question") if pos_label is None else (f"“{pos_label}”",) * 2
-    facts = {"decision": named[0], "outcome": named[1], "confidence": f"{100 * confidence:g}%"}
+    outcome, given = (named[1], "it") if pos_outcome is None else (f"“{pos_outcome}”", named[0])
+    facts = {
+        "decision": named[0],
+        "outcome": outcome,
+        "given": given,
+        "confidence": f"{100 * confidence:g}%",
+    }
     return {term: meaning.format(**facts) for term, meaning in _TERMS.items()}
 
 

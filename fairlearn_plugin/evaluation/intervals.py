@@ -17,7 +17,8 @@ from typing import Any
 import numpy as np
 from scipy.special import betainccinv, betaincinv, ndtr, ndtri
 
-from ..rules.arrays import Floats
+from ..rules.arrays import Floats, Ints
+from ..rules.criteria import Rate
 
 Limits = tuple[Floats, Floats]
 
@@ -28,6 +29,10 @@ class Shares:
 
     hits: Floats
     rows: Floats
+
+    @classmethod
+    def of(cls, rate: Rate, table: Floats) -> "Shares":
+        return cls((table * rate.terms[0]).sum(axis=(1, 2)), rate.size(table))
 
     def take(self, groups: Any) -> "Shares":
         return Shares(self.hits[..., groups], self.rows[..., groups])
@@ -78,6 +83,22 @@ def _least_log_ratio(first: Shares, second: Shares, miss: Any) -> Floats:
     return np.where(low > 0, np.log(constant) - np.log(product + root), -np.inf)
 
 
+def _pairs(shares: Shares) -> Ints:
+    return np.array(np.nonzero(~np.eye(shares.rows.shape[-1], dtype=bool)))
+
+
+def widest_pair(shares: Shares, by_ratio: bool, surely: bool, miss: float) -> Ints:
+    """The two groups that are `surely` furthest apart, or else that may be."""
+    pairs, least = _pairs(shares), _least_log_ratio if by_ratio else least_difference
+    first, second = map(shares.take, pairs)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        limits = least(first, second, miss / pairs.shape[1] if surely else miss)
+    if surely:
+        return pairs[:, limits.argmax()]
+    # A rate of zero ties with every partner, of which the largest says most.
+    return pairs[:, np.lexsort([-second.rows, limits])[0]]
+
+
 def _largest_contrast(
     least: Callable[[Shares, Shares, Any], Floats],
     scale: Callable[[Floats], Floats],
@@ -86,7 +107,7 @@ def _largest_contrast(
     miss_all: float,
 ) -> Limits:
     """Limits for the largest difference on `scale`, of which `least` bounds one from below."""
-    first, second = map(shares.take, np.nonzero(~np.eye(shares.rows.shape[-1], dtype=bool)))
+    first, second = map(shares.take, _pairs(shares))
     each_way = miss_any / first.rows.shape[-1]
     cautious = least(first, second, each_way)
     # A pair has two ways to err. The further apart its rates are known to be, the less it can err

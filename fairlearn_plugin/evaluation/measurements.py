@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..rules.arrays import Floats, Ints
 from ..rules.bounds import ROUNDING, largest_gap, smallest_ratio
-from ..rules.criteria import Rate
+from ..rules.criteria import SELECTION, Rate
 from ..rules.groups import label_key
 from ..state import stored
 from .intervals import Shares, gap_limits, least_change, least_difference, least_sum, ratio_limits
@@ -31,6 +31,7 @@ class Measurement:
     rate; the largest "fall" from the plain rule; or a Moment's "excess", the most that `scale`
     times a group's or the overall rate lies above the other. `empty` names the groups that have
     no rate, and `exempt` those under `min_rows`. `labels` names the classes of the `rate`.
+    An `obstacle` says why the figure cannot show that the bound holds.
     """
 
     figure: str
@@ -45,6 +46,7 @@ class Measurement:
     high: float = np.nan
     empty: tuple[str, ...] = ()
     exempt: tuple[str, ...] = ()
+    obstacle: str = ""
 
     @property
     def metric(self) -> str:
@@ -68,7 +70,17 @@ class Measurement:
         shortfalls = np.array([self.shortfall(self.low), self.shortfall(self.high)])
         if (shortfalls > 0).all():
             return OUTSIDE
-        return WITHIN if (shortfalls <= 0).all() and not self.empty else UNDECIDED
+        is_clear = not (self.empty or self.obstacle)
+        return WITHIN if (shortfalls <= 0).all() and is_clear else UNDECIDED
+
+    @property
+    def is_blocked(self) -> bool:
+        """Whether it is undecided for a reason that more rows of the same kind would not mend."""
+        return self.verdict == UNDECIDED and bool(self.empty or self.obstacle)
+
+    def judged(self, tally: Tally) -> Ints:
+        """The places of the groups that it compares, in a tally by its columns."""
+        return np.flatnonzero([name not in self.exempt + self.empty for name in tally.groups])
 
 
 def is_met(checks: Iterable[Measurement]) -> bool:
@@ -89,12 +101,14 @@ def measure(
 ) -> tuple[Measurement, ...]:
     """`min_rows` is counted in `fitted`, the rows that the rule was fitted on, if there are any."""
     miss = 1 - confidence
-    marked = [_with_exempt(each, tally, fitted or tally) for each in checks]
+    marked = [with_exempt(each, tally, fitted or tally) for each in checks]
     # Any one can make the verdict "outside", so they share the chance of that mistake.
-    return tuple(_measure(each, tally.by(each.by), miss / len(checks), miss) for each in marked)
+    return tuple(
+        measure_groups(each, tally.by(each.by), miss / len(checks), miss) for each in marked
+    )
 
 
-def _with_exempt(check: Measurement, tally: Tally, fitted: Tally) -> Measurement:
+def with_exempt(check: Measurement, tally: Tally, fitted: Tally) -> Measurement:
     if not check.min_rows:
         return check
     fitted = fitted.by(check.by)
@@ -105,14 +119,19 @@ def _with_exempt(check: Measurement, tally: Tally, fitted: Tally) -> Measurement
     return replace(check, exempt=tuple(compress(tally.groups, small)))
 
 
-def _measure(check: Measurement, tally: Tally, miss_any: float, miss_all: float) -> Measurement:
-    rate = check.rate
-    is_exempt = np.array([name in check.exempt for name in tally.groups], dtype=bool)
-    is_empty = ~is_exempt & (tally.shares(rate).rows <= 0)
-    check = replace(check, empty=tuple(compress(tally.groups, is_empty)))
-    kept = np.flatnonzero(~is_exempt & ~is_empty)
+def measure_groups(
+    check: Measurement, tally: Tally, miss_any: float, miss_all: float
+) -> Measurement:
+    """`tally` is by the check's columns."""
+    shares = tally.shares(check.rate)
+    empty = compress(tally.groups, shares.rows <= 0)
+    check = replace(check, empty=tuple(name for name in empty if name not in check.exempt))
+    kept = check.judged(tally)
     if len(kept) < (2 if check.is_parity else 1):
         return check
+    if check.figure == "ratio" and shares.hits[kept].max() <= ROUNDING:
+        why = "nobody was selected" if check.rate == SELECTION else f"every {check.metric} is 0"
+        return replace(check, obstacle=f"there is no ratio: {why.replace('_', ' ')}")
     reached, low, high = _FIGURES[check.figure](check, tally, kept, miss_any, miss_all)
     if check.empty:  # Their rates could be anything.
         low, high = (0.0, high) if check.is_floor else (low, 1.0)
@@ -202,6 +221,7 @@ def mean_checks(runs: Sequence[Sequence[Measurement]]) -> tuple[Measurement, ...
             high=float(np.mean([each.high for each in same])),
             empty=tuple(dict.fromkeys(name for each in same for name in each.empty)),
             exempt=tuple(dict.fromkeys(name for each in same for name in each.exempt)),
+            obstacle=max(each.obstacle for each in same),
         )
         for same in zip(*runs, strict=True)
     )

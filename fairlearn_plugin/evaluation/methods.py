@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from fairlearn.reductions import ExponentiatedGradient, GridSearch
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 
 from ..estimators.classifier import PlugInClassifier
-from ..metrics.decisions import expected_decisions, final_model, is_aware, takes_groups
+from ..metrics.decisions import expected_decisions, final_model, is_aware
 from ..rules.arrays import Floats, Ints
 from . import peers
-from .recoding import recode_labels
-from .task import Task, seeded
+from .by_row import Shared
+from .own_methods import OwnModel, fit_cut, gives_chances, groups_keywords, numbered, prepared
+from .task import Task
 
 NOT_PRIVATE = "this evaluation is not private"
 
@@ -28,32 +27,31 @@ class Method:
 
     fit: Callable[[Task, Ints], tuple[Predict, str]]
     needs_group: bool = False
+    is_own: bool = False
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """Gives the chances for test rows. A stand-in takes those rows `by_number`."""
+
+    task: Task
+    model: Any
+    by_number: bool = False
+    needs_group: bool = False
+
+    def __call__(self, test: Ints) -> Floats:
+        task, rows, many = self.task, self.task.rows.take(test), len(self.task.classes) > 2
+        X, groups = numbered(task, test) if self.by_number else rows.X, task.sensitive(rows.cells)
+        positive = None if many else 1
+        return expected_decisions(self.model, X, rows.labels, groups, positive, many=many)[1]
 
 
 def fit_model(model: Any, task: Task, train: Ints) -> Predict:
     rows = task.rows.take(train)
-    keyword = _groups_keyword(model)
+    groups = dict.fromkeys(groups_keywords(model), task.sensitive(rows.cells))
     with config_context(enable_metadata_routing=False):
-        model.fit(rows.X, rows.labels, **({keyword: task.sensitive(rows.cells)} if keyword else {}))
-
-    def predict(test: Ints) -> Floats:
-        held_out = task.rows.take(test)
-        groups = task.sensitive(held_out.cells)
-        many = len(task.classes) > 2
-        return expected_decisions(
-            model, held_out.X, held_out.labels, groups, None if many else 1, many=many
-        )[1]
-
-    return predict
-
-
-def _groups_keyword(model: Any) -> str | None:
-    if isinstance(model, Pipeline):
-        inner = _groups_keyword(model[-1])
-        return inner and f"{model.steps[-1][0]}__{inner}"
-    if isinstance(model, ExponentiatedGradient | GridSearch) or takes_groups(model.fit):
-        return "sensitive_features"
-    return _groups_keyword(model.estimator) if hasattr(model, "refit") else None
+        model.fit(rows.X, rows.labels, **groups)
+    return Fitted(task, model)
 
 
 def plug_in(task: Task, aware: bool = False) -> PlugInClassifier:
@@ -66,13 +64,10 @@ def _plug_in(task: Task, train: Ints, aware: bool = False) -> tuple[Predict, str
 
 def _unmitigated(task: Task, train: Ints) -> tuple[Predict, str]:
     """The plain rule. The estimator's own decisions would ignore a budget or an objective."""
-    if task.seeks_accuracy and not task.limits and not task.forbids_harm:
+    if not task.moves_cutoff:
         return fit_model(clone(task.estimator), task, train), "no bound"
     setting = "the limits on everyone alone" if task.limits else "no bound"
-    model = PlugInClassifier(
-        task.estimator, task.limits, objective=task.objective, random_state=task.seed
-    )
-    return fit_model(model, task, train), setting
+    return fit_model(task.plain_rule(task.estimator), task, train), setting
 
 
 def _private_plug_in(task: Task, train: Ints, **options: Any) -> tuple[Predict, str]:
@@ -113,10 +108,19 @@ def _dp_postprocessing(task: Task, train: Ints, **options: Any) -> tuple[Predict
 
 
 def _own(estimator: Any, task: Task, train: Ints) -> tuple[Predict, str]:
-    model = recode_labels(seeded(estimator, task.seed), task.classes)
-    predict = fit_model(model, task, train)
-    is_private = hasattr(final_model(model)[0], "privacy_")
-    return predict, "as given" + (f"; {NOT_PRIVATE}" if is_private else "")
+    model, setting = prepared(estimator, task)
+    if gives_chances(model):
+        predict = fit_model(model, task, train)
+        is_private = hasattr(final_model(model)[0], "privacy_")
+        return predict, setting + (f"; {NOT_PRIVATE}" if is_private else "")
+    X = numbered(task, train)
+    own = OwnModel(model, Shared(task)).fit(X, task.rows.labels[train])
+    if not (task.moves_cutoff and own.only_scores(X)):
+        return Fitted(task, own, True, own.needs_group("predict")), setting
+    setting = "its scores, cut as the unmitigated model's are"
+    if own.is_plain:
+        return fit_model(task.plain_rule(model), task, train), setting
+    return Fitted(task, fit_cut(model, task, train), True, own.needs_group(own.scoring[0])), setting
 
 
 METHODS = {
@@ -163,7 +167,7 @@ def _read_method(method: Any) -> Method:
     if isinstance(method, str) and method in METHODS:
         return METHODS[method]
     if hasattr(method, "fit"):
-        return Method(partial(_own, method), is_aware(method))
+        return Method(partial(_own, method), is_aware(method), is_own=True)
     raise ValueError(
         f"methods has {method!r}, which is no estimator and none of {', '.join(METHODS)}."
     )

@@ -1,6 +1,7 @@
 """A page that says what a fitted model does to people."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,8 @@ from .measurements import UNDECIDED, verdict_of
 from .page import Page, Part, code, folded, items, paragraph, table, write_page
 from .tally import Tally
 from .task import ACCURACY
-from .wording import headline, percent, requirement
+from .withholding import HIDDEN, are_few
+from .wording import finding, headline, percent, requirement
 
 _WHO = "this model"
 _WARNING = "Warning: "
@@ -75,15 +77,16 @@ def _page(model: Any, title: str, found: Assessment, notes: list[str], text: str
     tally, checks, summary = found.tally, found.measured, text.splitlines()
     warnings = [line.removeprefix(_WARNING) for line in summary if line.startswith(_WARNING)]
     notes, rest = [*warnings, *notes], [line for line in summary if not line.startswith(_WARNING)]
+    constant = found.constant if model.rule_.objective == ACCURACY else None
     return Page(
         "Model card",
         title,
         verdict_of(checks),
-        headline(_WHO, checks, tally.names, found.is_useful),
+        headline(_WHO, checks, partial(finding, names=tally.names), found.is_useful),
         [*sections.evidence(checks, tally, len(notes)), _basis(model, found)],
         {
             sections.GAINS: _gains(model, found),
-            sections.COST: [*_objective(model), *sections.cost(_WHO, tally, found.constant)],
+            sections.COST: [*_objective(model), *sections.cost(_WHO, tally, constant)],
             sections.UNKNOWNS: [items(_unknowns(model, found))],
             sections.NOTES: [items(notes)] if notes else [],
             "What each requirement does": _requirements(model, tally),
@@ -151,7 +154,7 @@ def _unknowns(model: Any, found: Assessment) -> list[str]:
         *sections.doubts(checks, found.tally, is_sampled=found.is_held_out),
         sections.AT_THE_BOUND * is_usual,
         f"Whether each bound holds for new people. Check their decisions with {how}." * is_untested,
-        *sections.standing_doubts(model.pos_label_),
+        *sections.standing_doubts(found.tally.benefit),
     ]
 
 
@@ -192,6 +195,7 @@ def _impact(model: Any, found: Assessment) -> list[Part]:
         shares = {r.title(labels): f"Given “{labels[r.label]}”" for r in selections(len(labels))}
         shares["changed"] = "Decided otherwise than if unmitigated"
     shown = impact[list(shares)].map(percent).rename(columns=shares)
+    shown.loc[are_few(impact["rows"].to_numpy())] = HIDDEN
     shown.insert(0, "People", sections.people(impact["rows"]))
     shown.insert(0, "Group", list(map(_group_text, impact.index)))
     return [folded("Every group, on the tuning rows", [table(shown)])]

@@ -10,15 +10,15 @@ from scipy.stats import hypergeom
 from ..rules.arrays import Bools, Floats
 from ..rules.constraints import Constraint
 from ..rules.criteria import SELECTION
-from ..rules.groups import label_text, plain_label
+from ..rules.groups import Groups, label_text, plain_label
 from ..rules.limits import GroupLimit, Limit, NoHarm
-from .tally import as_cells, read_combinations
+from .tally import as_cells
 
 # Keeping one decision's rows 0.98 times as often as the others' multiplies the odds of a rate by
 # that, which moves the rate by at most half a point.
 _EVEN = 0.98
-# How often outcomes that are missing at random may be taken for uneven.
-_FALSE_ALARM = 0.01
+# How often values that are missing at random may be taken for uneven.
+FALSE_ALARM = 0.01
 _REMEDY = (
     "Audit demographic parity, which needs no outcomes, or get outcomes for a random sample of "
     "all the decisions and audit that sample."
@@ -51,17 +51,16 @@ def require_two_decisions(
 
 
 def require_even_outcomes(
-    constraints: Iterable[Constraint], decisions: np.ndarray, is_known: Bools, sensitive: Any
+    constraints: Iterable[Constraint], decisions: np.ndarray, is_known: Bools, groups: Groups
 ) -> None:
     """Refuse to drop the rows with no outcome, if that would bend the rates or hide a group."""
     if is_known.all():
         return
-    groups = read_combinations(sensitive, len(decisions))
     codes, labels = pd.factorize(decisions)
     counts = np.zeros((len(groups.labels), len(labels), 2), int)  # [group, decision, is known]
     np.add.at(counts, (groups.codes, codes, is_known.astype(int)), 1)
     names = [f"in the group {label_text(label)!r}" for label in groups.labels]
-    level = _FALSE_ALARM / ((len(names) + 1) * len(labels) + len(names))
+    level = FALSE_ALARM / ((len(names) + 1) * len(labels) + len(names))
     if set(_rate_names(constraints)) != {"precision"}:
         places = ["", *(f" {name}" for name in names)]
         for place, table in zip(places, [counts.sum(axis=0), *counts], strict=True):
@@ -75,6 +74,13 @@ def require_even_outcomes(
     is_group = np.array([None not in cell for cell in as_cells(groups.labels, len(groups.names))])
     for at in np.flatnonzero(is_group & (table[:, 1] == 0) & _lacks_more(table, level))[:1]:
         raise _uneven(names[at], table, int(at))
+
+
+def differs_by_group(is_known: Bools, groups: Groups) -> bool:
+    """Whether some group has more gaps than the rest, by more than chance explains."""
+    table = np.zeros((len(groups.labels), 2), int)
+    np.add.at(table, (groups.codes, is_known.astype(int)), 1)
+    return bool(_lacks_more(table, FALSE_ALARM / len(table)).any())
 
 
 def _lacks_more(table: np.ndarray, level: float) -> Bools:

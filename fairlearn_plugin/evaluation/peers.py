@@ -1,24 +1,22 @@
 """fairlearn's mitigators, set to aim at the same bound as the plug-in."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from fairlearn.postprocessing import ThresholdOptimizer
 from fairlearn.reductions import ErrorRate, ExponentiatedGradient, GridSearch
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.metaestimators import available_if
 
-from ..estimators.learners import fit_copy, weight_parameter
-from ..estimators.rows import Rows, take_rows
+from ..estimators.learners import weight_parameter
+from ..estimators.rows import Rows
 from ..metrics.decisions import expected_decisions
 from ..rules.arrays import Floats, Ints
 from ..rules.counts import TrueCounts
 from ..rules.criteria import CRITERIA, Criterion
 from ..rules.goals import Profit
 from ..rules.objectives import LINEAR, read_objective
+from .by_row import ByRowNumber, Shared
 from .task import Task
 
 _GRID_SIZE, _GRID_DIMENSIONS = 31, 10
@@ -30,41 +28,6 @@ _SAME_GAP = {
     "false_negative_rate_parity": "true_positive_rate_parity",
     "true_negative_rate_parity": "false_positive_rate_parity",
 }
-
-
-@dataclass(frozen=True)
-class _Shared:
-    X: Any
-
-    def __deepcopy__(self, memo: Any) -> Self:
-        return self
-
-
-class ByRowNumber(ClassifierMixin, BaseEstimator):
-    """Stands for `estimator` on row numbers, since fairlearn refuses some kinds of X."""
-
-    def __init__(self, estimator: Any, table: _Shared) -> None:
-        self.estimator, self.table = estimator, table
-
-    def _rows(self, numbers: Any) -> Any:
-        return take_rows(self.table.X, np.asarray(numbers, dtype=int).ravel())
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        weights = None if sample_weight is None else np.asarray(sample_weight)
-        self.estimator_ = fit_copy(self.estimator, self._rows(X), np.asarray(y), weights)
-        self.classes_ = np.arange(2)
-        return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self.estimator_.predict(self._rows(X))
-
-    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
-    def predict_proba(self, X: Any) -> Floats:
-        return self.estimator_.predict_proba(self._rows(X))
-
-    @available_if(lambda self: hasattr(self.estimator, "decision_function"))
-    def decision_function(self, X: Any) -> Floats:
-        return self.estimator_.decision_function(self._rows(X))
 
 
 def matched_bound(criterion: Criterion, rows: Rows, n_groups: int, tol: float) -> float:
@@ -124,7 +87,7 @@ def _error_costs(task: Task, train: Ints, peer: str) -> ErrorRate:
 def _reweightable(task: Task) -> ByRowNumber:
     if isinstance(task.estimator, FrozenEstimator) or not weight_parameter(task.estimator):
         raise ValueError("A reduction retrains with sample_weight, which this estimator cannot do.")
-    return ByRowNumber(task.estimator, _Shared(task.rows.X))
+    return ByRowNumber(task.estimator, Shared(task))
 
 
 def _predictor(task: Task, model: Any) -> Any:
@@ -144,7 +107,7 @@ def threshold_optimizer(task: Task, train: Ints) -> tuple[Any, str]:
     if name == "error_rate_parity":
         raise ValueError("ThresholdOptimizer cannot express error-rate parity.")
     rows, numbers = task.rows.take(train), train[:, None]
-    estimator = ByRowNumber(task.estimator, _Shared(task.rows.X)).fit(numbers, rows.labels)
+    estimator = ByRowNumber(task.estimator, Shared(task)).fit(numbers, rows.labels)
 
     def fit(tol: float | None) -> Any:
         model = ThresholdOptimizer(

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..atomic import check_holds_no_data
 from ..plotting import new_figure, require_matplotlib
+from ..rules.criteria import Rate
 from ..rules.groups import label_text
 from . import sections, text
 from .findings import Findings
@@ -20,7 +21,18 @@ from .methods import plug_in
 from .page import Page, Part, code, folded, items, paragraph, table, write_page
 from .source_code import reproduce
 from .tally import Tally
-from .wording import capital, headline, percent, rate_title, rate_words, reached, subject, words
+from .withholding import HIDDEN, are_few
+from .wording import (
+    capital,
+    finding,
+    headline,
+    percent,
+    rate_title,
+    rate_words,
+    reached,
+    subject,
+    words,
+)
 
 # More rates than this are left to the bars, which show them all.
 _MOST_PLOTS = 6
@@ -40,14 +52,14 @@ def write_report(
     notes = [*text.failures(result), *result.warnings, *notes]
     who = f"the {chosen} model" if chosen.isascii() and " " not in chosen else f"“{chosen}”"
     model = plug_in(result.task, aware=chosen == "plug-in-aware")
-    if len(tally.labels) > 2 and not loading_code:
+    if tally.benefit is None and not loading_code:
         classes = list(tally.labels)
         loading_code = f"# X, sensitive_features: as given to compare. y: its place in {classes}."
     page = Page(
         "Comparison of methods",
         " · ".join(filter(None, [source, f"{len(result.task.rows):,} rows"])),
         verdict_of(checks),
-        headline(who, checks, tally.names, result.is_useful(chosen)),
+        headline(who, checks, partial(finding, names=tally.names), result.is_useful(chosen)),
         [*sections.evidence(checks, tally, len(notes)), _basis(result, chosen, tally)],
         {
             sections.GAINS: _gains(result, chosen, tally),
@@ -78,7 +90,8 @@ def _basis(result: Findings, chosen: str, tally: Tally) -> Part:
         ]
         before = f"For the unmitigated model, {', and '.join(found)}." if found else ""
     rows = f"{tally.table.sum():,.0f} held-out rows"
-    return paragraph(before, f"The figures are from the {rows} of {splits}.")
+    counted = "" if tally.knows_positive else text.counted_label(result)
+    return paragraph(before, f"The figures are from the {rows} of {splits}.", counted)
 
 
 def _gains(result: Findings, chosen: str, tally: Tally) -> list[Part]:
@@ -92,7 +105,7 @@ def _cost(result: Findings, chosen: str, who: str, tally: Tally) -> list[Part]:
     sight = "must" if result.table.loc[chosen, "needs_group"] else "need not"
     return [
         *_objective(result, chosen),
-        *sections.cost(who, tally, result.constant_table),
+        *sections.cost(who, tally, result.constant_table if result.task.seeks_accuracy else None),
         paragraph(f"It {sight} be told a person's group in order to decide."),
     ]
 
@@ -113,7 +126,7 @@ def _unknowns(result: Findings, chosen: str, tally: Tally) -> list[str]:
         sections.AT_THE_BOUND if verdict_of(checks) == UNDECIDED else "",
         "Which of two methods is the better, where their figures are close."
         * (len(result.ran) > 1),
-        *sections.standing_doubts(tally.pos_label),
+        *sections.standing_doubts(tally.benefit),
     ]
 
 
@@ -144,15 +157,18 @@ def _plots(result: Findings, chosen: str) -> Iterator[Part]:
     if task.aim.parities:
         figure, side = ("ratio", "right") if "ratio" in task.figure_names else ("gap", "left")
         metric = "accuracy" if task.seeks_accuracy else "objective"
-        curve = "" if result.frontier is None else ", with the plug-in's frontier"
+        curve = "" if result.known_frontier is None else ", with the plug-in's frontier"
         way = "Up" if sections.does_better(task.objective, 1, 0) else "Down"
         caption = f"Each method's {metric} against its {figure}{curve}."
         yield _draw(f"{caption} {way} and to the {side} is better.", result.plot, 4.2)
     height = 1.4 + 0.4 * len(result.task.groups.labels)
     for rate in task.rates if len(task.rates) <= _MOST_PLOTS else ():
-        plot = partial(result.plot_rates, method=chosen, metric=rate.title(task.classes))
-        yield _draw(f"Each group's {rate_words(rate, task.classes)}, enlarged.", plot, height)
-    if "private-plug-in" in result.ran and task.aim.parities:
+        display = result.rates_display(chosen, rate.title(task.classes))
+        display.rates = display.rates[~are_few(display.rates["rows"].to_numpy())]
+        yield _draw(
+            f"Each group's {rate_words(rate, task.classes)}, enlarged.", display.plot, height
+        )
+    if "private-plug-in" in result.ran and task.aim.parities and task.has_features:
         yield _draw("What privacy costs the plug-in at each epsilon.", result.plot_epsilon, 4.2)
 
 
@@ -167,10 +183,20 @@ def _details(result: Findings) -> list[Part]:
     return [folded(name, [table(_by_group(result, name))]) for name in result.ran]
 
 
+def _rows_behind(tally: Tally) -> dict[str, Any]:
+    """For the title of each rate, how many people of each group it is a share of."""
+    names = ("selection_rate", "true_positive_rate", "false_positive_rate", "accuracy")
+    rates = [Rate(name, at, len(tally.labels)) for name in names for at in range(len(tally.labels))]
+    return {rate.title(tally.labels): tally.shares(rate).rows for rate in rates}
+
+
 def _by_group(result: Findings, method: str) -> pd.DataFrame:
     stacked = pd.concat(frame.by_group for frame in result.metric_frames[method])
     means = stacked.groupby(level=list(range(stacked.index.nlevels))).mean()
     shown = means.drop(columns="count").map(percent)
+    for name, rows in _rows_behind(result.tally(method)).items():
+        if name in shown:
+            shown.loc[are_few(rows) | are_few(means["count"].to_numpy()), name] = HIDDEN
     shown.insert(0, "people", sections.people(means["count"]))
     shown.insert(0, "group", [label_text(label) for label in means.index])
     return shown.rename(columns=lambda name: capital(rate_title(name)))

@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 
 from ..rules.arrays import Floats
+from ..rules.bounds import ROUNDING
 from ..rules.criteria import ERROR, SELECTION, Rate, selections
 from ..rules.goals import WorstGroup
+from . import withholding
 from .intervals import Shares
 from .measurements import UNDECIDED, Measurement, measure
 from .page import Bar, Part, paragraph, table
 from .tally import Columns, Tally
+from .withholding import HIDDEN, are_few, shareable, without_few
 from .wording import (
     amount,
     capital,
@@ -28,6 +31,7 @@ from .wording import (
 
 GAINS, COST, UNKNOWNS = "Who gains and who loses", "Cost", "What the data cannot tell"
 NOTES = "Warnings and notes"
+LEFT_OUT = " (left out)"
 AT_THE_BOUND = (
     "A model is fitted to go right up to its bound, so “undecided” is the usual verdict. To "
     "show that it is within a bound, fit it to a stricter one."
@@ -39,8 +43,10 @@ _NOTABLE = 0.005
 _FEW_ROWS = 100
 
 
-def evidence(checks: Sequence[Measurement], tally: Tally, n_notes: int) -> list[Part]:
-    parts = [table(readable_checks(checks, tally.names))] if checks else []
+def evidence(
+    checks: Sequence[Measurement], tally: Tally, n_notes: int, hidden: Sequence[Measurement] = ()
+) -> list[Part]:
+    parts = [table(readable_checks(checks, tally.names, hidden))] if checks else []
     if n_notes:
         parts.append(Part("link", f"Read the warnings and notes ({n_notes}) too.", data=NOTES))
     return parts
@@ -54,22 +60,32 @@ def shown_rates(checks: Sequence[Measurement], tally: Tally) -> dict[Columns, li
     return shown or {tally.all_columns: list(selections(len(tally.labels)))}
 
 
-def rate_bars(tally: Tally, rate: Rate, confidence: float | None = 0.95) -> Part:
+def rate_bars(
+    whole: Tally,
+    by: Columns,
+    rate: Rate,
+    checks: Sequence[Measurement],
+    confidence: float | None = 0.95,
+) -> Part:
     """Beside the plain rule's, if that is known. Estimated counts get no `confidence`."""
+    grouped = whole.by(by)
+    tally = shareable(whole, by, rate) if confidence else grouped
     tables = [tally.table] if tally.plain is None else [tally.plain, tally.table]
-    series = [_bars(tally.shares(rate, each), confidence) for each in tables]
+    rows = grouped.shares(rate).rows
+    series = [_bars(tally.shares(rate, each), rows, confidence) for each in tables]
     caption = capital(f"{rate_words(rate, tally.labels)} by {tally.title}.")
     caption += " Each thin line is a likely range." if confidence else ""
     key = [] if tally.plain is None else ["unmitigated", "this model"]
-    by_group = list(zip(tally.groups, zip(*series, strict=True), strict=True))
-    return Part("bars", caption, key, bars=by_group)
+    exempt = [each.exempt for each in checks if (each.by, each.rate) == (by, rate)] or [()]
+    names = [name + LEFT_OUT * all(name in each for each in exempt) for name in tally.groups]
+    return Part("bars", caption, key, bars=list(zip(names, zip(*series, strict=True), strict=True)))
 
 
-def _bars(shares: Shares, confidence: float | None) -> Iterator[Bar]:
+def _bars(shares: Shares, all_rows: Floats, confidence: float | None) -> Iterator[Bar]:
     for at in range(len(shares.rows)):
         one = shares.take(at)
-        if one.rows <= 0:
-            yield Bar(0, "no rows")
+        if one.rows <= ROUNDING:
+            yield Bar(0, HIDDEN if are_few(all_rows[at]) else "no rows")
         elif confidence is None:
             yield Bar(float(one.rate), percent(float(one.rate)))
         else:
@@ -83,8 +99,8 @@ def gains(
     """Against the plain rule, for each set of columns."""
     parts = []
     for by, rates in shown_rates(checks, tally).items():
-        grouped = tally.by(by)
-        if len(tally.labels) > 2:
+        grouped = without_few(tally, by) if confidence else tally.by(by)
+        if tally.benefit is None:
             parts += class_shares(grouped, rates)
         elif grouped.plain is not None:
             change = SELECTION.of(grouped.table[:-1]) - SELECTION.of(grouped.plain[:-1])
@@ -93,14 +109,19 @@ def gains(
                 paragraph(winners(against, grouped.groups, change), *_worsened(grouped, rates))
             ]
             parts += [table(_changes(grouped, change))]
-        parts += [rate_bars(grouped, rate, confidence) for rate in rates]
-    return parts
+        parts += [rate_bars(tally, by, rate, checks, confidence) for rate in rates]
+    return [*parts, withheld(checks, tally)] if confidence else parts
+
+
+def withheld(checks: Sequence[Measurement], tally: Tally) -> Part:
+    sizes = [tally.rows, *(each.rate.size(tally.table) for each in checks)]
+    return paragraph(withholding.NOTE * any(are_few(each).any() for each in sizes))
 
 
 def class_shares(tally: Tally, rates: list[Rate]) -> list[Part]:
-    """Of many classes none is known to be the benefit, so a change is neither gain nor loss."""
-    rows = []
-    for rate in selections(len(tally.labels)):
+    """Where no class is known to be the benefit, a change is neither gain nor loss."""
+    rows, n_labels = [], len(tally.labels)
+    for rate in (Rate(SELECTION.name, at, n_labels) for at in range(n_labels)):
         shares = rate.of(tally.table[:-1])
         cells = list(map(percent, shares))
         if tally.plain is not None:
@@ -184,8 +205,9 @@ def _accuracy_loss(tally: Tally) -> Measurement:
     return measure([Measurement("fall", error, 0.0, ())], tally)[0]
 
 
-def cost(who: str, tally: Tally, constant: Floats) -> list[Part]:
-    ours, floor = accuracy(tally.table), accuracy(constant)
+def cost(who: str, tally: Tally, constant: Floats | None) -> list[Part]:
+    """There is no `constant` under another objective, by which the two must be compared."""
+    ours = accuracy(tally.table)
     sentences = [capital(f"{who} has an accuracy of {percent(ours)}.")]
     if tally.plain is not None:
         loss, spread = _accuracy_loss(tally), ""
@@ -196,13 +218,16 @@ def cost(who: str, tally: Tally, constant: Floats) -> list[Part]:
         sentences.append(
             f"That is {points(abs(loss.reached))} {side} the unmitigated model{spread}."
         )
-    side = "above" if ours >= floor else "below"
-    sentences.append(f"It is {points(abs(ours - floor))} {side} the best constant rule.")
+    if constant is not None:
+        lead = ours - accuracy(constant)
+        side = "above" if lead >= 0 else "below"
+        sentences.append(f"It is {points(abs(lead))} {side} the best constant rule.")
     rules = {"unmitigated": tally.plain, who: tally.table, "best constant": constant}
     known = {name: each for name, each in rules.items() if each is not None}
     columns = {"Rule": list(known), "Accuracy": [percent(accuracy(t)) for t in known.values()]}
     if len(tally.labels) == 2:
-        columns["Selected"] = [percent(float(SELECTION.of(t.sum(axis=0)))) for t in known.values()]
+        name = "Selected" if tally.knows_positive else f"Given “{tally.pos_label}”"
+        columns[name] = [percent(float(SELECTION.of(t.sum(axis=0)))) for t in known.values()]
     return [paragraph(*sentences), table(pd.DataFrame(columns))]
 
 
@@ -223,13 +248,15 @@ def doubts(checks: Sequence[Measurement], tally: Tally, is_sampled: bool = True)
         what = subject(check, tally.names)
         if check.empty:
             found.append(f"The {what} is unknown for {listed(check.empty)}, with no rows to count.")
+        if check.obstacle:
+            found.append(capital(f"{check.obstacle}."))
         if check.exempt:
             found.append(
                 f"The bound on the {what} leaves out {listed(check.exempt)}, with fewer than "
                 f"{check.min_rows:,} rows to count."
             )
         found += _small_groups(check, tally.by(check.by))
-    if any(check.verdict == UNDECIDED and np.isfinite(check.low) for check in checks):
+    if any(c.verdict == UNDECIDED and np.isfinite(c.low) and not c.is_blocked for c in checks):
         found.append(
             "“Undecided” is neither a pass nor a failure: the likely range has values on both "
             "sides of the bound."
@@ -247,8 +274,7 @@ def _small_groups(check: Measurement, tally: Tally) -> list[str]:
     what = rate_words(check.rate, check.labels)
     return [
         f"The {what} of {listed([tally.groups[at] for at in small])} rests on fewer "
-        f"than {_FEW_ROWS} people ({rows[small[0]]:,.0f} at the least), so it is rough, and a gain "
-        "or loss may be chance."
+        f"than {_FEW_ROWS} people, so it is rough, and a gain or loss may be chance."
     ]
 
 

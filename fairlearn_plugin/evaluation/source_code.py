@@ -2,14 +2,31 @@
 
 import inspect
 import sys
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
 from fairlearn.reductions import ErrorRate
 
 from ..rules.constraints import Written
+from ..state import stored
 
 _OUR_PUBLIC_MODULES = ["", ".preprocessing", ".postprocessing", ".reductions"]
+
+
+@stored("source")
+@dataclass(frozen=True)
+class Source:
+    """Stands for a classifier's `estimator` in a stored comparison: a frozen one may hold rows."""
+
+    imports: list[str]
+    expression: str
+
+    @classmethod
+    def of(cls, estimator: Any) -> "Source":
+        imports: set[str] = set()
+        expression = _expression(estimator, imports, "    ")
+        return cls(sorted(imports), expression)
 
 
 def reproduce(model: Any, loading_code: str | None) -> str:
@@ -25,6 +42,9 @@ def reproduce(model: Any, loading_code: str | None) -> str:
 
 def _expression(value: Any, imports: set[str], indent: str) -> str:
     inner = indent + "    "
+    if isinstance(value, Source):
+        imports.update(value.imports)
+        return value.expression
     if hasattr(value, "get_params") and not isinstance(value, type):
         defaults = inspect.signature(type(value)).parameters
         arguments = [

@@ -1,13 +1,13 @@
 """The count table of some decisions, with the names that let it be summed by any columns."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from ..metrics.decisions import by_class
-from ..rules.arrays import Floats
+from ..rules.arrays import Bools, Floats, Ints
 from ..rules.counts import TrueCounts
 from ..rules.criteria import Rate
 from ..rules.groups import Groups, encode_groups, label_text, read_groups, sort_key, split_columns
@@ -26,6 +26,7 @@ class Tally:
     A missing value is None, and the last row of each table is for rows of no cell. `plain` is the
     table of the rule that these decisions replace. `moved` counts those who get a decision that
     it would not have given them. `labels` holds the classes in the order of their codes.
+    Without `knows_positive`, neither of two is known to be the positive one.
     """
 
     cells: tuple[tuple[Hashable, ...], ...]
@@ -34,6 +35,7 @@ class Tally:
     plain: Floats | None = None
     moved: Floats | None = None
     labels: tuple[Any, ...] = (0, 1)
+    knows_positive: bool = True
 
     @classmethod
     def count(
@@ -55,9 +57,27 @@ class Tally:
 
     @classmethod
     def mean(cls, tallies: Sequence[Self]) -> Self:
-        parts = [name for name in _TABLES if getattr(tallies[0], name) is not None]
-        means: Any = {name: np.mean([getattr(t, name) for t in tallies], axis=0) for name in parts}
-        return replace(tallies[0], **means)
+        return tallies[0]._with(lambda name: np.mean([getattr(t, name) for t in tallies], axis=0))
+
+    def _with(self, table_for: Callable[[str], Any], **changes: Any) -> Self:
+        tables = {name: table_for(name) for name in _TABLES if getattr(self, name) is not None}
+        return replace(self, **tables, **changes)
+
+    def only(self, cells: Bools) -> Self:
+        """With the other rows of each table emptied."""
+        return self._with(lambda name: getattr(self, name) * cells[:, None, None])
+
+    def less(self, other: Self) -> Self:
+        return self._with(lambda name: getattr(self, name) - getattr(other, name))
+
+    def keeping(self, cells: Ints) -> Self:
+        kept = tuple(self.cells[at] for at in cells)
+        return self._with(lambda name: getattr(self, name)[[*cells, -1]], cells=kept)
+
+    @property
+    def benefit(self) -> Any:
+        """The label that is taken to be one, if any is."""
+        return self.pos_label if self.knows_positive else None
 
     @property
     def pos_label(self) -> Any:
@@ -92,15 +112,16 @@ class Tally:
         cells = sorted({key for key in keys if None not in key}, key=sort_key)
         places = {cell: place for place, cell in enumerate(cells)}
         member = np.eye(len(cells) + 1)[[places.get(key, -1) for key in keys]].T
-        parts = [name for name in _TABLES if getattr(self, name) is not None]
-        sums: Any = {name: np.tensordot(member, getattr(self, name), 1) for name in parts}
         names = tuple(column_name(self.names, at) for at in columns)
-        return replace(self, cells=tuple(cells), names=names, **sums)
+        return self._with(
+            lambda name: np.tensordot(member, getattr(self, name), 1),
+            cells=tuple(cells),
+            names=names,
+        )
 
     def shares(self, rate: Rate, table: Floats | None = None) -> Shares:
         """The rate's counts in each cell, by default under these decisions."""
-        table = (self.table if table is None else table)[:-1]
-        return Shares((table * rate.terms[0]).sum(axis=(1, 2)), rate.size(table))
+        return Shares.of(rate, (self.table if table is None else table)[:-1])
 
 
 _TABLES = ("table", "plain", "moved")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from ..estimators.classifier import PlugInClassifier
 from ..estimators.cross_fitting import shuffled_rank
 from ..estimators.default_model import default_model
 from ..estimators.rows import Rows, count_rows
@@ -23,11 +24,13 @@ from ..rules.limits import Limit, NoHarm
 from ..rules.panels import Context
 from ..rules.parity import MomentParity, Parity
 from ..rules.policy import Aim, read_aim, read_constraints
+from ..text.lookalikes import two_spellings
 from .asking import asked_by
 from .figures import TEST_SHARE
 from .judging import Judge
 from .measurements import Measurement, measure
 from .recoding import recode_constraints, recode_labels
+from .source_code import Source
 from .tally import Tally
 
 _LEAST_ROWS = 10
@@ -43,6 +46,7 @@ class Task:
     The bound is `tol` or `min_ratio`, and the other is None. `classes` holds the user's own
     labels in the order of their codes. A `policy` is for what one criterion cannot say: it has
     its own bounds, and then `criterion` has no rates and both of those are None.
+    `knows_positive` is as in `Labels`, and `names_benefit` says that the user chose that label.
     """
 
     rows: Rows
@@ -56,6 +60,8 @@ class Task:
     classes: tuple[Any, ...] = (0, 1)
     policy: tuple[Constraint, ...] | None = None
     objective: Any = ACCURACY
+    knows_positive: bool = True
+    names_benefit: bool = False
 
     @classmethod
     def read(
@@ -96,6 +102,9 @@ class Task:
         model = recode_labels(model, classes)
         task = cls(rows, groups, model, _NO_CRITERION, None, epsilon, seed, None, classes)
         task = replace(task, policy=aim.constraints, objective=objective or ACCURACY)
+        task = replace(
+            task, knows_positive=labels.knows_positive, names_benefit=pos_label is not None
+        )
         is_simple = aim.is_one_parity and aim.parities[0].criterion in CRITERIA
         return task._under(aim.parities[0]) if is_simple else task
 
@@ -126,9 +135,11 @@ class Task:
         return replace(self._under(parity), rows=replace(self.rows, cells=cells), groups=groups)
 
     def to_plain(self) -> dict[str, Any]:
-        rows = {"X": self.rows.X, "codes": self.rows.codes, "cells": self.rows.cells}
+        """Without X, or a model that could hold any of it."""
+        rows = {"X": None, "codes": self.rows.codes, "cells": self.rows.cells}
         groups = {"labels": self.groups.labels, "names": self.groups.names}
-        return {**vars(self), "rows": rows, "groups": groups, "criterion": self.criterion.name}
+        parts = {"estimator": Source.of(self.estimator), "criterion": self.criterion.name}
+        return {**vars(self), "rows": rows, "groups": groups, **parts}
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Task":
@@ -137,6 +148,14 @@ class Task:
         has_policy = plain.get("policy") is not None
         criterion = _NO_CRITERION if has_policy else read_criterion(plain["criterion"])
         return cls(**{**plain, "rows": rows, "groups": groups, "criterion": criterion})
+
+    @property
+    def has_features(self) -> bool:
+        return self.rows.X is not None
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.groups.labels, (), self.groups.names, self.classes, self.knows_positive)
 
     @property
     def bound(self) -> dict[str, Any]:
@@ -150,7 +169,8 @@ class Task:
         """The whole aim as a classifier's keywords, for a fit on `rows`."""
         constraints = self.criterion.name if self.policy is None else self.policy
         constraints = recode_constraints(constraints, self.classes)
-        return {"constraints": constraints, "objective": self.objective, **self.bound}
+        benefit = {"pos_label": 1} if self.names_benefit else {}
+        return {"constraints": constraints, "objective": self.objective, **self.bound, **benefit}
 
     @property
     def aim(self) -> Aim:
@@ -176,6 +196,16 @@ class Task:
         return isinstance(self.objective, str) and self.objective == ACCURACY
 
     @property
+    def moves_cutoff(self) -> bool:
+        """Whether the plain rule can differ from a model's own decisions."""
+        return bool(self.limits) or self.forbids_harm or not self.seeks_accuracy
+
+    def plain_rule(self, estimator: Any) -> PlugInClassifier:
+        return PlugInClassifier(
+            estimator, self.limits, objective=self.objective, random_state=self.seed
+        )
+
+    @property
     def setting(self) -> str:
         bounds = (f"{name}={value:g}" for name, value in self.bound.items())
         return "".join(bounds) or "the policy"
@@ -192,7 +222,8 @@ class Task:
 
     def tally(self, rows: Ints, chance: Any, plain: Floats | None = None) -> Tally:
         groups = replace(self.groups, codes=self.rows.cells[rows])
-        return Tally.count(groups, self.classes, self.rows.codes[rows], chance, plain)
+        tally = Tally.count(groups, self.classes, self.rows.codes[rows], chance, plain)
+        return replace(tally, knows_positive=self.knows_positive)
 
     def measure(self, test: Ints, tally: Tally) -> tuple[Measurement, ...]:
         """`tally` is of the `test` rows, and the others are the ones that were fitted on."""
@@ -211,7 +242,7 @@ class Task:
         return judge.as_fitted_on(self.context(self.others(rows)))
 
     def context(self, rows: Ints) -> Context:
-        layout = Layout(self.groups.labels, names=self.groups.names, labels=self.classes)
+        layout = self.layout
         cells, codes = self.rows.cells[rows], self.rows.codes[rows]
         return Context(layout, TrueCounts(cells, layout.n_cells, codes, n_labels=len(self.classes)))
 
@@ -232,8 +263,13 @@ class Task:
         return np.flatnonzero(~in_test), np.flatnonzero(in_test)
 
     def sensitive(self, cells: Ints) -> pd.DataFrame | pd.Series:
-        """The user's labels: bare codes would be refused as continuous beyond 30 groups."""
-        return group_columns(self.groups, cells, "sensitive").squeeze(axis="columns")
+        """The user's labels: bare codes would be refused as continuous beyond 30 groups.
+
+        Labels that look alike were accepted as different groups, so they are declared as such.
+        """
+        columns = group_columns(self.groups, cells, "sensitive")
+        alike = [name for name in columns if two_spellings(columns[name].value_counts().to_dict())]
+        return columns.astype(dict.fromkeys(alike, "category")).squeeze(axis="columns")
 
 
 def _refuse_moments(constraints: tuple[Constraint, ...]) -> None:

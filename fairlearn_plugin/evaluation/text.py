@@ -105,8 +105,16 @@ def _tables(result: Findings) -> list[pd.DataFrame]:
     return [readable_table(result), *([every_check(result)] if has_checks else [])]
 
 
+def counted_label(result: Findings) -> str:
+    return (
+        f"Rates count “{result.task.classes[1]}” as the positive label. Nothing says that it is "
+        "the benefit, and the rules would be the same if the other were."
+    )
+
+
 def _footer(result: Findings) -> list[str]:
     footer = [describe_splits(result), "'needs group' is at prediction.", *failures(result)]
+    footer += [] if result.task.knows_positive else [counted_label(result)]
     return footer + ([PRIVACY_NOTE] if has_private_methods(result) else [])
 
 

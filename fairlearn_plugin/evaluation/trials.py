@@ -14,6 +14,7 @@ from ..progress import tracked
 from ..rules.arrays import Floats
 from .figures import mean_figures
 from .methods import Method
+from .relaying import relayed
 from .task import Task
 
 
@@ -26,9 +27,13 @@ class Trial:
     setting: str = ""
     error: str = ""
     warnings: tuple[str, ...] = ()
+    needs_group: bool = False
 
 
 def run_trial(task: Task, method: Method, split: int) -> Trial:
+    def reworded(message: Any) -> str:
+        return relayed(" ".join(str(message).split()), task, method.is_own)
+
     train, test = task.split(split)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
@@ -41,18 +46,14 @@ def run_trial(task: Task, method: Method, split: int) -> Trial:
                 raise ValueError("Its decisions are not all numbers.")
         except Exception as error:  # One method's failure is a result, and the others go on.
             blank = dict.fromkeys((*task.figure_names, "fit_seconds"), np.nan)
-            return Trial(blank, error=_one_line(f"{type(error).__name__}: {error}"))
+            return Trial(blank, error=reworded(f"{type(error).__name__}: {error}"))
     figures = task.figures(test, chance)
-    messages = (
-        _one_line(each.message) for each in caught if issubclass(each.category, UserWarning)
+    messages = (reworded(each.message) for each in caught if issubclass(each.category, UserWarning))
+    said, needs_group = (
+        dict.fromkeys(filter(None, messages)),
+        getattr(predict, "needs_group", False),
     )
-    return Trial(
-        {**figures, "fit_seconds": seconds}, chance, setting, "", tuple(dict.fromkeys(messages))
-    )
-
-
-def _one_line(message: Any) -> str:
-    return " ".join(str(message).split())
+    return Trial({**figures, "fit_seconds": seconds}, chance, setting, "", tuple(said), needs_group)
 
 
 def run_all(jobs: Sequence[Any], title: str, n_jobs: int | None, verbose: bool) -> list[Any]:
@@ -77,7 +78,7 @@ def summarise(name: str, runs: list[Trial], needs_group: bool) -> dict[str, Any]
         "method": name,
         **mean_figures(figures.drop(columns="fit_seconds")),
         "fit_seconds": figures["fit_seconds"].mean(),
-        "needs_group": needs_group,
+        "needs_group": needs_group or runs[0].needs_group,
         "setting": runs[0].setting,
         "error": error,
     }

@@ -1,6 +1,6 @@
 """Figures and verdicts in plain words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from ..rules.criteria import Rate
 from ..rules.goals import Profit, WorstGroup
 from .measurements import OUTSIDE, UNDECIDED, WITHIN, Measurement, verdict_of
 from .tally import columns_title
+from .withholding import HIDDEN
 
 _NAMES_SHOWN = 3
 _OBJECTIVES = {"f1_score": "the F1 score", "matthews_corrcoef": "the Matthews correlation"}
@@ -108,11 +109,14 @@ def subject(check: Measurement, names: Sequence[Any]) -> str:
     )
 
 
-def _finding(check: Measurement, names: Sequence[Any]) -> str:
+def finding(
+    check: Measurement, names: Sequence[Any], groups: Sequence[str] = (), is_extreme: bool = True
+) -> str:
+    """`groups` are those that the figure is of, the lower first. Others may lie further out."""
     what, value = subject(check, names), reached(check)
-    if check.empty:
+    if check.is_blocked:
         rate = rate_words(check.rate, check.labels)
-        return f"there are no rows to measure the {rate} of {listed(check.empty)}"
+        return check.obstacle or f"there are no rows to measure the {rate} of {listed(check.empty)}"
     if np.isnan(check.reached):
         return f"the {what} could not be measured"
     found = {
@@ -121,6 +125,12 @@ def _finding(check: Measurement, names: Sequence[Any]) -> str:
         "excess": f"the {what} has an excess of {value}",
         "fall": f"the largest fall in {what} is {value}",
     }.get(check.figure, f"the {check.figure + ' ' if check.by else ''}{what} is {value}")
+    whose = " against ".join(f"“{name}”" for name in groups)
+    if not is_extreme:
+        whose, figure = f"for {whose}", "" if len(groups) == 1 else f"{check.figure} for the "
+        found = f"the {figure}{what} is {value} {whose}"
+    elif whose:
+        found += f", for {whose}"
     side = "at least" if check.is_floor else "at most"
     return f"{found} (likely range {likely_range(check)}), where {side} {_asked(check)} is asked"
 
@@ -151,7 +161,10 @@ def deciding_check(checks: Sequence[Measurement]) -> Measurement:
 
 
 def headline(
-    who: str, checks: Sequence[Measurement], names: Sequence[Any], is_useful: bool = True
+    who: str,
+    checks: Sequence[Measurement],
+    reason: Callable[[Measurement], str],
+    is_useful: bool = True,
 ) -> str:
     """The verdict in one sentence. `who` is singular."""
     useless = f"{who} is no better than a constant rule"
@@ -168,16 +181,18 @@ def headline(
         UNDECIDED: f"the data cannot tell whether {named} is within {every}",
     }[verdict]
     opening = claim if is_useful else f"{useless}, and {claim}"
-    return capital(f"{opening}: {_finding(deciding_check(checks), names)}.")
+    return capital(f"{opening}: {reason(deciding_check(checks))}.")
 
 
-def readable_checks(checks: Sequence[Measurement], names: Sequence[Any]) -> pd.DataFrame:
+def readable_checks(
+    checks: Sequence[Measurement], names: Sequence[Any], hidden: Sequence[Measurement] = ()
+) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Measure": capital(subject(check, names)),
             "Asked": f"{_figure(check)} {'≥' if check.is_floor else '≤'} {_asked(check)}",
-            "Reached": f"{_figure(check)} {reached(check)}",
-            "Likely range": likely_range(check),
+            "Reached": HIDDEN if check in hidden else f"{_figure(check)} {reached(check)}",
+            "Likely range": HIDDEN if check in hidden else likely_range(check),
             "Verdict": check.verdict,
         }
         for check in checks

@@ -1,5 +1,6 @@
 import io
 import json
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +27,8 @@ def hires(women, men, size=1000, **columns):
         ((4, 5, 10), "", "undecided", 4),
         ((200, 500), "--tol 0.5", "within", 0),
         ((200, 500), "--min-ratio 0.2", "within", 0),
-        ((1000, 1000), "", "within", 0),
-        ((0, 0), "--tol 0.1", "within", 0),
+        ((1000, 1000), "", "undecided", 4),
+        ((0, 0), "--tol 0.1", "undecided", 4),
     ],
 )
 def test_the_status_is_the_verdict(run, counts, flags, verdict, status):
@@ -128,7 +129,7 @@ def test_bad_input_is_never_a_verdict(run, flags, message):
 
 def test_no_may_be_the_benefit(run):
     hires(0, 0, result="yes", review=np.tile([0, 1], 1000))
-    assert " 0 of 1,000" in run(f"{AUDIT} --positive no --tol 0.1")[0]
+    assert " 0 of 1,000" in run(f"{AUDIT} --positive no --tol 0.1", 4)[0]
     assert "second --positive" in run(f"{AUDIT} --positive no --target review", 2)[1]
 
 
@@ -163,3 +164,69 @@ def test_what_an_audit_cannot_honour_in_a_policy_is_refused(run, policy, flags, 
     hires(5, 5, 10)
     Path("policy.toml").write_text(policy)
     assert message in run(f"{BY_POLICY} {flags}", 2)[1]
+
+
+def decided(women, men, *flags, status, run):
+    """Each sex's decisions, as the rows that have each value."""
+    rows = [
+        (sex, value)
+        for sex, each in (("f", women), ("m", men))
+        for value in Counter(each).elements()
+    ]
+    pd.DataFrame(rows, columns=["sex", "result"]).to_csv("hires.csv")
+    return run(" ".join([AUDIT, *flags]), status)
+
+
+@pytest.mark.parametrize(
+    ("women", "men"),
+    [
+        ({"yes": 220, "": 780}, {"yes": 520, "": 480}),
+        ({"x": 220, "": 780}, {"x": 520, "": 480}),
+        ({"yes": 220, "no": 5, "": 775}, {"yes": 520, "no": 5, "": 475}),
+        ({"yes": 220, "no": 390, "": 390}, {"yes": 520, "no": 480}),
+    ],
+)
+def test_blanks_that_may_be_decisions_are_asked_about(run, women, men):
+    assert "What does a blank mean?" in decided(women, men, status=2, run=run)[1]
+    out, _ = decided(women, men, "--blank negative", status=3, run=run)
+    assert "220 of 1,000" in out and "520 of 1,000" in out
+
+
+def test_other_meanings_of_a_blank(run):
+    marks = {"rejected": 780, "": 220}, {"rejected": 480, "": 520}
+    assert "220 of 1,000" in decided(*marks, "--blank positive", status=3, run=run)[0]
+    out, _ = decided(*marks, "--blank drop --positive rejected", status=4, run=run)
+    assert "every row has the decision “rejected”" in out
+    pending = {"yes": 500, "no": 500, "": 90}, {"yes": 500, "no": 500, "": 100}
+    assert "Dropped 190 rows" in decided(*pending, status=0, run=run)[1]
+
+
+def test_a_yes_may_be_a_yes_to_rejection(run):
+    rejected = {"yes": 1900, "no": 100}, {"yes": 1708, "no": 292}
+    assert "benefit? Pass it as --positive" in decided(*rejected, status=2, run=run)[1]
+    assert "0.342" in decided(*rejected, "--positive no", status=3, run=run)[0]
+    assert "within" in decided(*rejected, "--positive yes", status=0, run=run)[0]
+
+
+@pytest.mark.filterwarnings("ignore::fairlearn_plugin.FairnessWarning")
+def test_groups_that_are_not_stated_or_look_alike(run):
+    sex = np.where(ROW % 50 == 0, "Prefer not to say", np.where(IS_WOMAN, "M", "male"))
+    hires(500, 500, sex=sex)
+    command = f"{AUDIT} --positive hired --keep-groups --format csv"
+    table = pd.read_csv(io.StringIO(run(command)[0])).set_index("group")
+    assert table["included"].to_dict() == {"M": True, "male": True, "(not stated)": False}
+    assert table["rows"].tolist() == [980, 980, 40]
+    assert "Prefer not to say" in run(f"{command} --unknown ''", 4)[0]
+    assert "(not stated),selection_rate,980" in run(f"{command} --unknown MALE", 4)[0]
+
+
+def test_several_values_may_be_positive(run):
+    score, again = 1 + (ROW * 7 % 11 + 3 * IS_WOMAN) % 10, (LOTS < 0.5).astype(int)
+    hires(0, 0, result=score, again=again)
+    command = f"{AUDIT} --target again --constraint false_positive_rate_parity --tol 0.9"
+    for values, flags in (([8, 9, 10], ""), ([1, 2], "--target-positive 1")):
+        flags += "".join(f" --positive {value}" for value in values)
+        found = pd.read_csv(io.StringIO(run(f"{command} {flags} --format csv")[0]))["rate"]
+        flagged = np.isin(score, values)
+        assert np.allclose(found, [flagged[(again == 0) & s].mean() for s in (IS_WOMAN, ~IS_WOMAN)])
+    assert "--target-positive" in run(f"{command} --positive 10 --positive 1", 2)[1]

@@ -115,7 +115,8 @@ def test_a_gap_in_one_column_leaves_the_other_whole():
     people = PEOPLE.assign(race=PEOPLE["race"].mask(PEOPLE.index < 100))
     with pytest.warns(FairnessWarning, match="100 rows"):
         result = audit(DECIDED, sensitive_features=people)
-    rows = result.table.groupby("by")["rows"].sum().to_dict()
+    rows = result.table.query("included").groupby("by")["rows"].sum().to_dict()
+    assert result.table.query("not included")["rows"].tolist() == [100, 100]
     assert rows == {"sex": 3000, "race": 2900, "sex and race": 2900}
     assert list(result.metric_frame.by_group) == ["selection_rate", "count"]
 

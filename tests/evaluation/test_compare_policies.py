@@ -59,7 +59,8 @@ def test_each_method_is_judged_against_every_constraint(result):
     ]
     checks = result.checks.set_index("method")
     assert checks.loc["mine", "reached"].tolist() == pytest.approx(expected)
-    assert checks.loc["mine", "verdict"].tolist()[1:] == ["outside", "within", "within"]
+    assert checks.loc["mine", "verdict"].tolist()[1:] == ["undecided", "within", "within"]
+    assert (mine == plain).all()
     assert result.table.loc["mine", "objective"] == pytest.approx(np.mean(mine * (5 * truth - 2)))
     assert plain.mean() < 0.44 and checks.loc["plug-in", "reached"].iloc[1] < 0.44
 

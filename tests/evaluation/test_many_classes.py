@@ -106,7 +106,7 @@ def test_an_audit_judges_every_class(plain, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"pos_label": "care"}, "pos_label has no meaning"),
+        ({"pos_label": "care", "y_true": Y}, "name it with target_positive"),
         ({"y_true": np.arange(1500) % 3}, "the same labels"),
         ({"constraints": "equal_opportunity"}, "pass y_true"),
         ({"constraints": Limit("selection_rate", at_most=0.5)}, "needs a label"),

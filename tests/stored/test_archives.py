@@ -70,6 +70,8 @@ def test_answers_as_it_did(path, member, saved_again, tmp_path):
         item = OPENERS[member.suffix](Path(archive.extract(member.name, tmp_path)))
         expected = json.loads(archive.read(f"{name}.json"))
         rows = read_rows(archive.read("rows.json"))
+    if saved_again and "comparison" in name:
+        assert item.frontier is not None  # It is kept once known, and X is not saved again.
     found = answers(name, pickle.loads(pickle.dumps(item)) if saved_again else item, rows)
     assert_same(found, expected)
 

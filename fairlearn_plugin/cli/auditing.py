@@ -104,9 +104,9 @@ def _audit(rows: Decisions, policy: Policy, arguments: argparse.Namespace) -> Au
     if arguments.blank is None and differs_by_group(kept, groups):
         raise blank_question(arguments.decision, int((~kept).sum()))
     if rows.outcomes is not None:
-        has_outcome, groups = pd.notna(rows.outcomes), replace(groups, codes=groups.codes[kept])
-        require_even_outcomes(constraints, rows.decided[kept], has_outcome[kept], groups)
-        kept &= has_outcome
+        groups = replace(groups, codes=groups.codes[kept])
+        require_even_outcomes(constraints, rows.decided[kept], rows.outcomes[kept], groups)
+        kept &= pd.notna(rows.outcomes)
     result = audit(
         rows.decided[kept],
         sensitive_features=rows.sensitive_features[kept].astype("category"),

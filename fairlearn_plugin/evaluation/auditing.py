@@ -137,13 +137,13 @@ def _require_every_outcome(
     policy: tuple[Constraint, ...], decisions: np.ndarray, y_true: Any, groups: Groups
 ) -> None:
     """Dropping the rows is advised only where it is safe."""
-    is_known = pd.notna(np.asarray(y_true, dtype=object)).ravel()
-    if is_known.all():
+    outcomes = np.asarray(y_true, dtype=object).ravel()
+    if pd.notna(outcomes).all():
         return
-    check_length(len(is_known), "y_true", len(decisions))
+    check_length(len(outcomes), "y_true", len(decisions))
     remedy = "leave y_true out, since these constraints need no outcomes, and keep every row"
     if needs_outcomes(policy):
-        require_even_outcomes(policy, decisions, is_known, groups)
+        require_even_outcomes(policy, decisions, outcomes, groups)
         remedy = "drop those rows"
     raise ValueError(f"y_true contains NaN or missing labels; {remedy}.")
 

@@ -51,11 +51,17 @@ def require_two_decisions(
 
 
 def require_even_outcomes(
-    constraints: Iterable[Constraint], decisions: np.ndarray, is_known: Bools, groups: Groups
+    constraints: Iterable[Constraint], decisions: np.ndarray, outcomes: np.ndarray, groups: Groups
 ) -> None:
     """Refuse to drop the rows with no outcome, if that would bend the rates or hide a group."""
+    is_known = pd.notna(outcomes)
     if is_known.all():
         return
+    if len(known := pd.unique(outcomes[is_known])) == 1:
+        raise ValueError(
+            f"Every outcome is {plain_label(known[0])!r} or blank. If a blank means the other "
+            f"outcome, fill that in. Otherwise the known ones are not a fair sample. {_REMEDY}"
+        )
     codes, labels = pd.factorize(decisions)
     counts = np.zeros((len(groups.labels), len(labels), 2), int)  # [group, decision, is known]
     np.add.at(counts, (groups.codes, codes, is_known.astype(int)), 1)

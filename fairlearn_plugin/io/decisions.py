@@ -238,9 +238,7 @@ def _read_labels(
     n_blank = len(column.codes) - column.count(spellings)
     if n_blank and blank is None:
         raise blank_question(column.name, n_blank)
-    if n_blank and blank != "drop":  # The blanks are the other decision.
-        if present and blank == "positive":
-            raise InputError("--positive and --blank positive name both decisions. Name one.")
+    if n_blank and blank != "drop" and pair is None and not positive:  # a mark, such as x
         names = [f"not {only}", only][:: 1 if blank == "negative" else -1]
     elif pair is None and not positive:
         raise InputError(
@@ -258,10 +256,8 @@ def _split(
     column: Column, its_format: ColumnFormat, present: list[str]
 ) -> tuple[np.ndarray, list[str]]:
     """The classes that are `present` become one, and so do the others."""
-    codes, names = (
-        read_column(column, its_format).to_numpy(float),
-        outcome_names(column, its_format),
-    )
+    codes = read_column(column, its_format).to_numpy(float)
+    names = outcome_names(column, its_format)
     chosen = list(dict.fromkeys(its_format.meanings.get(label_key(each)) for each in present))
     if not chosen:
         return codes, names

@@ -201,6 +201,11 @@ def test_other_meanings_of_a_blank(run):
     assert "Dropped 190 rows" in decided(*pending, status=0, run=run)[1]
 
 
+def test_a_blank_outcome_may_be_the_other_one(run):
+    hires(500, 500, able=np.where(np.where(IS_WOMAN, 0.3, 0.9) > LOTS, "yes", ""))
+    assert "Every outcome is 'yes' or blank" in run(f"{BY_OUTCOME} predictive_parity", 2)[1]
+
+
 def test_a_yes_may_be_a_yes_to_rejection(run):
     rejected = {"yes": 1900, "no": 100}, {"yes": 1708, "no": 292}
     assert "benefit? Pass it as --positive" in decided(*rejected, status=2, run=run)[1]

@@ -20,6 +20,7 @@ from . import limits
 from .archives import DAMAGED, unpacked
 from .circles import without_circles
 from .messages import InputError
+from .renumbering import renumbered
 from .schema import Schema
 from .trusted import TRUSTED
 
@@ -32,7 +33,8 @@ _PICKLE_STARTS = (b"\x80", b"ccopy_reg")
 def save(model: Any, path: str | Path) -> None:
     """Write a fitted classifier to a file that `load` and `fairlearn-plugin predict` read.
 
-    The file is not a pickle. It is read back before it replaces `path`, in one step.
+    The file is not a pickle. It is read back before it replaces `path`, in one step. Equal models
+    give equal files.
 
     Parameters
     ----------
@@ -115,14 +117,12 @@ def _packed(model: Any, header: str) -> bytes:
 
     try:
         try:
-            content = skops.io.dumps(model, compression=zipfile.ZIP_DEFLATED)
+            content = skops.io.dumps(model)
         except RecursionError:
-            content = skops.io.dumps(without_circles(model), compression=zipfile.ZIP_DEFLATED)
-        buffer = io.BytesIO(content)
-        with zipfile.ZipFile(buffer, "a", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr(HEADER, header)
+            content = skops.io.dumps(without_circles(model))
+        content = renumbered(content, {HEADER: header})
         # skops writes some objects that it cannot read, and that must not wait until they are used.
-        plain = _unpacked(buffer.getvalue()).getvalue()
+        plain = _unpacked(content).getvalue()
         skops.io.loads(plain, trusted=skops.io.get_untrusted_types(data=plain))
     except InputError:
         raise
@@ -131,7 +131,7 @@ def _packed(model: Any, header: str) -> bytes:
             f"A part of this model cannot be saved without pickle ({_summary(error)}). Leave out "
             "lambdas and used Moments, give labels and groups as text or numbers, or use pickle."
         ) from error
-    return buffer.getvalue()
+    return content
 
 
 def read_model(path: str | Path, trusted: Iterable[str | type] = ()) -> tuple[Any, Schema | None]:

@@ -169,3 +169,28 @@ def test_a_failed_save_keeps_the_old_file(path):
     with pytest.raises(InputError, match="comes before the path"):
         save(path, PLAIN)
     assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        PlugInClassifier(RandomForestClassifier(2, max_depth=2, random_state=0), random_state=0),
+        PlugInOptimizer(estimator=HistGradientBoostingClassifier(max_iter=2, random_state=0)),
+        PrivatePlugInClassifier(groups=GROUPS),
+        RowPrivatePlugInClassifier(groups=GROUPS, classes=[0, 1], domain=(-4, 4)),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_equal_models_give_equal_files(model, tmp_path, monkeypatch):
+    save(model.fit(X, Y, sensitive_features=GROUP), tmp_path / "first")
+    monkeypatch.setattr("time.time", lambda: 1e9)
+    save(pickle.loads(pickle.dumps(model)), tmp_path / "second")
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+
+
+def test_a_shared_part_stays_one_and_equal_parts_stay_two(tmp_path):
+    model, shared = LogisticRegression().fit(X, Y), np.zeros(2)
+    model.parts_ = [shared, shared, shared.copy(), b"bytes", {"file", "__id__"}, {"file": 1}]
+    save(model, tmp_path / "model")
+    first, second, third, *others = load(tmp_path / "model").parts_
+    assert first is second and first is not third and others == model.parts_[3:]

@@ -13,13 +13,13 @@ from ..evaluation.comparison import Comparison, compare
 from ..evaluation.methods import METHODS, read_methods
 from ..evaluation.text import failures
 from ..exceptions import FairnessWarning, warn_user
+from ..io.messages import for_report
 from ..plotting import require_matplotlib
 from ..rules.arrays import check_count, check_number
-from ..text.showing import printable
 from .interrupts import start_quiet_workers
-from .options import MODELS, check_bound, positive_label, read_rows, source_name
+from .options import base_model, check_bound, positive_label, read_rows, source_name, table_file
 from .paths import check_report
-from .printing import render, tell
+from .printing import render, show, tell
 from .remedies import error_with_flags, for_compare
 
 _LOAD_ADULT = "from fairlearn_plugin.datasets import load_adult\n\ndata = load_adult()"
@@ -53,15 +53,17 @@ def compare_file(arguments: argparse.Namespace) -> None:
         "sensitive",
         "positive",
         "drop",
+        "keep",
         "decimal",
         "encoding",
         "sheet",
         "keep_groups",
     )
     options = {name: value for name in names if (value := getattr(arguments, name))}
+    if columns := table_file(arguments).columns:
+        options["columns"] = columns
     notes: list[str] = []
     data, schema = read_rows(arguments, [], notes)
-    notes = [printable(note) for note in notes]
     for note in notes:
         tell(f"note: {note}")
     start_quiet_workers(arguments.jobs)
@@ -69,7 +71,7 @@ def compare_file(arguments: argparse.Namespace) -> None:
         data.X,
         data.y,
         sensitive_features=data.sensitive_features,
-        estimator=MODELS[arguments.model](data.X),
+        estimator=base_model(arguments, data.X),
         constraints=arguments.constraint,
         tol=arguments.tol if arguments.min_ratio is None else None,
         min_ratio=arguments.min_ratio,
@@ -83,7 +85,7 @@ def compare_file(arguments: argparse.Namespace) -> None:
     )
     if (result.table["error"] != "").all():
         raise ValueError(failures(result)[0])
-    print(render(result, arguments.format))
+    show(render(result, arguments.format))
     if arguments.report:
         keywords = "".join(f"    {name}={value!r},\n" for name, value in options.items())
         code = (
@@ -91,7 +93,7 @@ def compare_file(arguments: argparse.Namespace) -> None:
             f"data = read_dataset(\n    {arguments.file!r},\n{keywords})\n{_UNPACK}"
         )
         source = source_name(arguments.file)
-        result.to_html(arguments.report, source=source, loading_code=code, notes=notes)
+        result.to_html(arguments.report, source=source, loading_code=code, notes=for_report(notes))
         tell(f"Wrote {arguments.report}")
 
 

@@ -3,7 +3,6 @@
 import argparse
 import warnings
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from ..estimators.classifier import PlugInClassifier
 from ..evaluation.model_card import write_model_card
 from ..evaluation.task import seeded
 from ..io.groups import read_declared
+from ..io.messages import for_report
 from ..io.model_file import is_model_file, write_model
 from ..io.output import typed
 from ..io.policy_file import Policy
@@ -32,15 +32,15 @@ from .flags import (
 )
 from .options import (
     DEFAULT_TOL,
-    MODELS,
+    base_model,
     check_bound,
     policy_option,
     positive_label,
     read_rows,
     source_name,
 )
-from .paths import check_output, check_report
-from .printing import tell
+from .paths import check_output, check_place, check_report
+from .printing import show, tell
 from .remedies import error_with_flags, with_flags
 
 _HELD_OUT_SHARE = 0.3
@@ -72,6 +72,8 @@ def add_fit(choices: Any) -> None:
         help="with --epsilon, every possible group: '' for an empty cell, and 'female,white' for "
         "two --sensitive columns",
     )
+    add("--ledger", metavar="FILE", help="with --epsilon, the file that records what is spent")
+    add("--budget", metavar="EPSILON", type=float, help="the most that --ledger lets be spent")
     add_model(parser)
     add_report(parser, "a model card")
 
@@ -95,13 +97,12 @@ def fit(arguments: argparse.Namespace) -> None:
     tell(f"Wrote {arguments.out}")
     if arguments.report:
         title = f"{arguments.target} in {source_name(arguments.file)}"
-        # A note on the file, such as its encoding, can depend on a sensitive cell.
-        shown = [] if groups else notes
+        shown = for_report(notes)
         write_model_card(
             arguments.report, model, title=title, held_out=held_out, notes=shown, reword=with_flags
         )
         tell(f"Wrote {arguments.report}")
-    print(with_flags(model.summary()))
+    show(with_flags(model.summary()))
 
 
 def _check_options(arguments: argparse.Namespace) -> None:
@@ -115,13 +116,23 @@ def _check_options(arguments: argparse.Namespace) -> None:
             "as in --group female male, since reading them from the file would leak which occur."
         )
     others = {"the data file": arguments.file, "the policy": arguments.policy}
-    check_output(arguments.out, "--out", others)
+    _check_ledger(arguments, others)
+    others["the ledger"] = arguments.ledger
+    check_output(arguments.out, "--out", others, "a model file", is_model_file)
     check_report(arguments.report, {**others, "the model": arguments.out})
-    out = Path(arguments.out)
-    if out.exists() and out.stat().st_size and not is_model_file(out):
+
+
+def _check_ledger(arguments: argparse.Namespace, others: dict[str, str | None]) -> None:
+    if arguments.ledger is None and arguments.budget is None:
+        return
+    if None in (arguments.ledger, arguments.budget, arguments.epsilon):
         raise ValueError(
-            f"--out would overwrite {out}, which is not a model file; name another, or delete it."
+            "--ledger and --budget go together, with --epsilon: the file records what each private "
+            "fit spends, and the budget is the most that all of them may spend."
         )
+    check_number(arguments.budget, "--budget, which must cover --epsilon,", arguments.epsilon)
+    # The accountant judges the content itself, and never replaces a file that is no ledger.
+    check_place(arguments.ledger, "--ledger", others)
 
 
 def _read_policy(arguments: argparse.Namespace) -> Policy:
@@ -143,7 +154,7 @@ def _classifier(
     is_open = (arguments.tol, arguments.min_ratio) == (None, None)
     needs_default = is_open and (not has_policy or policy.lacks_a_bound)
     settings = {
-        "estimator": seeded(MODELS[arguments.model](data.X), arguments.seed),
+        "estimator": seeded(base_model(arguments, data.X), arguments.seed),
         "constraints": "demographic_parity" if constraints is None else constraints,
         "objective": policy.objective or "accuracy_score",
         "tol": DEFAULT_TOL if needs_default else arguments.tol,
@@ -155,8 +166,10 @@ def _classifier(
     }
     if not groups:
         return PlugInClassifier(**settings)
-    from ..privacy import PrivatePlugInClassifier
+    from ..privacy import PrivacyAccountant, PrivatePlugInClassifier
 
+    if arguments.ledger is not None:
+        settings["accountant"] = PrivacyAccountant(arguments.budget, path=arguments.ledger)
     return PrivatePlugInClassifier(**settings, epsilon=arguments.epsilon, groups=groups)
 
 

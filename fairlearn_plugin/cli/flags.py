@@ -35,6 +35,14 @@ def add_file(parser: argparse.ArgumentParser, has_numbers: bool = True) -> None:
     )
     add("--sheet", metavar="NAME", help="the sheet of a workbook, if it is ambiguous")
     add("--encoding", metavar="NAME", help="the file's text encoding, if it is ambiguous")
+    add(
+        "--columns",
+        metavar="A,B",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="the name of every column, in order, if the file has no header",
+    )
     parser.set_defaults(decimal=None)
     if has_numbers:
         add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', if it is ambiguous")
@@ -47,6 +55,13 @@ def add_training(parser: argparse.ArgumentParser) -> None:
     add("--positive", metavar="VALUE", help="the positive outcome, unless it is 1, yes or the like")
     add_groups(parser, "the group column, which is left out of the features")
     add("--drop", metavar="COL", action="append", default=[], help="leave a column out; repeatable")
+    add(
+        "--keep",
+        metavar="COL",
+        action="append",
+        default=[],
+        help="use a column although it looks like an identifier; repeatable",
+    )
 
 
 def add_groups(parser: argparse.ArgumentParser, meaning: str) -> None:

@@ -29,15 +29,24 @@ MODELS: dict[str, Callable[[Any], Any]] = {
 
 
 def table_file(arguments: argparse.Namespace) -> TableFile:
-    return TableFile(arguments.file, arguments.decimal, arguments.encoding, arguments.sheet)
+    names = [name for each in arguments.columns for name in each.split(",")]
+    columns = names[0].split() if len(names) == 1 else names
+    return TableFile(
+        arguments.file, arguments.decimal, arguments.encoding, arguments.sheet, columns
+    )
+
+
+def base_model(arguments: argparse.Namespace, X: pd.DataFrame) -> Any:
+    """The reader has told identifiers from features, so the encoder does not judge them again."""
+    return MODELS[arguments.model](X).set_params(tableencoder__keep=list(X.select_dtypes("number")))
 
 
 def read_rows(
     arguments: argparse.Namespace, groups: list[tuple[str | None, ...]], notes: list[str]
 ) -> tuple[Dataset, Schema]:
     """The rows, with y in the target's own labels. `groups` are those declared, if any."""
-    roles = Roles(arguments.target, arguments.sensitive, arguments.drop)
-    declared = [declared_groups(names) for names in zip(*groups, strict=True)]
+    roles = Roles(arguments.target, arguments.sensitive, arguments.drop, arguments.keep)
+    declared = [declared_groups(names, arguments.encoding) for names in zip(*groups, strict=True)]
     data, schema = read_training(
         table_file(arguments),
         roles,

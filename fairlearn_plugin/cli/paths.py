@@ -2,14 +2,37 @@
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from ..atomic import check_holds_no_data
 from ..io.source import STANDARD_INPUT
 
+# The head of every report has this policy, which a page from elsewhere is unlikely to.
+_REPORT_MARK = b"default-src 'none'; img-src data:"
 
-def check_output(path: str, option: str, others: dict[str, str | None]) -> None:
+
+def check_output(
+    path: str,
+    option: str,
+    others: dict[str, str | None],
+    kind: str,
+    is_kind: Callable[[Path], bool],
+) -> None:
+    """An output replaces only an earlier one of its `kind`."""
+    check_place(path, option, others)
+    _check_kind(path, option, kind, is_kind)
+
+
+def check_report(path: str | None, others: dict[str, str | None]) -> None:
+    if path:
+        check_place(path, "--report", others)
+        check_holds_no_data(path, "--report")
+        _check_kind(path, "--report", "a report", _is_report)
+
+
+def check_place(path: str, option: str, others: dict[str, str | None]) -> None:
     """`others` are the command's other files, each by what it is."""
     target = Path(path).resolve()
     is_special = path == STANDARD_INPUT or (target.exists() and not target.is_file())
@@ -20,10 +43,17 @@ def check_output(path: str, option: str, others: dict[str, str | None]) -> None:
             raise ValueError(f"{option} would overwrite {what}; name another file.")
 
 
-def check_report(path: str | None, others: dict[str, str | None]) -> None:
-    if path:
-        check_output(path, "--report", others)
-        check_holds_no_data(path, "--report")
+def _check_kind(path: str, option: str, kind: str, is_kind: Callable[[Path], bool]) -> None:
+    target = Path(path)
+    if target.exists() and target.stat().st_size and not is_kind(target):
+        raise ValueError(
+            f"{option} would overwrite {path}, which is not {kind}; name another, or delete it."
+        )
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _REPORT_MARK in file.read(1_000)
 
 
 def _is_same(target: Path, other: str) -> bool:

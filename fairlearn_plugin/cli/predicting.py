@@ -1,21 +1,26 @@
 """The command `predict`."""
 
 import argparse
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..estimators.deciding import EXPLANATION
 from ..estimators.plug_in import BasePlugIn
-from ..exceptions import FairnessWarning, warn_user
-from ..io.model_file import is_model_file, read_model
+from ..exceptions import FairnessWarning, ShiftError, warn_user
+from ..io.escapes import name_key
+from ..io.messages import quoted
+from ..io.model_file import read_model
 from ..io.new_rows import NewRows, read_new_rows
-from ..io.output import check_table_name, typed, write_csv, write_table
-from ..io.schema import schema_of
+from ..io.output import check_table_name, typed, write_csv, write_table, written_columns
+from ..io.schema import Schema, schema_of
 from ..io.source import STANDARD_INPUT
+from ..preprocessing import accept_shift
 from ..rules.arrays import check_count
-from ..text.spelling import fold
 from .flags import (
     add_command,
     add_file,
@@ -25,6 +30,8 @@ from .paths import check_output
 from .printing import tell, utf8_output
 
 _DECISION = "decision"
+# Figures that differ by less than this differ by rounding.
+_TIED = 1e-12
 
 
 def add_predict(choices: Any) -> None:
@@ -44,6 +51,7 @@ def add_predict(choices: Any) -> None:
     )
     add("--top", metavar="K", type=int, help="give the positive decision to exactly K rows")
     add("--explain", action="store_true", help="add each row's risk, adjustment, cutoff and chance")
+    add("--accept-shift", action="store_true", help="decide rows that are unlike those of the fit")
     add("--out", metavar="FILE", help="a .csv or .parquet file, in place of standard output")
 
 
@@ -62,13 +70,15 @@ def predict(arguments: argparse.Namespace) -> None:
             f"this model has {len(model.classes_)} classes; leave it out."
         )
     notes: list[str] = []
+    schema, accepts = schema or schema_of(model), arguments.accept_shift
     file = table_file(arguments)
-    rows = read_new_rows(
-        file, schema or schema_of(model), arguments.key, notes.append, arguments.keep
-    )
-    if (arguments.top or 0) > len(rows.X):
-        raise ValueError(f"--top is {arguments.top}, but the file has only {len(rows.X):,} rows.")
-    table = _decide(model, rows, arguments.top, arguments.explain)
+    try:
+        rows = read_new_rows(file, schema, arguments.key, notes.append, arguments.keep, accepts)
+        is_cleared = accepts or _checked_without_dates(model, rows, schema)
+        with accept_shift() if is_cleared else nullcontext():
+            table = _decide(model, rows, arguments.top, arguments.explain)
+    except ShiftError as error:
+        raise _refusal(error, notes) from None
     for at, (name, cells) in enumerate(rows.kept.items()):
         table.insert(at, name, typed(cells))
     if rows.written_keys is not None:
@@ -82,6 +92,17 @@ def predict(arguments: argparse.Namespace) -> None:
         tell(f"Wrote {out}")
 
 
+def _refusal(error: ShiftError, notes: list[str]) -> ValueError:
+    """With the note on that column, which names its new values."""
+    column = f"Column {quoted(str(error.column))}"
+    found = "".join(f" {note}" for note in notes if note.startswith(f"{column}:"))
+    return ValueError(
+        f"{column} {error.change}, so its unit or coding may have changed.{found} Write it as it "
+        "was in the fit, or fit again on rows like these. If the rows are right, pass "
+        "--accept-shift."
+    )
+
+
 def _check_options(arguments: argparse.Namespace, out: str | None) -> None:
     if arguments.top is not None:
         check_count(arguments.top, "--top", 0)
@@ -90,20 +111,44 @@ def _check_options(arguments: argparse.Namespace, out: str | None) -> None:
         raise ValueError(f"--key {arguments.key} is also a column of the output; rename it.")
     taken += filter(None, [arguments.key])
     for name in arguments.keep:
-        if fold(name) in map(fold, taken):
+        if name_key(name) in map(name_key, taken):
             raise ValueError(
                 f"--keep {name} is already a column of the output; leave it out, or rename it."
             )
         taken.append(name)
     if out is None:
         return
-    check_output(out, "--out", {"the data file": arguments.file, "the model": arguments.model})
     check_table_name(out)
-    if is_model_file(Path(out)):
-        raise ValueError(f"--out would overwrite the model file {out}; name another file.")
+    others = {"the data file": arguments.file, "the model": arguments.model}
+    kind = "a file of decisions with these columns"
+    check_output(out, "--out", others, kind, partial(_holds_decisions, taken))
+
+
+def _holds_decisions(columns: list[str], path: Path) -> bool:
+    """A table of past cases may have a column called decision too, beside others."""
+    found = list(map(name_key, written_columns(path)))
+    is_explained = found[-1 - len(EXPLANATION) :] == [_DECISION, *EXPLANATION]
+    return is_explained or (found[-1:] == [_DECISION] and {*found} <= {*map(name_key, columns)})
+
+
+def _checked_without_dates(model: Any, rows: NewRows, schema: Schema) -> bool:
+    """Check the batch with a usual day in place of each date, if it has any.
+
+    The model takes dates for numbers, and would refuse those of another period.
+    """
+    days = {name: f.usual_day for name, f in schema.features.items() if f.usual_day is not None}
+    if not days or rows.X.empty:
+        return False
+    usual = {name: rows.X[name].mask(rows.X[name].notna(), day) for name, day in days.items()}
+    model.predict_proba(
+        pd.DataFrame({**rows.X, **usual}), sensitive_features=rows.sensitive_features
+    )
+    return True
 
 
 def _decide(model: Any, rows: NewRows, top: int | None, explain: bool) -> pd.DataFrame:
+    if (top or 0) > len(rows.X):
+        raise ValueError(f"--top is {top}, but the file has only {len(rows.X):,} rows.")
     if rows.X.empty:  # scikit-learn refuses a batch with nobody in it.
         return pd.DataFrame(columns=[_DECISION, *(EXPLANATION if explain else ())])
     given = {"sensitive_features": rows.sensitive_features}
@@ -118,4 +163,25 @@ def _decide(model: Any, rows: NewRows, top: int | None, explain: bool) -> pd.Dat
                 FairnessWarning,
             )
     table = pd.DataFrame({_DECISION: decisions})
-    return table.join(model.explain(rows.X, **given)) if explain else table
+    if not explain:
+        return table
+    reasons = model.explain(rows.X, **given)
+    return table.join(reasons if top is None else _ranked(reasons, decisions == model.pos_label_))
+
+
+def _ranked(reasons: pd.DataFrame, is_selected: np.ndarray) -> pd.DataFrame:
+    """The rule's reasons, with the cutoff moved to where the places ran out."""
+    margin = (reasons["risk"] + reasons["adjustment"] - reasons["cutoff"]).to_numpy()
+    chance = reasons["chance"].to_numpy()
+    left_out, let_in = ~is_selected & (chance > 1 - _TIED), is_selected & (chance < _TIED)
+    if left_out.any():
+        line = (margin[left_out].max() + margin[is_selected].min(initial=margin.max() + 1)) / 2
+        chance = np.where(margin > line, chance, 0.0)
+    elif let_in.any():
+        line = (margin[~is_selected].max(initial=margin.min() - 1) + margin[let_in].min()) / 2
+        chance = np.where(margin > line, 1.0, chance)
+    else:
+        return reasons
+    if (is_tied := np.abs(margin - line) < _TIED).any():
+        chance[is_tied] = is_selected[is_tied].mean()
+    return reasons.assign(cutoff=reasons["cutoff"] + line, chance=chance)

@@ -1,5 +1,6 @@
 """Results for standard output, and messages for standard error."""
 
+import errno
 import io
 import os
 import sys
@@ -10,13 +11,18 @@ from typing import IO
 from tqdm import tqdm
 
 from ..evaluation.comparison import Comparison
-from ..io.output import as_text_cell
+from ..io.escapes import as_text_cell
+from ..text.showing import printable, with_joiners
 
 
 def tell(message: str) -> None:
     """One line, with nothing in it that a terminal would act on."""
-    line = " ".join(message.split())
-    tqdm.write("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line), file=sys.stderr)
+    tqdm.write(printable(" ".join(message.split())), file=sys.stderr)
+
+
+def show(text: str) -> None:
+    """Lines for standard output, with nothing in them that a terminal would act on."""
+    print("\n".join(map(printable, text.split("\n"))))
 
 
 def utf8_output() -> IO[str]:
@@ -32,7 +38,18 @@ def closed_pipe_ignored() -> Iterator[None]:
         yield
         sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
+    except OSError as error:
+        # An error about any other file has its name, or was raised from one that gave the cause.
+        if error.errno != errno.ENOSPC or error.filename or error.__cause__:
+            raise
+        _discard_output()
+        raise OSError(f"Cannot write standard output: {error.strerror}.") from error
+
+
+def _discard_output() -> None:
+    """Or Python would try to write it again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def render(result: Comparison, output_format: str) -> str:
@@ -41,4 +58,4 @@ def render(result: Comparison, output_format: str) -> str:
     if output_format == "csv":
         cells = result.table.map(as_text_cell)
         return str(cells.to_csv(index=False, lineterminator="\n")).rstrip("\n")
-    return repr(result)
+    return with_joiners(repr(result))

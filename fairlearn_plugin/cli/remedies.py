@@ -2,6 +2,8 @@
 
 import re
 
+from ..text.showing import with_joiners
+
 # Each pattern is a phrase of one of the library's warnings, errors or summaries. None may match its
 # own replacement, since a message can pass through twice.
 _REWORDINGS = {
@@ -37,6 +39,9 @@ _REWORDINGS = {
     r"(?<!-)epsilon and the group sizes are": "--epsilon and the group sizes are",
     r"([Rr]aise) epsilon": r"\1 --epsilon",
     r" of sensitive_features has no": " has no",
+    r"sensitive_features has only one group": "--sensitive has only one group",
+    r"pass the same epsilon, delta and slack": "pass that epsilon as --budget",
+    r"use a smaller epsilon": "use a smaller --epsilon",
     r", as happens with class weights or resampled rows,": ",",
     r" If you meant one kind of error to cost more, .* ErrorRate\(costs=\.\.\.\)\.": "",
     r"; only confidence= gives a guarantee": ", and is not a guarantee",
@@ -56,7 +61,7 @@ _CONSTRAINT = re.compile(rf"""\b({"|".join(_TABLES)})\(('\w+')((?:{_TEXT}|[^'")]
 def with_flags(text: str) -> str:
     for pattern, replacement in _REWORDINGS.items():
         text = re.sub(pattern, replacement, text)
-    return text
+    return with_joiners(text)
 
 
 def error_with_flags(text: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..atomic import replacing
 from ..datasets import CREDITS, load_adult
+from .paths import check_output
 from .printing import tell
 
 NEW_ROWS = 5_000
@@ -22,10 +23,11 @@ def sample(arguments: argparse.Namespace) -> None:
         Path(arguments.folder, name): table.to_csv(index=False, lineterminator="\n").encode()
         for name, table in tables.items()
     }
-    for path, content in files.items():
-        if path.exists() and path.read_bytes() != content:
-            raise ValueError(f"{path} exists and is not the sample; name another folder.")
     Path(arguments.folder).mkdir(parents=True, exist_ok=True)
+    for path in files:
+        check_output(
+            str(path), "sample", {}, "the sample", lambda p: p.read_bytes() in files.values()
+        )
     for path, content in files.items():
         with replacing(path) as draft:
             draft.write_bytes(content)

@@ -21,14 +21,19 @@ _ID_NAME = re.compile(
 _CAMEL_CASE_ID = re.compile(r"[a-z]I[Dd]$")
 
 
-def why_numbers_identify(name: str, values: Floats, shortest_run: int = _LONG_RUN) -> str | None:
-    """The reason to leave out a numeric column, given its filled cells in the order of the rows."""
+def why_numbers_identify(name: str, values: Floats, rows_in_file: int = 0) -> str | None:
+    """The reason to leave out a numeric column, given its filled cells in the order of the rows.
+
+    A short run counts as well if it spans most of the `rows_in_file`.
+    """
     if len(values) < 3 or (values % 1).any():
         return None
     if _is_id_name(name) and _are_mostly_distinct(len(np.unique(values)), len(values)):
         return "its name and its distinct whole numbers make it an identifier"
     steps = np.diff(values) * np.sign(values[-1] - values[0])
-    if len(values) >= shortest_run and steps.min() > 0 and steps.mean() <= _MEAN_STEP:
+    spans_file = 0 <= values.min() <= values.max() <= rows_in_file < 2 * len(values)
+    is_run = steps.min() > 0 and steps.mean() <= _MEAN_STEP
+    if is_run and (len(values) >= _LONG_RUN or spans_file):
         return "it numbers the rows, like an identifier"
     return None
 

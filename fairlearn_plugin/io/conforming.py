@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from ..exceptions import ShiftError
 from ..text.answers import NEGATIVE, NO, POSITIVE, YES
 from ..text.spelling import MISSING_AMONG_NUMBERS, MISSING_WORDS, fold, label_key
 from .dates import days_since_1970, find_date_format, fitting
@@ -40,6 +41,18 @@ def read_numbers(
             mark = _settled(column, ambiguous, (set(fit) if len(fit) == 1 else shown), usual)
         found[column.name] = read_column(column, replace(saved, decimal=mark or ""))
     return found
+
+
+def check_percentages(column: Column, saved: ColumnFormat) -> None:
+    """Refuse fractions where the fit had percentages. One cell alone can be anything."""
+    if saved.unit == "%":
+        numerals = read_numerals(column.spellings, saved.unit)
+        if column.count(bare := numerals.bare_fractions(numerals.likeliest_mark)) > 1:
+            raise ShiftError(
+                column.name,
+                f"held percentages in the fit, and now has fractions with no %, such as "
+                f"{quoted(bare[0])} on {column.where(bare[0])}",
+            )
 
 
 def with_currency(column: Column, saved: ColumnFormat, note: Note) -> ColumnFormat:
@@ -98,12 +111,12 @@ def read_categories(column: Column, saved: ColumnFormat, note: Note) -> pd.Serie
     exact = column.translate({each: each for each in saved.categories}, object)
     values = values.where(exact.isna(), exact)
     unseen = values[values.notna() & ~values.isin(saved.categories)]
-    if len(unseen):
+    if len(unseen) and saved.categories:
         first = column.positions[unseen.index[0]]
         note(
-            f"Column {quoted(column.name)}: {counted(len(unseen), 'row')} with a category unseen "
-            f"in the fit ({listed(unseen.unique().tolist())}), first on {column.position_unit} "
-            f"{first}."
+            f"Column {quoted(column.name)}: {counted(len(unseen), 'row')} with a category rare or "
+            f"unseen in the fit ({listed(list(map(str, unseen.value_counts().index)))}), first on "
+            f"{column.position_unit} {first}."
         )
     return values
 

@@ -28,6 +28,8 @@ def read_dataset(
     sensitive: Sequence[str],
     positive: str | None = None,
     drop: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    columns: Sequence[str] = (),
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
@@ -49,6 +51,10 @@ def read_dataset(
         More than two classes take none.
     drop : list of str, default=()
         Columns to leave out.
+    keep : list of str, default=()
+        Columns to use as features although they look like identifiers.
+    columns : list of str, default=()
+        The name of every column, in order, for a file that has no header.
     decimal : {".", ","}, default=None
         The decimal mark for columns whose numbers, like 1.234, fit both.
     encoding : str, default=None
@@ -85,12 +91,13 @@ def read_dataset(
     >>> data.X["Pay"].tolist(), data.y.tolist()
     ([12.5, 14.0], [1, 0])
     """
-    roles = Roles(
-        target, *([each] if isinstance(each, str) else each for each in (sensitive, drop))
+    sensitive, drop, keep, columns = (
+        [each] if isinstance(each, str) else list(each) for each in (sensitive, drop, keep, columns)
     )
+    roles = Roles(target, sensitive, drop, keep)
     # Notes wait until the end, so that a refusal is the only line that the user sees.
     notes: list[str] = []
-    file = TableFile(path, decimal, encoding, sheet)
+    file = TableFile(path, decimal, encoding, sheet, columns)
     dataset, schema = read_training(file, roles, notes.append, positive, keep_groups)
     if len(schema.labels) > 2:
         dataset = replace(dataset, y=pd.Series(typed(schema.labels)[dataset.y]))
@@ -112,11 +119,12 @@ def read_training(
 
     With a `declared` format for each sensitive column, nothing is decided from those columns.
     """
+    roles = replace(roles, is_private=bool(declared))
     table = file.read(roles, note)
     roles = roles.among(list(table.columns))
     if declared and len(declared) != len(roles.sensitive):
         raise InputError("--sensitive names a column twice. Name each once.")
-    table = without_totals(table, roles.target, note, unseen=roles.sensitive if declared else ())
+    table = without_totals(table, roles.target, note, unseen=roles.private)
     outcomes, labels = _read_outcomes(table, roles.target, positive, note)
     # Rows go before columns are typed, since a row of totals or units has no target either.
     labelled = outcomes.notna().to_numpy()
@@ -125,13 +133,14 @@ def read_training(
     groups = dict(zip(roles.sensitive, declared or described, strict=True))
     for name in roles.drop:
         note(f"Dropped column {quoted(name)}, as --drop asks.")
-    others = {name: column for name, column in columns.items() if name not in roles.names}
-    features = describe_features(replace(table, columns=others), len(outcomes), file.decimal, note)
+    used = {*roles.keep, *columns.keys() - roles.names}
+    others = replace(table, columns={name: c for name, c in columns.items() if name in used})
+    features = describe_features(others, len(outcomes), file.decimal, note, roles.keep)
     X, sensitive_features = (
         pd.DataFrame({name: read_column(columns[name], each) for name, each in formats.items()})
         for formats in (features, groups)
     )
-    if keep_groups:
+    if keep_groups and not declared:
         sensitive_features = sensitive_features.astype("category")
     y = outcomes[labelled].astype(int).reset_index(drop=True)
     schema = Schema(features, groups, labels, table.separator, file.encoding)

@@ -20,6 +20,9 @@ _BYTE_ORDER_MARKS = {
 _BINARY_CHARACTER = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f]")
 # Western languages put accents among ASCII letters; other scripts make long runs of high bytes.
 _OTHER_SCRIPT = re.compile(rb"[\xa1-\xff]{4}|(?:[\x81-\x9f][\x40-\xfc]){3}")
+_STRAY_BYTES = re.compile("[\udc80-\udcff]+")
+# No text holds this character.
+UNREADABLE = "\uffff"
 
 
 def decode(content: bytes, encoding: str | None, note: Note, usual: str | None = None) -> str:
@@ -36,6 +39,26 @@ def decode(content: bytes, encoding: str | None, note: Note, usual: str | None =
     _refuse_binary(text[:_SAMPLE_BYTES])
     if padding := text.count("\0"):
         note(f"Dropped {counted(padding, 'NUL character')}.")
+    return _without_marks(text)
+
+
+def decode_privately(content: bytes, encoding: str | None) -> str:
+    """As `decode`, but no cell's bytes raise an error, or change how another cell is read.
+
+    Bytes outside the encoding are read as Windows-1252, after `UNREADABLE` if that is in doubt.
+    """
+    known = encoding or _evident_encoding(content)
+
+    def read(run: re.Match[str]) -> str:
+        strays = run[0].encode(errors="surrogateescape")
+        is_doubtful = bool(known or _OTHER_SCRIPT.search(strays))
+        return UNREADABLE * is_doubtful + strays.decode("windows-1252", "replace")
+
+    text = _decode_as(content, known or "utf-8", "surrogateescape")
+    return _without_marks(_STRAY_BYTES.sub(read, text))
+
+
+def _without_marks(text: str) -> str:
     # Joining files leaves marks in the middle too, and DOS programs end a file with Ctrl-Z.
     return text.replace("\0", "").replace("\ufeff", "").removesuffix("\x1a")
 
@@ -57,9 +80,9 @@ def _refuse_binary(sample: str) -> None:
         raise InputError("The file is binary, not a table. Save it as CSV, TSV or Parquet.")
 
 
-def _decode_as(content: bytes, encoding: str) -> str:
+def _decode_as(content: bytes, encoding: str, errors: str = "strict") -> str:
     try:
-        return content.decode(encoding)
+        return content.decode(encoding, errors)
     except UnicodeError:
         raise InputError(
             f"The file is not valid {encoding}. Name its encoding with --encoding, or save it "

@@ -6,28 +6,32 @@
 import csv
 import io
 import re
+from collections.abc import Sequence
 from itertools import islice
 
 from . import limits
-from .header import Header, find_header
-from .messages import InputError, Note, counted, quoted
-from .names import Wanted
+from .header import SPACE, Header, find_header, given_header, trimmed
+from .messages import InputError, Note, Quoting, counted, quoted
+from .names import Wanted, by_name
 from .rows import Rows, are_blank, data_rows, to_columns
 from .table import Table
 
 
-def read_delimited(text: str, wanted: Wanted, note: Note) -> Table:
+def read_delimited(text: str, given: Sequence[str], wanted: Wanted, note: Note) -> Table:
     lines = _split_lines(text)
-    header = find_header(lines, wanted.names)
+    header = given_header(lines, given) if given else find_header(lines, wanted.names)
     limits.check_shape(rows=len(lines) - header.end, columns=len(header.cells))
     # A wrong name may mean a wrong header, so it goes before any complaint about the rows.
-    names, _ = wanted.read_header(header.cells)
+    names = wanted.read_header(header.cells)
     if title := "".join(lines[: header.start]).strip(header.separator + " \r\n"):
-        note(f"Dropped {counted(header.start, 'line')} above the header: {quoted(title)}.")
-    # Leading spaces are otherwise kept, so that merging them is reported.
+        note(Quoting(f"Dropped {counted(header.start, 'line')} above the header: {quoted(title)}."))
+    # Leading spaces are otherwise kept, so that merging them is reported. A private cell must not
+    # decide that.
     padded_quotes = re.search(f'{re.escape(header.separator)} +"', text) is not None
-    rows = data_rows(_parsed_rows(lines, header, padded_quotes), header, note)
-    columns = to_columns(_aligned_rows(rows, header, wanted, note), names, "line")
+    is_padded = bool(wanted.private) or header.separator == SPACE or padded_quotes
+    parsed = _parsed_rows(lines, header, is_padded)
+    rows = _aligned_rows(data_rows(parsed, header, wanted.private, note), header, wanted, note)
+    columns = by_name(to_columns(rows, names, "line"), wanted, note)
     return Table(columns, "." if header.separator == "," else None, header.separator)
 
 
@@ -41,9 +45,9 @@ def _split_lines(text: str) -> list[str]:
     return io.TextIOWrapper(encoded, "utf-8", "surrogatepass").readlines()
 
 
-def _parsed_rows(lines: list[str], header: Header, padded_quotes: bool) -> Rows:
-    body = islice(lines, header.end, None)
-    reader = csv.reader(body, delimiter=header.separator, skipinitialspace=padded_quotes)
+def _parsed_rows(lines: list[str], header: Header, is_padded: bool) -> Rows:
+    body = trimmed(islice(lines, header.end, None), header.separator)
+    reader = csv.reader(body, delimiter=header.separator, skipinitialspace=is_padded)
     start = header.end
     try:
         for cells in reader:
@@ -79,7 +83,7 @@ def _aligned_rows(rows: Rows, header: Header, wanted: Wanted, note: Note) -> Row
             yield line, (cells + [""] * width)[:width] if surplus else cells
     if footers:
         text = header.separator.join(footers[0][1])
-        note(f"Dropped {counted(len(footers), 'line')} below the table: {quoted(text)}.")
+        note(Quoting(f"Dropped {counted(len(footers), 'line')} below the table: {quoted(text)}."))
 
 
 def _ragged(line: int, width: int, header: Header) -> InputError:

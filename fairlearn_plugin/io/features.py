@@ -1,20 +1,25 @@
 """Decide what each feature column is: numbers, dates, categories or nothing to learn from."""
 
+from collections.abc import Collection
+from dataclasses import replace
+
 from ..features.identifiers import why_numbers_identify, why_text_identifies
 from ..text.answers import NO, YES
 from ..text.spelling import label_key, tidy
 from .dates import days_since_1970, find_date_format, look_like_dates
 from .decimal_mark import Evidence, decimal_mark, mark_shown
-from .formats import ColumnFormat
+from .durations import in_days
+from .formats import ColumnFormat, read_column
 from .labels import (
     find_labels,
     key_of_each,
     merge_yes_and_no,
     report_labels,
     report_missing,
+    shared_labels,
     spellings_of,
 )
-from .messages import InputError, Note, listed, quoted
+from .messages import InputError, Note, Quoting, listed, quoted
 from .numerals import DECIMAL_MARKS, Numerals, read_numerals
 from .table import Column, Table
 from .units import unit_as_written
@@ -29,41 +34,64 @@ class _UselessColumnError(Exception):
 
 
 def describe_features(
-    table: Table, rows_in_file: int, decimal: str | None, note: Note
+    table: Table, rows_in_file: int, decimal: str | None, note: Note, keep: Collection[str] = ()
 ) -> dict[str, ColumnFormat]:
-    """The format of each column that is worth keeping."""
+    """The format of each column that is worth keeping, or is one to `keep`."""
     numerals = [read_numerals(column.spellings) for column in table.columns.values()]
     evidence = Evidence(decimal, mark_shown(numerals, table.usual_decimal), table.usual_decimal)
     formats = {}
     for column, its_numerals in zip(table.columns.values(), numerals, strict=True):
+        name = quoted(column.name)
+        why = _why_it_identifies(column, its_numerals, rows_in_file)
+        if why and column.name not in keep:
+            note(f"Dropped column {name}: {why}; --keep uses it.")
+            continue
         try:
-            formats[column.name] = _describe(column, its_numerals, evidence, rows_in_file, note)
+            formats[column.name] = _describe(column, its_numerals, evidence, note)
         except _UselessColumnError as reason:
-            note(f"Dropped column {quoted(column.name)}: {reason}.")
+            if column.name in keep:
+                raise InputError(f"--keep cannot use column {name}: {reason}.") from None
+            note(f"Dropped column {name}: {reason}.")
     if not formats:
         raise InputError(
             "No feature is left beside the target, sensitive, dropped and identifier columns. "
-            "Add a column to predict from."
+            "Add a column to predict from, or name one with --keep."
         )
     return formats
 
 
-def _describe(
-    column: Column, numerals: Numerals, evidence: Evidence, rows_in_file: int, note: Note
-) -> ColumnFormat:
+def _why_it_identifies(column: Column, numerals: Numerals, rows_in_file: int) -> str | None:
+    if not numerals.strays and (numerals.unit or not numerals.present):
+        return None
+    if look_like_dates(numerals.present) or _are_durations(column, numerals):
+        return None
+    if not numerals.strays or _is_numeric_with_slips(column, numerals):
+        values = column.translate(numerals.numbers, float).dropna().to_numpy()
+        return why_numbers_identify(column.name, values, rows_in_file)
+    labels = merge_yes_and_no(find_labels(column.spellings))
+    return why_text_identifies(column.name, len(labels), column.count(spellings_of(labels)))
+
+
+def _describe(column: Column, numerals: Numerals, evidence: Evidence, note: Note) -> ColumnFormat:
     if not numerals.present and len(find_labels(column.spellings)) < 2:
         raise _UselessColumnError("it has no values")
     if numerals.present and not numerals.strays:
         mark = decimal_mark(column, numerals, evidence)
-        if not numerals.unit:
-            _drop_numeric_identifier(column, numerals.values[mark or "."], rows_in_file)
+        if column.count(bare := numerals.bare_fractions(mark or ".")) > 1:
+            raise InputError(
+                f"Column {quoted(column.name)} holds percentages, but {quoted(bare[0])} on "
+                f"{column.where(bare[0])} has no % and may be a fraction. Write every cell alike."
+            )
         _report_notation(column, numerals, mark or ".", note)
         report_missing(column, numerals.present, note)
         return ColumnFormat("number", decimal=mark, unit=numerals.unit)
     if look_like_dates(numerals.present):
         return _describe_dates(column, numerals.present, note)
-    if _is_numeric_with_slips(column, numerals) and not _is_yes_or_no(numerals):
-        _drop_numeric_identifier(column, numerals.numbers, rows_in_file)
+    if _are_durations(column, numerals):
+        note(f"Column {quoted(column.name)}: read lengths of time as days, so 12:00 is 0.5.")
+        report_missing(column, numerals.present, note)
+        return ColumnFormat("duration")
+    if _is_numeric_with_slips(column, numerals):
         raise _stray_error(column, numerals)
     return _describe_categories(column, numerals, note)
 
@@ -78,24 +106,25 @@ def _report_notation(column: Column, numerals: Numerals, mark: str, note: Note) 
         unit = f" in the unit {quoted(unit_as_written(tidy(with_unit)))}" if with_unit else ""
         decimal = f" with a decimal {DECIMAL_MARKS[mark]}" if marked else ""
         is_guess = numerals.first_ambiguous() and not column.decimal
-        note(
+        text = (
             f"Column {quoted(column.name)}: read as numbers{unit}{decimal}, such as "
             f"{quoted(example)} for {values[example]:.15g}."
-            + (" --decimal names the other mark." if is_guess else "")
         )
+        note(Quoting(text + (" --decimal names the other mark." if is_guess else "")))
 
 
-def _drop_numeric_identifier(column: Column, numbers: dict[str, float], rows_in_file: int) -> None:
-    values = column.translate(numbers, float).dropna().to_numpy()
-    counts_rows = (
-        len(values) > rows_in_file / 2 and 0 <= values.min() <= values.max() <= rows_in_file
-    )
-    if reason := why_numbers_identify(column.name, values, *([3] if counts_rows else [])):
-        raise _UselessColumnError(reason)
+def _are_durations(column: Column, numerals: Numerals) -> bool:
+    """Beside "evening" in many rows, or a ratio such as "1:80", they are categories."""
+    if not any(":" in each for each in numerals.strays):
+        return False
+    others = [each for each in numerals.present if in_days(each) is None]
+    return column.count(others) < _MIN_SCALE_TEXT_SHARE * column.count(numerals.present)
 
 
 def _is_numeric_with_slips(column: Column, numerals: Numerals) -> bool:
     numbers, strays = numerals.numbers, numerals.strays
+    if _is_yes_or_no(numerals):
+        return False
     if numerals.mixes_marks:
         return True
     amounts = len(numbers.keys() | numerals.units.keys()) if numerals.unit else len(numbers)
@@ -129,28 +158,30 @@ def _describe_dates(column: Column, present: list[str], note: Note) -> ColumnFor
     date_format, example = find_date_format(present), present[0]
     if date_format is None:
         raise _UselessColumnError(
-            f"its dates, such as {quoted(example)}, do not fit exactly one format. Write them "
+            f"its dates, as on {column.where(example)}, do not fit exactly one format. Write them "
             "all as YYYY-MM-DD to use them"
         )
     (days,) = days_since_1970([example], date_format) or ()
-    note(
+    text = (
         f"Column {quoted(column.name)}: read dates as days since 1970-01-01, such as "
         f"{quoted(example)} for {days:.10g}."
     )
+    note(Quoting(text))
     report_missing(column, present, note)
-    return ColumnFormat("date", date_format=date_format)
+    its_format = ColumnFormat("date", date_format=date_format)
+    by_size = sorted(read_column(column, its_format).dropna(), key=abs)
+    return replace(its_format, usual_day=by_size[len(by_size) // 2])
 
 
 def _describe_categories(column: Column, numerals: Numerals, note: Note) -> ColumnFormat:
     labels = merge_yes_and_no(find_labels(column.spellings))
-    if reason := why_text_identifies(column.name, len(labels), column.count(spellings_of(labels))):
-        raise _UselessColumnError(reason)
     if numerals.numbers:
-        note(
+        text = (
             f"Column {quoted(column.name)}: read as categories, since it mixes numbers with text "
             f"such as {listed(numerals.strays, at_most=2)}."
         )
+        note(Quoting(text))
     report_labels(column, labels, note)
     # The key stands for the category, so that no choice of spelling can reorder the encoding.
     merged = {each: key for each, key in key_of_each(labels).items() if each != key}
-    return ColumnFormat("label", meanings=merged, categories=list(labels))
+    return ColumnFormat("label", meanings=merged, categories=shared_labels(column, labels))

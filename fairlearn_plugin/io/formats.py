@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..text.spelling import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, fold, label_key
 from .dates import days_since_1970
+from .durations import in_days
 from .messages import InputError, quoted
 from .numerals import read_numerals
 from .table import Column
@@ -20,17 +21,18 @@ class ColumnFormat:
     """`dataclasses.asdict` gives a form that JSON holds.
 
     Numbers have a `unit` and a `decimal` mark, which is "" if the file did not show one. Dates have
-    a `date_format`. A label is its key (see `label_key`) unless `meanings` gives the key another
-    value, or None for missing. Among numbers, `meanings` are words that stand for one.
-    `categories` are the values that a feature's labels took.
+    a `date_format` and a `usual_day`. A label is its key (see `label_key`) unless `meanings` gives
+    the key another value, or None for missing. Among numbers, `meanings` are words that stand for
+    one. `categories` are the values of a feature that many rows share.
     """
 
-    kind: Literal["number", "date", "label"]
+    kind: Literal["number", "date", "duration", "label"]
     decimal: str = "."
     unit: str = ""
     date_format: str = ""
     meanings: dict[str, Any] = field(default_factory=dict)
     categories: list[Any] = field(default_factory=list)
+    usual_day: float | None = None
 
 
 def read_column(column: Column, its_format: ColumnFormat) -> pd.Series:
@@ -39,6 +41,8 @@ def read_column(column: Column, its_format: ColumnFormat) -> pd.Series:
         return column.translate(_numbers(column, its_format), float)
     if its_format.kind == "date":
         return column.translate(_days(column, its_format.date_format), float)
+    if its_format.kind == "duration":
+        return column.translate(_durations(column), float)
     keys = {
         each: key for each in column.spellings if (key := label_key(each)) not in ALWAYS_MISSING
     }
@@ -65,6 +69,14 @@ def _days(column: Column, date_format: str) -> dict[str, float]:
         stray = next(each for each in present if days_since_1970([each], date_format) is None)
         raise _misfit(column, stray, f"is not a date in the format {date_format}")
     return dict(zip(present, days, strict=True))
+
+
+def _durations(column: Column) -> dict[str, float | None]:
+    days = {s: in_days(s) for s in column.spellings if fold(s) not in MISSING_AMONG_NUMBERS}
+    for spelling, value in days.items():
+        if value is None:
+            raise _misfit(column, spelling, "is not a length of time, such as 26:30:00")
+    return days
 
 
 def _misfit(column: Column, spelling: str, fault: str) -> InputError:

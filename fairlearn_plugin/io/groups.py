@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 import pandas as pd
 
@@ -9,7 +10,7 @@ from ..rules.groups import MAX_GROUPS, plain_label
 from ..text.lookalikes import Pair, likely_duplicates, possible_duplicates
 from ..text.spelling import ALWAYS_MISSING, label_key, tidy
 from .formats import ColumnFormat
-from .labels import Labels, find_labels, report_labels, usual_spelling
+from .labels import Labels, find_labels, report_labels, spellings_of, usual_spelling
 from .messages import InputError, Note, abridged, listed, quoted
 from .numerals import read_numerals
 from .table import Column
@@ -23,6 +24,14 @@ def describe_groups(column: Column, keep_groups: bool, note: Note) -> ColumnForm
     if not labels:
         raise InputError(
             f"The sensitive column {quoted(column.name)} is empty. Choose another --sensitive."
+        )
+    n_empty = len(column.codes) - column.count(spellings_of(labels))
+    if len(labels) == 1 < n_empty:
+        only = usual_spelling(column, spellings_of(labels))
+        raise InputError(
+            f"The sensitive column {quoted(column.name)} has only one group, {quoted(only)}, and "
+            f"is empty in {n_empty:,} of {len(column.codes):,} rows. If the empty cells are a "
+            "group, write its name in them."
         )
     if not keep_groups and len(labels) <= MAX_GROUPS:
         _check_for_duplicates(column, labels, note)
@@ -62,10 +71,16 @@ def require_declared(found: pd.DataFrame, groups: list[tuple[str | None, ...]]) 
         )
 
 
-def declared_groups(names: Collection[str | None]) -> ColumnFormat:
+def declared_groups(names: Collection[str | None], encoding: str | None) -> ColumnFormat:
     """A format made of the user's own spellings, which owes nothing to the column."""
     meanings: dict[str, str] = {}
     for name in sorted(filter(None, names)):
+        with suppress(LookupError):  # The reader refuses an unknown encoding.
+            if encoding and name.encode(encoding, "replace").decode(encoding) != name:
+                raise InputError(
+                    f"--group {quoted(name)} cannot be written in {encoding}. Correct --encoding, "
+                    "or leave that group out."
+                )
         if meanings.setdefault(label_key(name), name) != name:
             raise InputError(
                 f"--group has {quoted(meanings[label_key(name)])} and {quoted(name)}, which are "

@@ -3,21 +3,25 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
+from ..features.categories import shared_values
 from ..text.answers import NEGATIVE, NO, POSITIVE, YES
 from ..text.spelling import (
     ALWAYS_MISSING,
+    MISSING_AMONG_NUMBERS,
     MISSING_WORDS,
     label_key,
     plain_integer,
     tidy,
 )
-from .messages import Note, abridged, counted, listed, quoted
+from .messages import Note, Quoting, abridged, counted, listed, quoted
 from .table import Column
 
 # Each label's key with its spellings in the file.
 Labels = dict[str, list[str]]
 
 _MERGES_SHOWN = 5
+# A later file reads these differently unless it is known that the fit met them.
+_COMMON_WORDS = MISSING_AMONG_NUMBERS | {*YES, *NO, *POSITIVE, *NEGATIVE}
 
 
 def find_labels(spellings: Iterable[str]) -> Labels:
@@ -65,6 +69,15 @@ def usual_spelling(column: Column, spellings: list[str]) -> str:
     return min(counts, key=lambda text: (-counts[text], text))
 
 
+def shared_labels(column: Column, labels: Labels) -> list[str]:
+    """The keys that may be stored: those that many rows share, and words that name nobody."""
+    rows = {key: column.count(spellings) for key, spellings in labels.items()}
+    gaps = len(column.codes) - sum(rows.values())
+    # Gaps count as a value, as they do for the model's encoder.
+    kept = {*shared_values(rows | ({"": gaps} if gaps else {})), *_COMMON_WORDS}
+    return [key for key in labels if key in kept]
+
+
 def report_labels(column: Column, labels: Labels, note: Note) -> None:
     """Say what was merged, what became missing and what only looks missing."""
     report_merges(column, labels, note)
@@ -83,7 +96,10 @@ def report_merges(column: Column, labels: Labels, note: Note) -> None:
         for spellings in merged[:_MERGES_SHOWN]
     ]
     if merges:
-        note(f"Column {quoted(column.name)}: merged {abridged(merges, len(merged), '; ')}.")
+        text = f"Column {quoted(column.name)}: merged {abridged(merges, len(merged), '; ')}."
+        shared = shared_labels(column, labels)
+        are_shared = all(label_key(each[0]) in shared for each in merged[:_MERGES_SHOWN])
+        note(text if are_shared else Quoting(text))
 
 
 def report_missing(column: Column, present: Collection[str], note: Note) -> None:

@@ -1,6 +1,6 @@
 """Errors and notes that stay on one line, whatever text of the file they quote."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from itertools import islice
 
 from ..text.showing import printable
@@ -21,6 +21,14 @@ class InputError(ValueError):
 
     def __init__(self, message: str) -> None:
         super().__init__(printable(message))
+
+
+class Quoting(str):
+    """A note that quotes what may be one person's cell, and so stays out of reports."""
+
+
+def for_report(notes: Iterable[str]) -> list[str]:
+    return [printable(note) for note in notes if not isinstance(note, Quoting)]
 
 
 def quoted(text: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..text.spelling import fold
-from .conforming import read_categories, read_dates, read_numbers, with_currency
+from .conforming import check_percentages, read_categories, read_dates, read_numbers, with_currency
 from .footers import without_closing_rows
 from .formats import ColumnFormat, read_column
 from .keys import read_key_column
@@ -30,16 +30,24 @@ class NewRows:
 
 
 def read_new_rows(
-    file: TableFile, schema: Schema, key: str | None, note: Note, keep: Sequence[str] = ()
+    file: TableFile,
+    schema: Schema,
+    key: str | None,
+    note: Note,
+    keep: Sequence[str] = (),
+    accepts_shift: bool = False,
 ) -> NewRows:
     options = dict.fromkeys(keep, "--keep") | ({} if key is None else {key: "--key"})
     options |= dict.fromkeys([*schema.features, *schema.groups], "")
-    table = file.read(Needed(options), note, schema.encoding)
+    table = file.read(Needed(options), note, schema.encoding, schema.as_stored)
     names = {name: find_column(name, list(table.columns), "") for name in options}
     categories = [each for saved in schema.features.values() for each in saved.categories]
     table = without_closing_rows(table, {fold(str(each)) for each in categories}, note)
     columns = {name: table.columns[found] for name, found in names.items()}
     X = _read_features(columns, table, schema, file.decimal, note)
+    if not accepts_shift:
+        for name, saved in schema.features.items():
+            check_percentages(columns[name], saved)
     groups = {name: _read_groups(columns[name], saved) for name, saved in schema.groups.items()}
     keys, written = (None, None) if key is None else read_key_column(columns[key])
     kept = {name: _as_written(columns[name]) for name in keep}
@@ -66,6 +74,8 @@ def _read_features(
             features[name] = numbers[column.name]
         elif saved.kind == "date":
             features[name] = read_dates(column, saved)
+        elif saved.kind == "duration":
+            features[name] = read_column(column, saved)
         else:
             features[name] = read_categories(column, saved, note)
     return pd.DataFrame(features, copy=False)

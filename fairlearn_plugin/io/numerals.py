@@ -71,6 +71,15 @@ class Numerals:
             return None
         return next((each for each in self.present if point[each] != comma[each]), None)
 
+    def bare_fractions(self, mark: str) -> list[str]:
+        """In a column of percentages, cells such as 0.68 that may have lost their format."""
+        values = self.values[mark]
+        bare = {each: abs(v) for each, v in values.items() if v and each not in self.units}
+        signed = [abs(v) for each, v in values.items() if v and each in self.units]
+        if self.unit != "%" or max(bare.values(), default=2) > 1 or max(signed, default=2) <= 1:
+            return []
+        return [each for each, value in bare.items() if value < 1]
+
     def fault(self, spelling: str, unit_of: str = "the others") -> str:
         """Why a spelling is not among the numbers."""
         if self.is_number(spelling):

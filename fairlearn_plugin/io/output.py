@@ -1,5 +1,6 @@
 """Write a table of results, so that users' text stays text."""
 
+import csv
 import re
 from collections.abc import Collection
 from importlib.util import find_spec
@@ -10,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from ..atomic import replacing
+from ..text.showing import printable
+from .escapes import as_text_cell
 from .messages import InputError
 
 _PARQUET = {".parquet", ".pq"}
 _OTHER_FORMATS = {".xls", ".xlsx", ".ods", ".json", ".html", ".gz", ".bz2", ".xz", ".zip", ".tsv"}
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-# Spreadsheets run a cell that starts like a formula, unless it is a number or only a sign.
-_FORMULA = re.compile(r"\s*(?:[=@]|[+-](?!(?:\d+(?:\.\d+)?)?\Z))")
 
 
 def typed(texts: Collection[str]) -> np.ndarray:
@@ -25,14 +26,29 @@ def typed(texts: Collection[str]) -> np.ndarray:
     return np.array(list(map(int, texts)), np.int64) if are_whole else np.array(texts, object)
 
 
-def as_text_cell(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
-
-
 def write_csv(table: pd.DataFrame, stream: IO[str]) -> None:
+    """A terminal is shown control characters as escapes. A file or a pipe gets the cells whole."""
+    shown = printable if stream.isatty() else str
+
+    def as_text(value: Any) -> Any:
+        return shown(as_text_cell(value)) if isinstance(value, str) else value
+
     texts = table.select_dtypes(exclude=["number", "bool"])
-    safe = table.assign(**{name: column.map(as_text_cell) for name, column in texts.items()})
-    safe.rename(columns=as_text_cell).to_csv(stream, index=False, lineterminator="\n")
+    safe = table.assign(**{name: column.map(as_text) for name, column in texts.items()})
+    safe.rename(columns=as_text).to_csv(stream, index=False, lineterminator="\n")
+
+
+def written_columns(path: Path) -> list[str]:
+    """The names in a file that `write_table` may have written, or none if it cannot have."""
+    if path.suffix.lower() not in _PARQUET:
+        with path.open(encoding="utf-8-sig", errors="replace") as stream:
+            return next(csv.reader([stream.readline(csv.field_size_limit())]))
+    import pyarrow.parquet
+
+    try:
+        return pyarrow.parquet.read_schema(path).names
+    except (pyarrow.ArrowException, OSError):
+        return []
 
 
 def check_table_name(path: str) -> None:

@@ -1,14 +1,18 @@
 """Read Parquet into the same table of text as CSV, so that both give one result."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from . import limits
-from .messages import InputError, quoted
-from .names import Wanted
+from .messages import InputError, Note, quoted
+from .names import Wanted, by_name
 from .table import Column, Table
+
+# Rows to read at a time, where the size of their text is not known beforehand.
+_FEW_ROWS = 1_000
 
 
 def is_parquet(content: bytes) -> bool:
@@ -16,7 +20,8 @@ def is_parquet(content: bytes) -> bool:
     return content.startswith(b"PAR1") and (content.endswith(b"PAR1") or content[4:5] == b"\x15")
 
 
-def read_parquet(content: bytes, wanted: Wanted) -> Table:
+def read_parquet(content: bytes, wanted: Wanted, as_stored: bool, note: Note) -> Table:
+    """`as_stored` leaves a duration as a count of whichever unit the file has."""
     try:
         import pyarrow
         import pyarrow.parquet
@@ -29,9 +34,13 @@ def read_parquet(content: bytes, wanted: Wanted) -> Table:
         metadata = pyarrow.parquet.read_metadata(pyarrow.BufferReader(content))
         _check_limits(metadata)
         # As dictionaries, long repeated strings take no more memory than the checked size.
-        paths = [metadata.schema.column(index).path for index in range(metadata.num_columns)]
-        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content), read_dictionary=paths)
-        return Table(_to_columns(file, wanted), usual_decimal=".")
+        paths = {metadata.schema.column(index).path for index in range(metadata.num_columns)}
+        file = pyarrow.parquet.ParquetFile(
+            pyarrow.BufferReader(content),
+            read_dictionary=list(paths - _stored_as_differences(metadata)),
+            page_checksum_verification=True,
+        )
+        return Table(by_name(_to_columns(file, wanted, as_stored), wanted, note), usual_decimal=".")
     except (pyarrow.ArrowException, OSError, UnicodeError):
         raise _damaged() from None
 
@@ -46,18 +55,28 @@ def _check_limits(metadata: Any) -> None:
         raise InputError("The file has no columns. Export the table again.")
 
 
-def _to_columns(file: Any, wanted: Wanted) -> dict[str, Column]:
-    names, dropped = wanted.read_header(file.schema_arrow.names)
+def _stored_as_differences(metadata: Any) -> set[str]:
+    """pyarrow cannot read these columns as dictionaries."""
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    parts = (group.column(index) for group in groups for index in range(group.num_columns))
+    return {part.path_in_schema for part in parts if any("DELTA" in e for e in part.encodings)}
+
+
+def _to_columns(file: Any, wanted: Wanted, as_stored: bool) -> list[Column]:
+    fields, unbounded = file.schema_arrow, _stored_as_differences(file.metadata)
     positions = np.arange(1, file.metadata.num_rows + 1)
-    columns = {}
-    for name, field in zip(names, file.schema_arrow, strict=True):
-        # A dropped column may be of any type, so it is never read.
-        texts = np.full(len(positions), "", object) if name in dropped else _texts(file, field)
+    columns = []
+    for at, (name, field) in enumerate(zip(wanted.read_header(fields.names), fields, strict=True)):
+        if wanted.needs(name):
+            n_rows = _FEW_ROWS if field.name in unbounded else limits.MAX_ROWS
+            texts = _texts(file, at, n_rows, as_stored)
+        else:  # A dropped column may be of any type, so it is never read.
+            texts = np.full(len(positions), "", object)
         if len(texts) != len(positions):
             raise _damaged()
         codes, spellings = pd.factorize(texts)
         decimal = "." if _is_fractional(field.type) else None
-        columns[name] = Column(name, spellings.tolist(), codes, positions, "row", decimal)
+        columns.append(Column(name, spellings.tolist(), codes, positions, "row", decimal))
     return columns
 
 
@@ -71,9 +90,10 @@ def _is_fractional(data_type: Any) -> bool:
     return pyarrow.types.is_floating(data_type) or pyarrow.types.is_decimal(data_type)
 
 
-def _texts(file: Any, field: Any) -> np.ndarray:
+def _texts(file: Any, at: int, n_rows: int, as_stored: bool) -> np.ndarray:
     import pyarrow
 
+    field = file.schema_arrow.field(at)
     unusable = InputError(
         f"Column {quoted(field.name)} holds lists, records or bytes, not numbers or text. Leave "
         f"it out with --drop {quoted(field.name)}."
@@ -81,12 +101,27 @@ def _texts(file: Any, field: Any) -> np.ndarray:
     # Checked before reading, since the limit on cells does not bound the length of a list.
     if pyarrow.types.is_nested(field.type):
         raise unusable
-    values = file.read(columns=[field.name]).column(field.name)
-    values.validate(full=True)
+    chunks = list(_chunks(file, field.name, file.schema_arrow.names[:at].count(field.name), n_rows))
+    spell = _chunk_texts if as_stored or not pyarrow.types.is_duration(field.type) else _durations
     try:
-        return np.concatenate([np.empty(0, object), *map(_chunk_texts, values.chunks)])
+        return np.concatenate([np.empty(0, object), *map(spell, chunks)])
     except (pyarrow.ArrowNotImplementedError, pyarrow.ArrowInvalid):
         raise unusable from None
+
+
+def _chunks(file: Any, name: str, namesakes_before: int, n_rows: int) -> Iterator[Any]:
+    size = 0
+    for batch in file.iter_batches(n_rows, columns=[name]):
+        chunk = batch.column(namesakes_before)
+        chunk.validate(full=True)
+        size += chunk.nbytes
+        limits.check_size(size, "The file, once decompressed,")
+        yield chunk
+
+
+def _durations(chunk: Any) -> np.ndarray:
+    codes, lengths = pd.factorize(chunk.to_pandas())
+    return np.array([*map(str, lengths), ""], object)[codes]
 
 
 def _chunk_texts(chunk: Any) -> np.ndarray:

@@ -18,7 +18,8 @@ from .messages import InputError
 class Schema:
     """The format of each feature and of each sensitive column, by name and in order.
 
-    `labels` are the target's spellings. `encoding` is the one that the user named, if any.
+    `labels` are the target's spellings. `encoding` is the one that the user named, if any. A fit
+    that read its cells `as_stored` kept their escapes, and each duration in the file's own unit.
     """
 
     features: dict[str, ColumnFormat]
@@ -26,6 +27,7 @@ class Schema:
     labels: list[str] = field(default_factory=list)
     separator: str = ""
     encoding: str | None = None
+    as_stored: bool = False
 
     def to_plain(self) -> dict[str, Any]:
         return asdict(self)
@@ -36,7 +38,9 @@ class Schema:
             part: {name: ColumnFormat(**each) for name, each in plain[part].items()}
             for part in ("features", "groups")
         }
-        return cls(**(plain | formats))
+        # Version 0.2 read every file so, and did not say.
+        unstated: dict[str, Any] = {"as_stored": True}
+        return cls(**(unstated | plain | formats))
 
 
 def schema_of(model: Any) -> Schema:

@@ -1,6 +1,6 @@
 """What every format is read into: columns of text, each distinct spelling held once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -43,6 +43,13 @@ class Column:
         codes, used = pd.factorize(self.codes[rows])
         spellings = [self.spellings[code] for code in used]
         return replace(self, spellings=spellings, codes=codes, positions=self.positions[rows])
+
+    def respelled(self, spell: Callable[[str], str]) -> "Column":
+        spellings = list(map(spell, self.spellings))
+        if spellings == self.spellings:
+            return self
+        codes, distinct = pd.factorize(np.array(spellings, object))
+        return replace(self, spellings=distinct.tolist(), codes=codes[self.codes])
 
     def translate(self, meanings: Mapping[str, object], dtype: type) -> pd.Series:
         """Each cell's meaning, or NaN where its spelling has none."""

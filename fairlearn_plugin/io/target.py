@@ -65,20 +65,30 @@ def outcome_names(column: Column, its_format: ColumnFormat) -> list[str]:
 
 def _find_outcomes(column: Column) -> Labels:
     labels = merge_yes_and_no(find_labels(column.spellings))
-    # Beside one other label, "None" is the second outcome. Beside two, it is a gap.
+    # Beside one other label, a word such as "NA" is the second outcome. Beside two, it is a gap.
     if len(labels) > 2:
-        labels = {key: each for key, each in labels.items() if key not in _MISSING_OUTCOMES}
-        labels = _merge_initials(merge_yes_and_no(labels))
+        others = {key: each for key, each in labels.items() if key not in _MISSING_OUTCOMES}
+        others = _merge_initials(merge_yes_and_no(others))
+        labels = others | {key: each for key, each in labels.items() if _is_grade(key, others)}
     return labels
+
+
+def _is_grade(key: str, others: Labels) -> bool:
+    """Whether a word for a gap is the lowest step of a scale, as in none, mild and severe."""
+    if key == "-":
+        return bool(others) and all(set(each) <= set("+-/±") for each in others)
+    is_coded = all(each.lstrip("-").isdigit() for each in others)
+    is_pair = len(others) == 2 and (is_coded or conventional_pair(list(others)) is not None)
+    return key == "none" and not is_pair
 
 
 def _describe_classes(
     column: Column, labels: Labels, positive: str | None, note: Note, role: str
 ) -> ColumnFormat:
     if doubt := _doubt(column, labels, positive):
+        if "none" in labels:
+            doubt += f" If {quoted(labels['none'][0])} means missing, empty those cells."
         raise _unusable(column, labels, role, doubt)
-    # Among many classes, as in none, mild, moderate and severe, "none" is one of them.
-    labels = labels | {k: each for k, each in find_labels(column.spellings).items() if k == "none"}
     report_merges(column, labels, note)
     report_missing(column, spellings_of(labels), note)
     shown = {key: usual_spelling(column, labels[key]) for key in sorted(labels)}

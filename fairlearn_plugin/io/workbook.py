@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
@@ -12,9 +12,10 @@ from typing import Any
 from ..text.spelling import fold
 from . import limits
 from .archives import unpacked
-from .header import LINES_SEARCHED, Header, likeliest_header
-from .messages import InputError, Note, counted, listed, quoted
-from .names import Wanted
+from .escapes import name_key
+from .header import LINES_SEARCHED, Header, likeliest_header, unlike_columns
+from .messages import InputError, Note, Quoting, counted, listed, quoted
+from .names import Wanted, by_name
 from .rows import are_blank, data_rows, to_columns
 from .table import Table
 
@@ -22,7 +23,9 @@ _FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
 _LITERAL_TEXT = re.compile(r'"[^"]*"|\\.')
 
 
-def read_workbook(content: bytes, name: str | None, wanted: Wanted, note: Note) -> Table:
+def read_workbook(
+    content: bytes, name: str | None, given: Sequence[str], wanted: Wanted, note: Note
+) -> Table:
     try:
         with warnings.catch_warnings():
             # They are about styles and extensions that would be lost on saving.
@@ -39,7 +42,7 @@ def read_workbook(content: bytes, name: str | None, wanted: Wanted, note: Note) 
         raise InputError(
             "The Excel workbook is damaged or cut short. Save it again, or as CSV."
         ) from None
-    return _to_table(rows, fractional, wanted, note)
+    return _to_table(rows, fractional, given, wanted, note)
 
 
 def _open(content: bytes, values: bool = True) -> Any:
@@ -75,9 +78,9 @@ def _choose_sheet(workbook: Any, name: str | None, wanted: Wanted, note: Note) -
 
 
 def _names_found(sheet: Any, wanted: Wanted) -> int:
-    keys = set(map(fold, wanted.names))
+    keys = set(map(name_key, wanted.names))
     head = islice(_rows(sheet), LINES_SEARCHED)
-    return max((len(keys & {fold(_text(cell)) for cell in row}) for row in head), default=0)
+    return max((len(keys & {name_key(_text(cell)) for cell in row}) for row in head), default=0)
 
 
 def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
@@ -134,7 +137,9 @@ def _text(cell: Any) -> str:
     return repr(value).removesuffix(".0")
 
 
-def _to_table(rows: list[list[str]], fractional: set[int], wanted: Wanted, note: Note) -> Table:
+def _to_table(
+    rows: list[list[str]], fractional: set[int], given: Sequence[str], wanted: Wanted, note: Note
+) -> Table:
     head = [
         Header(cells, "", at, at + 1) for at, cells in enumerate(rows[:LINES_SEARCHED]) if cells
     ]
@@ -142,23 +147,24 @@ def _to_table(rows: list[list[str]], fractional: set[int], wanted: Wanted, note:
         raise InputError(
             f"The sheet's first {LINES_SEARCHED} rows are empty. Choose another with --sheet."
         )
-    header = likeliest_header(head, wanted.names)
+    header = Header(list(given), "", 0, 0) if given else likeliest_header(head, wanted.names)
     body = [(number, cells) for number, cells in enumerate(rows, 1) if number > header.end]
     width = max(map(len, rows[header.start :]))
+    if given and width > len(given):
+        raise unlike_columns(len(given), width)
+    width = max(width, len(header.cells))
     if width * len(body) > limits.MAX_SHEET_CELLS:
         raise _too_many_cells()
     header = replace(header, cells=_padded(header.cells, width))
-    names, _ = wanted.read_header(header.cells)
+    names = wanted.read_header(header.cells)
     if title := " ".join(cell for cells in rows[: header.start] for cell in cells).strip():
-        note(f"Dropped {counted(header.start, 'row')} above the header: {quoted(title)}.")
+        note(Quoting(f"Dropped {counted(header.start, 'row')} above the header: {quoted(title)}."))
     while body and are_blank(body[-1][1]):  # Formatting alone leaves these below a table.
         body.pop()
     padded = ((number, _padded(cells, width)) for number, cells in body)
-    columns = to_columns(data_rows(padded, header, note), names, "row")
-    marked = {
-        names[at]: replace(columns[names[at]], decimal=".") for at in fractional if at < width
-    }
-    return Table(columns | marked, usual_decimal=None)
+    columns = to_columns(data_rows(padded, header, wanted.private, note), names, "row")
+    marked = [replace(c, decimal=".") if at in fractional else c for at, c in enumerate(columns)]
+    return Table(by_name(marked, wanted, note), usual_decimal=None)
 
 
 def _padded(cells: list[str], width: int) -> list[str]:

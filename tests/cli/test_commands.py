@@ -14,6 +14,7 @@ from fairlearn_plugin.datasets import Dataset, load_adult
 from tests.samples import raw_frame
 
 QUICK = ["--target", "repaid", "--sensitive", "sex", "--methods", "unmitigated,plug-in"]
+OLD_REPORT = """<meta content="default-src 'none'; img-src data:">"""
 
 
 @pytest.fixture
@@ -64,11 +65,11 @@ def test_a_file_saved_another_way_gives_the_same_result(table, path, tmp_path, c
 )
 def test_bad_input_gets_one_line_and_keeps_the_report(path, tmp_path, capsys, options, message):
     report = tmp_path / "report.html"
-    report.write_text("old")
+    report.write_text(OLD_REPORT)
     assert main(["compare", path, *QUICK, "--report", str(report), *options]) == 2
     out, err = capsys.readouterr()
     assert out == "" and err.count("\n") == 1 and re.search(message, err)
-    assert report.read_text() == "old"
+    assert report.read_text() == OLD_REPORT
 
 
 def test_report_never_replaces_the_data(path, capsys):

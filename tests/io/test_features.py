@@ -109,3 +109,16 @@ def test_a_format_reads_one_cell_as_it_reads_the_column(texts, expected, misfit)
     if misfit:
         with pytest.raises(InputError, match="on line 2 is not"):
             read_column(column("x", [misfit]), saved)
+
+
+def test_a_rank_that_is_not_in_file_order_is_kept(read):
+    ranks = (np.argsort(SCATTERED) + 1).tolist()
+    assert cells(read(table(exam_rank=ranks)).X["exam_rank"]) == ranks
+
+
+def test_any_column_can_be_kept(read, refusal):
+    names = [f"p{number}" for number in SCATTERED]
+    found = read(table(n=range(80), name=names, id=SCATTERED), keep=["N", "name"]).X
+    assert found.drop(columns="hours").to_dict("list") == {"n": list(range(80)), "name": names}
+    assert "YYYY-MM-DD" in refusal(table(day=["01/02/2024", "03/04/2024"]), keep="day")
+    assert "one role" in refusal(table(n=range(80)), keep="sex")

@@ -60,6 +60,15 @@ SAVED_FORMS = {
     "clean": CLEAN,
     "semicolons": SEMICOLONS,
     "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace("29,", "29,?").replace("New York", '"New York"').replace(",", " "),
+    "aligned": CLEAN.replace("29,", "29,?")
+    .replace("New York", '"New York"')
+    .replace(",", "   ")
+    .replace("\n", " \n "),
+    "title with the names": "Who was hired by sex and age and so on\n" + CLEAN,
+    "stored carriage returns": CLEAN.replace("Male,no", "Male_x000D_,no").replace(
+        "sex", "sex_x000D_"
+    ),
     "bars": CLEAN.replace(",", "|"),
     "decimal commas": SEMICOLONS.replace(".", ","),
     "thousands points": SEMICOLONS.replace(".", ",").replace("52000", "52.000"),
@@ -139,7 +148,7 @@ def test_changes_are_noted(read, notes, form, expected):
 REFUSED = {
     "The file is empty": " \n",
     "no rows": "age,sex,hired\n",
-    "no row of column names": "age sex hired\n34 M yes\n",
+    "no row of column names": "age:sex:hired\n34:M:yes\n",
     "add a header row": CLEAN.partition("\n")[2],
     "Line 3 has 6 fields but the header has 5": CLEAN.replace("New York", "York, New"),
     "Line 4 has 4 fields": CLEAN.replace("29,,", "29,"),

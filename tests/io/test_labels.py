@@ -84,3 +84,31 @@ def test_groups_that_only_look_alike_are_kept_with_a_note(read, notes, pair):
 def test_a_rating_called_average_is_no_total(read):
     text = "rating,sex,hired\nPoor,F,0\nGood,M,1\nPoor,M,0\nAverage,F,1\n"
     assert read(text).y.tolist() == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        ["none", "mild", "severe"],
+        ["None", "a", "b", "c"],
+        ["-", "+", "++"],
+        ["None", "Some", "All"],
+    ],
+)
+def test_the_lowest_step_of_a_scale_is_a_class(read, classes):
+    assert read(table(hired=[*classes, "NA"] * 10)).y.tolist() == classes * 10
+
+
+@pytest.mark.parametrize(("pair", "positive"), [(["yes", "no"], None), (["2", "1"], "2")])
+def test_none_is_a_gap_beside_two_answers(read, pair, positive):
+    assert read(table(hired=[*pair, "None"] * 10), positive=positive).y.tolist() == [1, 0] * 10
+
+
+def test_none_that_may_be_a_gap_is_asked_about(refusal):
+    content = table(hired=["good", "bad", "None"] * 10)
+    assert "If 'None' means missing, empty" in refusal(content, positive="good")
+
+
+def test_one_group_beside_empty_cells_is_refused_with_their_count(refusal):
+    message = refusal(table(sex=["F", "F", "F", "", ""] * 2))
+    assert "'sex' has only one group, 'F', and is empty in 4 of 10 rows" in message

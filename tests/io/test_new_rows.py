@@ -80,7 +80,7 @@ def test_every_person_is_kept_and_only_they(read, notes):
 def test_unseen_categories_are_counted(read, notes):
     read(table(x=["yes", "Maybe", "", "maybe"]), ANSWER)
     assert notes == [
-        "Column 'x': 2 rows with a category unseen in the fit ('maybe'), first on line 3."
+        "Column 'x': 2 rows with a category rare or unseen in the fit ('maybe'), first on line 3."
     ]
 
 
@@ -95,3 +95,29 @@ def test_a_key_is_the_same_however_its_number_is_saved(read):
 def test_a_missing_or_rounded_key_is_refused(read, key, fault):
     with pytest.raises(InputError, match=f"key on line 3 {fault}"):
         read(table(x=[1, 2], id=["a", key]), key="id")
+
+
+def people(last, n_rows=12):
+    return "name,x,y\n" + "".join(f"p{at},{at},2\n" for at in range(n_rows)) + last
+
+
+@pytest.mark.parametrize("last", ["Sum,7,2", "Summe,7,", "Sum Li,7,2", "Mean,5.5,2"])
+def test_a_person_named_like_a_total_is_decided(read, last):
+    assert len(read(people(last)).X) == 13
+
+
+@pytest.mark.parametrize("last", ["Sum,66,24", "Total,66,", "Total,12,", "Total,66,2", "Total,66"])
+def test_a_row_that_adds_up_is_a_total(read, last):
+    assert cells(read(people(last)).X["x"]) == list(range(12))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *map(people, ["Total,7,3", "Sum,66,2", "Sum,,", "Count Basie,,", "Sum,7"]),
+        people("Sum,3,6", 3),
+    ],
+)
+def test_a_row_that_may_be_either_is_refused(read, text):
+    with pytest.raises(InputError, match=r"may close the table or be a person's|has 2 fields"):
+        read(text)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from .text.showing import printable
+
 
 def require_matplotlib() -> None:
     try:
@@ -31,5 +33,5 @@ def new_axes(ax: Any = None) -> Any:
 
 def plain_text(value: Any) -> str:
     """Text that matplotlib neither reads as mathematics nor hides from a legend."""
-    text = "".join(char if char.isprintable() else " " for char in str(value)).replace("$", r"\$")
+    text = printable(" ".join(str(value).split())).replace("$", r"\$")
     return f" {text}" if text.startswith("_") else text

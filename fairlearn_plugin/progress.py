@@ -30,7 +30,7 @@ def tracked(
     return _logged(items, title, total) if bar.disable else bar
 
 
-def run_jobs(jobs: Sequence[Any], n_jobs: int | None, title: str, verbose: bool) -> list[Any]:
+def run_jobs(jobs: Sequence[Any], title: str, n_jobs: int | None, verbose: bool) -> list[Any]:
     """The results of scikit-learn's `delayed` jobs, under any of joblib's backends."""
     try:
         parallel = Parallel(n_jobs=n_jobs, return_as="generator")

@@ -25,8 +25,8 @@ LAYERS = [
     {"preprocessing"},
     {"features"},
     {"rules"},
-    {"text"},
     {"exceptions", "plotting", "atomic", "state", "progress"},
+    {"text"},
     {"legacy"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}

@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 
 from ..atomic import write_text
 from ..datasets import CREDITS
-from ..evaluation.trials import run_all
 from ..plotting import require_matplotlib
+from ..progress import run_jobs
 from . import accuracy, classes, paper, policies, privacy, row_privacy, speed, stability
 from .cases import Case, Plan, fingerprint
 
@@ -70,7 +70,7 @@ def run_benchmark(
             for case, path in zip(cases, paths, strict=True)
             if not _is_finished(path)
         ]
-        run_all(jobs, name, 1 if name == "speed" else n_jobs, verbose=True)
+        run_jobs(jobs, name, 1 if name == "speed" else n_jobs, verbose=True)
         current = sorted([*store.glob(f"*-{ours}.json"), *store.glob(f"*-{peers}.json")])
         write_text(out / "results.csv", _read(current).to_csv(index=False))
         for title, table in _CASE_STUDIES[name].summarise(_read(paths), out).items():

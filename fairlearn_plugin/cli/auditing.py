@@ -14,7 +14,7 @@ from ..evaluation.obstacles import require_benefit
 from ..evaluation.outcomes import differs_by_group, needs_outcomes, require_even_outcomes
 from ..evaluation.unstated import read_stated, unstated_among
 from ..io.decisions import BLANKS, DecisionColumns, Decisions, blank_question, read_decisions
-from ..io.messages import Note
+from ..io.messages import Note, for_report
 from ..io.output import write_csv
 from ..io.policy_file import Policy
 from ..rules.limits import NoHarm
@@ -87,7 +87,9 @@ def audit_file(arguments: argparse.Namespace) -> int:
     for note in notes:
         tell(f"note: {note}")
     if arguments.report:
-        result.to_html(arguments.report, source=source_name(arguments.file), notes=notes)
+        result.to_html(
+            arguments.report, source=source_name(arguments.file), notes=for_report(notes)
+        )
         tell(f"Wrote {arguments.report}")
     # A reader that stops early, such as `head`, must not turn the verdict into success.
     with closed_pipe_ignored():

@@ -11,7 +11,6 @@ _REWORDINGS = {
         "Pass --key to predict to give each person one answer, or fit with --no-lots or a looser "
         "bound."
     ),
-    r"Fit with randomized=False, or use predict": "Fit with --no-lots, or leave out --top",
     r"use randomized='auto'": "leave out --no-lots",
     r"with min_rows, as in Parity\(\.\.\., min_rows=50\)|with Parity\(\.\.\., min_rows=50\)": (
         "with min_rows = 50 in a --policy file"
@@ -28,6 +27,7 @@ _REWORDINGS = {
     r"such as Limit\(('\w+'), at_least=(\S+)\)": (
         r"such as a [[limit]] with metric = \1 and at_least = \2 in a --policy file"
     ),
+    r"^keys has": "--key has",
     r"use aware=True, or improve the features or the group model": (
         "use --aware, or improve the features"
     ),

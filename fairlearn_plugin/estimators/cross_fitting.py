@@ -86,7 +86,7 @@ class Folds:
         pairs = zip(by_fold or [learner] * len(self.splits), self.splits, strict=True)
         jobs = [delayed(_fit_fold)(each, rows, *split) for each, split in pairs]
         jobs += [delayed(learner)(rows)] if whole is None else []
-        results = run_jobs(jobs, self.n_jobs, title, self.verbose)
+        results = run_jobs(jobs, title, self.n_jobs, self.verbose)
         models, scores = zip(*results[: len(self.splits)], strict=True)
         refit = results[-1] if whole is None else whole
         return CrossFitted(refit, models, np.concatenate(scores), len(self.splits) + 1)

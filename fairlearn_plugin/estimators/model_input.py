@@ -70,7 +70,7 @@ class ModelInput:
     def raw_steps(self) -> tuple[Any, ...]:
         """For a model that encodes a table itself, and so can keep more of its categories."""
         last = self.steps[-1] if self.steps else None
-        return self.steps[:-1] if type(last) is TableEncoder and not last.keep else self.steps
+        return self.steps[:-1] if type(last) is TableEncoder else self.steps
 
     @property
     def is_linear(self) -> bool:

@@ -21,6 +21,7 @@ from ..rules.groups import label_array
 from ..rules.labels import match_labels, no_positive
 from ..rules.row_order import in_one_row_order
 from ..state import PlainState
+from ..text.showing import with_joiners
 from .certifying import certify
 from .deciding import decide, explain_rule, mean_score, select_top
 from .evidence import Evidence
@@ -530,7 +531,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             *self._guarantees(),
             *(f"Warning: {concern}" for concern in self._concerns),
         ]
-        return "\n".join(lines)
+        return with_joiners("\n".join(lines))
 
     def _guarantees(self) -> list[str]:
         interval = describe_interval(self.rule_, getattr(self, "gap_interval_", None))
@@ -557,7 +558,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         try:
             self.read_settings().on(Layout((0, 1), labels=(0, 1, 2)))
         except (TypeError, ValueError) as error:
-            return not isinstance(error, TwoClassesOnlyError)
+            return self.trade_off is None and not isinstance(error, TwoClassesOnlyError)
         return True
 
 

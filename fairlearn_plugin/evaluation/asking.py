@@ -17,8 +17,11 @@ def asked_by(constraints: Iterable[Constraint], tally: Tally) -> list[Measuremen
     for constraint in constraints:
         named = layout.positions(constraint.by) or tally.all_columns
         by = () if isinstance(constraint, Limit) else tuple(at % len(tally.names) for at in named)
+        # As in a fit, combinations that are too small must not take a whole group with them.
+        own = [(at,) for at in by] if constraint.min_rows and len(by) > 1 else []
         found += [
-            Measurement(figure, rate, asked, by, constraint.min_rows, scale, tally.labels)
+            Measurement(figure, rate, asked, columns, constraint.min_rows, scale, tally.labels)
+            for columns in (by, *own)
             for rate in constraint.rates_for(tally.labels)
             for figure, asked, scale in _bounds(constraint)
         ]

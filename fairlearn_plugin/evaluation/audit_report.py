@@ -10,6 +10,7 @@ import pandas as pd
 from ..rules.bounds import smallest_ratio
 from ..rules.criteria import SELECTION, Rate
 from ..rules.notebook import notebook_html
+from ..text.showing import printable
 from . import sections
 from .audit_findings import NOT_STATED, AuditFindings
 from .deciding_groups import reason, rests_on_few
@@ -23,7 +24,6 @@ from .wording import (
     capital,
     headline,
     percent,
-    printable,
     rate_words,
     readable_checks,
     subject,

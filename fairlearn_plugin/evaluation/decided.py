@@ -96,10 +96,7 @@ def _read_apart(
 def _classes(columns: dict[str, np.ndarray], pos_label: Any = None) -> np.ndarray:
     """As a fit reads them. A class that is seldom decided is no slip if it is a usual outcome."""
     values = pd.concat(map(pd.Series, columns.values())).to_numpy()
-    try:
-        return read_labels(values, len(values), pos_label, many=True).classes
-    except ValueError as error:
-        raise ValueError(f" {error}".replace(" y ", f" {' or '.join(columns)} ", 1)[1:]) from None
+    return read_labels(values, len(values), pos_label, many=True, name=" or ".join(columns)).classes
 
 
 def _labels_in(values: np.ndarray, name: str) -> list[Any]:

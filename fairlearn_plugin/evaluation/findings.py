@@ -17,6 +17,7 @@ from ..estimators.lots import draw_decisions
 from ..exceptions import FairnessWarning
 from ..metrics.decisions import by_class, certain
 from ..metrics.frames import summed_frame
+from ..progress import run_jobs
 from ..rules.arrays import Floats, Ints, check_number, reciprocal
 from ..rules.groups import label_text
 from ..state import PlainState
@@ -27,7 +28,7 @@ from .methods import METHODS, Method, plug_in
 from .sections import LEAST_GAIN, does_better
 from .tally import Tally
 from .task import Task
-from .trials import Trial, distinct_warnings, run_all, run_trial, summarise
+from .trials import Trial, distinct_warnings, run_trial, summarise
 
 # The frontier is stored once it is known, since it takes more fits.
 _TABLES = ("table", "splits", "frontier")
@@ -152,6 +153,11 @@ class Findings(PlainState):
             for split, (test, trial) in enumerate(zip(self._tests, trials, strict=True))
         ]
 
+    def sight(self, method: str) -> str:
+        """For the package's own use: how a method comes by a person's group when it decides."""
+        need = "needs" if self.table.loc[method, "needs_group"] else "is not passed"
+        return self._trials[method][0].sight or f"It {need} the group at prediction."
+
     def tally(self, method: str) -> Tally:
         """For the package's own use: a method's mean held-out counts, and the unmitigated ones."""
         plain = None if method == "unmitigated" else self._trials.get("unmitigated")
@@ -261,7 +267,7 @@ class Findings(PlainState):
         jobs = [
             delayed(held_out_frontier)(self.task, split, bounds) for split in range(self.n_splits)
         ]
-        tables = run_all(jobs, "frontier", self._n_jobs, self._verbose)
+        tables = run_jobs(jobs, "frontier", self._n_jobs, self._verbose)
         return pd.concat(tables).groupby(kind, as_index=False).mean()
 
     @property
@@ -335,7 +341,7 @@ class Findings(PlainState):
         runs = [(epsilon, split) for epsilon in values for split in range(self.n_splits)]
         method = METHODS["private-plug-in"]
         jobs = [delayed(run_trial)(replace(self.task, epsilon=e), method, s) for e, s in runs]
-        trials = run_all(jobs, "epsilon", self._n_jobs, self._verbose)
+        trials = run_jobs(jobs, "epsilon", self._n_jobs, self._verbose)
         if error := next((trial.error for trial in trials if trial.error), None):
             raise ValueError(f"The private plug-in could not be fitted. {error}")
         table = pd.DataFrame(trial.figures for trial in trials).assign(epsilon=[e for e, _ in runs])

@@ -43,7 +43,8 @@ _TERMS = {
     "bind": "A requirement binds if the model would decide differently, and do better, without it.",
     "stratum": "People who are alike in a way that may matter, such as the job sought.",
     "frontier": "The best that the method reaches at each limit, from strict to loose.",
-    "needs group": "The method must be told each person's group in order to decide.",
+    "needs group": "The method must be told each person's group in order to decide. One that is "
+    "not told may still estimate the group, as plug-in does, or read it from a column.",
     "X and y": "The other facts known about each person, and their true outcome.",
     "epsilon": "The privacy budget, ε. The smaller it is, the less anyone's data can show through.",
 }

@@ -56,7 +56,9 @@ class Judge:
         panels = []
         for parity in self.aim.parities:
             kept = {group for panel in parity.panels(tuning) for group in panel.groups}
-            for panel in replace(parity, min_rows=0).panels(self.context):
+            own = tuning.layout.columns(parity.by) if parity.min_rows else []
+            unlimited = (replace(parity, by=by, min_rows=0) for by in (parity.by, *own))
+            for panel in (panel for each in unlimited for panel in each.panels(self.context)):
                 pairs = zip(panel.groups, panel.cells, strict=True)
                 found = {
                     group: cells for group, cells in pairs if group in kept or not parity.min_rows

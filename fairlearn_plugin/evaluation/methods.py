@@ -9,6 +9,7 @@ from sklearn import config_context
 from sklearn.base import clone
 
 from ..estimators.classifier import PlugInClassifier
+from ..estimators.plug_in import BasePlugIn, describe_sight
 from ..metrics.decisions import expected_decisions, final_model, is_aware
 from ..rules.arrays import Floats, Ints
 from . import peers
@@ -38,6 +39,11 @@ class Fitted:
     model: Any
     by_number: bool = False
     needs_group: bool = False
+
+    @property
+    def sight(self) -> str:
+        model = final_model(self.model)[0]
+        return describe_sight(model) if isinstance(model, BasePlugIn) and not self.by_number else ""
 
     def __call__(self, test: Ints) -> Floats:
         task, rows, many = self.task, self.task.rows.take(test), len(self.task.classes) > 2

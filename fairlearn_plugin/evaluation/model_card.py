@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from ..estimators.plug_in import BasePlugIn
+from ..estimators.plug_in import BasePlugIn, describe_sight
 from ..rules.criteria import selections
 from ..rules.groups import label_text
 from ..rules.wording import NO_COST
@@ -207,7 +207,7 @@ def _group_text(group: Any) -> str:
 
 
 def _use(model: Any) -> Iterable[str]:
-    yield f"It {'must' if model.aware_ else 'need not'} be told a person's group to decide."
+    yield describe_sight(model)
     if model.randomized_:
         yield (
             "It decides some people by lot. Give each person a key, such as an account number, so "

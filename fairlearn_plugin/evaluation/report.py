@@ -102,11 +102,10 @@ def _gains(result: Findings, chosen: str, tally: Tally) -> list[Part]:
 
 
 def _cost(result: Findings, chosen: str, who: str, tally: Tally) -> list[Part]:
-    sight = "must" if result.table.loc[chosen, "needs_group"] else "need not"
     return [
         *_objective(result, chosen),
         *sections.cost(who, tally, result.constant_table if result.task.seeks_accuracy else None),
-        paragraph(f"It {sight} be told a person's group in order to decide."),
+        paragraph(result.sight(chosen)),
     ]
 
 

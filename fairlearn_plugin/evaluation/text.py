@@ -105,6 +105,12 @@ def _tables(result: Findings) -> list[pd.DataFrame]:
     return [readable_table(result), *([every_check(result)] if has_checks else [])]
 
 
+def describe_headline_sight(result: Findings) -> str:
+    """A "no" under "needs group" does not mean that a rule takes no account of the group."""
+    method = headline_method(result)
+    return "" if method is None else result.sight(method).replace("It", method, 1)
+
+
 def counted_label(result: Findings) -> str:
     return (
         f"Rates count “{result.task.classes[1]}” as the positive label. Nothing says that it is "
@@ -114,6 +120,7 @@ def counted_label(result: Findings) -> str:
 
 def _footer(result: Findings) -> list[str]:
     footer = [describe_splits(result), "'needs group' is at prediction.", *failures(result)]
+    footer += filter(None, [describe_headline_sight(result)])
     footer += [] if result.task.knows_positive else [counted_label(result)]
     return footer + ([PRIVACY_NOTE] if has_private_methods(result) else [])
 

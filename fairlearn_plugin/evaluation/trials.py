@@ -2,15 +2,15 @@
 
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.parallel import delayed
 
-from ..progress import tracked
+from ..progress import run_jobs
 from ..rules.arrays import Floats
 from .figures import mean_figures
 from .methods import Method
@@ -20,7 +20,10 @@ from .task import Task
 
 @dataclass(frozen=True)
 class Trial:
-    """`chance` holds the expected decisions on the test rows, or None with an `error`."""
+    """`chance` holds the expected decisions on the test rows, or None with an `error`.
+
+    For a plug-in rule, `sight` says how it comes by the group when it decides.
+    """
 
     figures: dict[str, float]
     chance: Floats | None = None
@@ -28,6 +31,7 @@ class Trial:
     error: str = ""
     warnings: tuple[str, ...] = ()
     needs_group: bool = False
+    sight: str = ""
 
 
 def run_trial(task: Task, method: Method, split: int) -> Trial:
@@ -49,16 +53,9 @@ def run_trial(task: Task, method: Method, split: int) -> Trial:
             return Trial(blank, error=reworded(f"{type(error).__name__}: {error}"))
     figures = task.figures(test, chance)
     messages = (reworded(each.message) for each in caught if issubclass(each.category, UserWarning))
-    said, needs_group = (
-        dict.fromkeys(filter(None, messages)),
-        getattr(predict, "needs_group", False),
-    )
-    return Trial({**figures, "fit_seconds": seconds}, chance, setting, "", tuple(said), needs_group)
-
-
-def run_all(jobs: Sequence[Any], title: str, n_jobs: int | None, verbose: bool) -> list[Any]:
-    results = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
-    return list(tracked(results, title, len(jobs), verbose))
+    said = tuple(dict.fromkeys(filter(None, messages)))
+    groups = getattr(predict, "needs_group", False), getattr(predict, "sight", "")
+    return Trial({**figures, "fit_seconds": seconds}, chance, setting, "", said, *groups)
 
 
 def run_trials(
@@ -67,7 +64,7 @@ def run_trials(
     jobs = [
         delayed(run_trial)(task, m, split) for split in range(n_splits) for m in methods.values()
     ]
-    trials = run_all(jobs, "comparing", n_jobs, verbose)
+    trials = run_jobs(jobs, "comparing", n_jobs, verbose)
     return {name: trials[at :: len(methods)] for at, name in enumerate(methods)}
 
 

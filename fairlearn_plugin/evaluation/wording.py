@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..rules.criteria import Rate
 from ..rules.goals import Profit, WorstGroup
+from ..text.showing import printable
 from .measurements import OUTSIDE, UNDECIDED, WITHIN, Measurement, verdict_of
 from .tally import columns_title
 from .withholding import HIDDEN
@@ -197,11 +198,6 @@ def readable_checks(
         }
         for check in checks
     )
-
-
-def printable(text: str) -> str:
-    """With nothing in it that a terminal would act on."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def aligned(table: pd.DataFrame) -> list[str]:

@@ -24,7 +24,7 @@ _NOVELTY = 1e-3
 _UNSEEN, _MISSING, _OUTSIDE = 0.01, 0.5, 0.9
 # Percentages differ from fractions by more than the first ratio, and the years or day numbers of
 # this batch from those of the fit by less than the second.
-_NEW_UNIT, _LATER_DATE = 20, 1.25
+_NEW_UNIT, _OTHER_DATE = 20, 1.25
 # A counter's values lie at most this far apart on average.
 _COUNTER_STEP = 10
 
@@ -124,7 +124,7 @@ class Spread:
     def _has_left(self, values: Floats) -> bool:
         if ((values < self.low) | (values > self.high)).mean() < _OUTSIDE:
             return False
-        return not 0 < self.middle <= np.median(values) < _LATER_DATE * self.middle
+        return not self.middle / _OTHER_DATE < np.median(values) < self.middle * _OTHER_DATE
 
     def _has_new_unit(self, values: Floats) -> bool:
         """Fractions in place of percentages lie within the range, at one end of it."""

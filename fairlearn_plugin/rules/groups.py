@@ -178,11 +178,10 @@ def read_groups(values: Any, name: str, n_rows: int, *, least: int = 2) -> Group
 def _check_spellings(groups: Groups, values: Any, name: str) -> None:
     """Groups are never merged on a guess, since that would hide a gap between them."""
     sizes = np.bincount(groups.codes + 1, minlength=len(groups.labels) + 1)[1:].tolist()
-    for at, column_name in enumerate(groups.names):
+    for at, (column_name, column) in enumerate(split_columns(values, name, len(groups.codes))):
         rows: Counter[Any] = Counter()
         for label, size in zip(groups.labels, sizes, strict=True):
             rows[label[at] if isinstance(label, tuple) else label] += size
-        column = values.iloc[:, at] if isinstance(values, pd.DataFrame) else values
         is_declared = isinstance(getattr(column, "dtype", None), pd.CategoricalDtype)
         texts = {label: size for label, size in rows.items() if isinstance(label, str)}
         if pair := two_spellings(texts, or_alike=not is_declared):

@@ -120,27 +120,29 @@ def known_positive(classes: np.ndarray, pos_label: Any) -> int | None:
     return classes.tolist().index(pos_label)
 
 
-def read_labels(y: Any, n_rows: int, pos_label: Any = None, *, many: bool = False) -> Labels:
+def read_labels(
+    y: Any, n_rows: int, pos_label: Any = None, *, many: bool = False, name: str = "y"
+) -> Labels:
     values = label_column(y)
     check_length(len(values), "y", n_rows)
-    classes = find_classes(values, many=many)
+    classes = find_classes(values, name, many=many)
     if len(classes) < 2:
         raise ValueError(
             f"y has only one class, {classes.tolist()[0]!r}; pass rows of both classes."
         )
     if len(classes) > 2:
-        _refuse_strays(pd.Series(values).value_counts().to_dict())
+        _refuse_strays(pd.Series(values).value_counts().to_dict(), name)
     known = known_positive(classes, pos_label)
     index = 1 if known is None else known
     return Labels(values, classes, index, _codes(values, classes, index), known is not None)
 
 
-def _refuse_strays(rows: dict[Any, int]) -> None:
+def _refuse_strays(rows: dict[Any, int], name: str) -> None:
     """`rows` counts each of three or more labels, the commonest first."""
     if pair := two_spellings(rows):
         raise ValueError(
-            f"y has the labels {pair[0]!r} and {pair[1]!r}, which look like one class; give each "
-            "class one spelling."
+            f"{name} has the labels {pair[0]!r} and {pair[1]!r}, which look like one class; give "
+            "each class one spelling."
         )
     (_, second, *others), total = rows, sum(rows.values())
     for label in rows:
@@ -149,13 +151,13 @@ def _refuse_strays(rows: dict[Any, int]) -> None:
             is_mark and rows[label] < _UNKNOWN_SHARE * total
         ):
             raise ValueError(
-                f"y has the label {label!r} in {rows[label]:,} rows, which looks like a mark for "
-                "an unknown outcome; drop those rows, or rename it if it is a class."
+                f"{name} has the label {label!r} in {rows[label]:,} rows, which looks like a "
+                "mark for an unknown outcome; drop those rows, or rename it if it is a class."
             )
     if rows[others[0]] < min(_FEW_ROWS, rows[second] / _FEW_ROWS):
         raise ValueError(
-            f"y has two classes and also {others[:5]}, with too few rows to be told from typing "
-            f"errors; correct or drop those rows. A third class needs {_FEW_ROWS} rows."
+            f"{name} has two classes and also {others[:5]}, with too few rows to be told from "
+            f"typing errors; correct or drop those rows. A third class needs {_FEW_ROWS} rows."
         )
 
 

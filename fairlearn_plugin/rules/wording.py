@@ -88,9 +88,9 @@ def rates_by_column(
                 for each in (before, after)
             )
             title = rate.title(layout.labels)
-            columns |= {f"plain_{title}": old, title: new}
+            columns |= {f"{title} before": old, f"{title} after": new}
             if len(measured) == 1:
-                columns |= {"plain_ratio": _to_highest(old), "ratio": _to_highest(new)}
+                columns |= {"ratio before": _to_highest(old), "ratio after": _to_highest(new)}
         parts.append(pd.DataFrame(columns, list(map(label_text, groups))))
     return pd.concat(parts)
 

@@ -61,7 +61,7 @@ def _is_other_form(short: str, long: str) -> bool:
     if any({short, long} <= words for words in _SYNONYMS) or _bare(short) == _bare(long):
         return True
     words = _BETWEEN_WORDS.split(long)
-    initials = "".join(word[0] for word in words)
+    initials = "".join(word[:1] for word in words)
     # Beside M and F, "missing" is not what M stands for.
     return long not in MISSING_AMONG_NUMBERS and _is_word(words[0], 3) and _bare(short) == initials
 

@@ -78,8 +78,8 @@ def test_the_commands_decide_as_python_does(run):
     expected = model.explain(X).assign(id=LOANS["id"], decision=model.predict(X, keys=LOANS["id"]))
     assert list(found) == ["id", "decision", "risk", "adjustment", "cutoff", "chance"]
     pd.testing.assert_frame_equal(found, expected[list(found)])
-    top = frame(run("predict model.skops loans.csv --key id --top 50")[0])["decision"]
-    assert top.tolist() == model.predict_top(X, 50, keys=LOANS["id"]).tolist()
+    top = frame(run("predict model.skops loans.csv --key id --top 290")[0])["decision"]
+    assert top.tolist() == model.predict_top(X, 290, keys=LOANS["id"]).tolist()
 
 
 def test_a_key_gets_one_answer_from_any_form_of_the_file(run, monkeypatch):

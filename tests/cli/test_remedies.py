@@ -113,8 +113,8 @@ def test_an_error_gives_no_python_advice(run, options, phrase):
 
 def test_the_warnings_of_predict_and_compare_name_flags(run):
     warnings_of(run, TIED, "--tol 0")
-    _, err = run("predict model.skops rows.csv --top 5")
-    assert "[[limit]]" in err and "--no-lots" in err and not re.search(PYTHON, err)
+    _, err = run("predict model.skops rows.csv --top 5", 2)
+    assert "[[limit]]" in err and not re.search(PYTHON, err)
     TIED[:120].to_csv("rows.csv", index=False)
     options = "--tol 0 --methods plug-in --splits 1 --report report.html"
     _, err = run(f"compare rows.csv --target y --sensitive sex {options}")

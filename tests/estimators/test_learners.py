@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils import get_tags
 
-from fairlearn_plugin import Limit, PlugInClassifier, metric_frame
+from fairlearn_plugin import Limit, PlugInClassifier, compare, metric_frame
 from fairlearn_plugin.postprocessing import PlugInOptimizer
 from fairlearn_plugin.reductions import PlugInReduction
 from tests.samples import jobs, people, raw_frame
@@ -141,6 +141,8 @@ def test_joblibs_multiprocessing_backend():
     expected = clone(model).set_params(n_jobs=1).fit(X, y, sensitive_features=groups)
     with joblib.parallel_config(backend="multiprocessing"):
         model.fit(X, y, sensitive_features=groups)
+        options = {"methods": ["plug-in"], "n_splits": 2, "n_jobs": 2}
+        assert compare(X, y, sensitive_features=groups, **options).table["error"].item() == ""
     np.testing.assert_allclose(model.predict_proba(X), expected.predict_proba(X))
 
 

@@ -241,3 +241,20 @@ def test_a_private_fit_refuses_any_row_number_before_it_spends():
     with pytest.raises(ValueError, match="Column 4 of X numbers the rows"):
         clone(model).set_params(estimator=GaussianNB()).fit(numbered, y, sensitive_features=groups)
     assert "leaves out column 4" in model.fit(numbered, y, sensitive_features=groups).summary()
+
+
+def test_an_audit_with_min_rows_judges_each_columns_own_groups():
+    X, _, columns = intersections()
+    selected = (X[:, 1] > 0) & ((columns["race"] == "b") | (X[:, 2] > 0))
+    parity = Parity("demographic_parity", tol=0.2, min_rows=100)
+    found = plugin.audit(selected, sensitive_features=columns, constraints=parity)
+    assert found.checks["verdict"].tolist()[0] == "within" != found.verdict
+
+
+def test_a_comparison_says_how_the_rule_comes_by_the_group(tmp_path):
+    X, y, groups = people(600)
+    options = {"sensitive_features": groups, "methods": ["plug-in"], "n_splits": 1}
+    for rows, said in ((X, "estimates each person"), (np.c_[X, groups == "a"], "reads it from X")):
+        result = plugin.compare(rows, y, **options)
+        result.to_html(tmp_path / "report.html")
+        assert said in repr(result) and said in (tmp_path / "report.html").read_text("utf-8")

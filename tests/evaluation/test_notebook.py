@@ -189,5 +189,5 @@ def test_a_rule_that_beats_the_plain_one_says_not_to_count_on_it():
 def test_a_constraint_that_binds_for_free_is_given_no_price():
     rule = fitted("parity").rule_
     free = replace(rule, checks=(replace(rule.checks[0], price=4.4e-8),))
-    assert "costs nothing" in str(free) and "e-10" not in str(free)
-    assert "costs nothing" not in str(rule)
+    assert "would gain nothing" in str(free) and "e-10" not in str(free)
+    assert "would gain nothing" not in str(rule)

@@ -22,7 +22,7 @@ _SCIKIT_LEARN = (
     "isotonic linear_model metrics model_selection multiclass naive_bayes neighbors neural_network "
     "pipeline preprocessing svm tree utils"
 )
-_DATA = "builtins collections ctypes functools numpy pandas scipy.interpolate scipy.sparse"
+_DATA = "builtins collections ctypes functools inspect numpy pandas scipy.interpolate scipy.sparse"
 _PACKAGES = tuple(
     f"{name}."
     for name in (

@@ -64,8 +64,11 @@ def is_checked(n_rows: int) -> bool:
 
 
 def check_unseen(name: Hashable, is_unseen: Bools, expected: float) -> None:
-    """The share of rare values in the fit is about the share of unseen ones to expect later."""
-    margin = np.clip(2 * expected, _UNSEEN, 0.25)
+    """The share of rare values in the fit is about the share of unseen ones to expect later.
+
+    A batch from one part of the population may have several times as many.
+    """
+    margin = np.clip(10 * expected, _UNSEEN, 0.25)
     if _is_far_beyond(is_unseen, expected, margin):
         raise ShiftError(name, f"has values unseen in the fit in {_shares(is_unseen, expected)}")
 

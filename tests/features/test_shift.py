@@ -84,3 +84,9 @@ def test_the_encoder_refuses_in_any_pipeline():
     X = applicants(500)[0]
     with pytest.raises(ShiftError, match="ran from .* to .* in the fit"):
         TableEncoder().fit(X).transform(X.assign(score=X["score"] / 100))
+
+
+def test_rare_values_may_gather_in_one_group():
+    jobs = pd.DataFrame({"job": ["clerk", "driver"] * 997 + ["pilot"] * 6})
+    batch = pd.DataFrame({"job": ["driver"] * 4920 + ["pilot"] * 80})
+    assert TableEncoder().fit(jobs).transform(batch)[:, -1].sum() == 80

@@ -14,7 +14,7 @@ from .features.categories import count_texts, match, shared_values
 from .features.identifiers import why_numbers_identify
 from .features.kinds import read_measurements
 from .features.matrices import column_scales, standardised
-from .features.shift import Spread, accept_shift, check_missing, check_unseen, is_checked
+from .features.shift import Spread, accept_shift, check_categories, is_checked
 from .features.target_means import held_out_means, indicators, target_means
 from .features.values import as_categories, as_frame, number_columns
 from .rules.arrays import Floats, Ints
@@ -239,9 +239,7 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
         used = texts[: codes.max(initial=0) + 1]  # The last is for gaps, which may not occur.
         matched = match(used, categories, counts)[codes]
         if counts is not None and is_checked(len(codes)) and any(categories):
-            shares, is_gap = counts / counts.sum(), np.array([not text for text in texts])[codes]
-            check_missing(name, is_gap, shares[0 if categories[0] == "" else -1])
-            check_unseen(name, (matched == len(categories)) & ~is_gap, shares[-1])
+            check_categories(name, categories, counts, np.array(texts, object)[codes], matched)
         return matched
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from fairlearn.reductions import DemographicParity
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
 
 import fairlearn_plugin as plugin
 from fairlearn_plugin import privacy, theory
@@ -84,3 +85,19 @@ def test_a_group_has_one_spelling(name, odd, n_rows, remedy):
 def test_groups_that_only_look_alike_can_be_declared():
     countries = pd.Categorical(np.where(np.arange(400) < 15, "Iran", "Iraq"))
     assert len(CALLS["fit"]({"sensitive_features": countries}).groups_) == 2
+
+
+def test_the_folds_of_a_cross_validation_are_refused_too():
+    model, options = plugin.PlugInClassifier(), {"cv": 5, "error_score": "raise"}
+    shuffled = {"sensitive_features": groups.sample(frac=1, random_state=0)}
+    with pytest.raises(ValueError, match="different orders"):
+        cross_val_score(model, X, y, params=shuffled, **options)
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_an_index_that_was_reset_on_a_part_of_the_rows_is_no_fault(shuffle):
+    kept = y.sample(frac=0.9, random_state=0).index
+    kept = kept if shuffle else y.index.drop([3, 200])
+    rows, given = X.loc[kept].reset_index(drop=True), {"sensitive_features": groups[kept]}
+    scores = cross_val_score(plugin.PlugInClassifier(), rows, y[kept], params=given, cv=3)
+    assert scores.min() > 0.6

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from ..features.categories import SHARED_BY
-from ..features.kinds import refuse_free_text
+from ..features.kinds import free_text
 from ..features.values import as_frame
 from ..preprocessing import TableEncoder
 from .rows import count_rows, take_rows
@@ -53,8 +53,11 @@ def forest_model(min_samples_leaf: int = 5) -> Pipeline:
 
 
 def default_model(X: Any) -> Pipeline:
-    if _is_table(X):
-        refuse_free_text(as_frame(X))
+    for name in free_text(as_frame(X))[:1] if _is_table(X) else ():
+        raise ValueError(
+            f"Column {name!r} of X is free text, which the default model cannot read in a table; "
+            "drop it, or pass a Pipeline that gives it to a TfidfVectorizer."
+        )
     return model_for(X)
 
 

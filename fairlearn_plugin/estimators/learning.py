@@ -150,10 +150,12 @@ def learn_groups(
     if estimator is None:
         seen = ModelInput.of(outcome.refit, rows.X)
         # The paper's algorithm, which trade_off runs, fits one kind of model for both.
-        if seen.is_exact and not (settings.is_fixed and reads_every_column(seen.model)):
+        can_learn = hasattr(seen.model, "fit")
+        is_copied = reads_every_column(seen.model) if settings.is_fixed else seen.has_text
+        if seen.is_exact and not (is_copied and can_learn):
             learner = PooledLearner(seen, n_cells, conditions)
             return _learn_pooled(learner, rows, folds, signal, outcome)
-        steps, can_learn = seen.steps, hasattr(seen.model, "fit")
+        steps = seen.own_steps
         estimator = copy_for_groups(seen.model) if can_learn else model_for(through(steps, rows.X))
     learners = [GroupLearner(estimator, n_cells, y, steps) for y in conditions]
     return {each.condition: _learn_for_label(each, rows, folds, signal) for each in learners}

@@ -5,23 +5,39 @@ A column that the model leaves out may be the group itself, which a blind rule m
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
-from sklearn.pipeline import Pipeline
+from sklearn.neighbors import NeighborhoodComponentsAnalysis
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, TargetEncoder
 
+from ..features.kinds import free_text
+from ..features.values import as_frame
 from ..preprocessing import TableEncoder
 from ..rules.arrays import Floats, Ints
 from ..state import stored
-from .model_kinds import is_linear, reads_every_column, split_pipeline
+from .model_kinds import ignores_labels, is_linear, reads_every_column, split_pipeline
 from .outcome_model import OutcomeModel, choose_method
 from .rows import sample_rows, take_rows
 
 # Trying a column takes one prediction of a sample, so only so many are tried.
 _COLUMNS_TRIED = 300
+_STAND_INS: dict[type, Callable[[], Any]] = {
+    TargetEncoder: partial(
+        OneHotEncoder, handle_unknown="infrequent_if_exist", max_categories=100, sparse_output=False
+    ),
+    LinearDiscriminantAnalysis: FunctionTransformer,
+    NeighborhoodComponentsAnalysis: FunctionTransformer,
+}
+_HOLDERS = Pipeline | ColumnTransformer | FeatureUnion
 
 
 @stored("columns")
@@ -45,22 +61,27 @@ class Columns:
 class ModelInput:
     """The fitted `steps` that prepare X for `model`.
 
-    If `is_exact`, the last of them gives only columns that `model` is known to read.
+    If `is_exact`, the last of them gives only columns that `model` is known to read. With
+    `has_text`, one of those is free text, which only `model` knows how to read.
     """
 
     steps: tuple[Any, ...]
     model: Any
     is_exact: bool = True
+    has_text: bool = False
 
     @classmethod
     def of(cls, outcome: OutcomeModel, X: Any) -> Self:
         steps, model = _unwrapped(outcome.estimator)
         if reads_every_column(model):
-            return cls(tuple(steps), model)
-        is_read = _columns_read(model, through(steps, sample_rows(X)))
+            return cls(tuple(_unsupervised(steps, X)), model)
+        sample = through(steps, sample_rows(X))
+        is_read = _columns_read(model, sample)
         if is_read is None:
             return cls(tuple(steps), model, is_exact=False)
-        return cls((*steps, *([] if is_read.all() else [Columns(np.flatnonzero(is_read))])), model)
+        chosen = [] if is_read.all() else [Columns(np.flatnonzero(is_read))]
+        has_text = hasattr(sample, "columns") and bool(free_text(as_frame(through(chosen, sample))))
+        return cls((*steps, *chosen), model, has_text=has_text)
 
     @property
     def is_blank(self) -> bool:
@@ -71,6 +92,11 @@ class ModelInput:
         """For a model that encodes a table itself, and so can keep more of its categories."""
         last = self.steps[-1] if self.steps else None
         return self.steps[:-1] if type(last) is TableEncoder else self.steps
+
+    @property
+    def own_steps(self) -> tuple[Any, ...]:
+        """For a copy of `model`, which chooses its own columns."""
+        return tuple(step for step in self.steps if not isinstance(step, Columns))
 
     @property
     def is_linear(self) -> bool:
@@ -97,6 +123,23 @@ def _unwrapped(model: Any) -> tuple[list[Any], Any]:
     inner, last = _unwrapped(last)
     # A resampler acts only in fit.
     return [step for step in steps if not hasattr(step, "fit_resample")] + inner, last
+
+
+def _unsupervised(steps: list[Any], X: Any) -> list[Any]:
+    """A step that sums its columns up for the outcome sees more of them than it passes on.
+
+    So it is replaced by one that keeps them, unless a later step depends on the labels too.
+    """
+    first = next((at for at, step in enumerate(steps) if not ignores_labels(step)), len(steps))
+    if first == len(steps) or not all(hasattr(step, "get_params") for step in steps[first:]):
+        return steps
+    rest = Pipeline([(str(at), clone(step)) for at, step in enumerate(steps[first:])])
+    parts = {name: part for name, part in rest.get_params().items() if hasattr(part, "fit")}
+    stand_ins = {name: _STAND_INS[type(p)]() for name, p in parts.items() if type(p) in _STAND_INS}
+    others = (p for name, p in parts.items() if name not in stand_ins)
+    if not stand_ins or not all(isinstance(p, _HOLDERS) or ignores_labels(p) for p in others):
+        return steps
+    return [*steps[:first], rest.set_params(**stand_ins).fit(through(steps[:first], X))]
 
 
 def _columns_read(model: Any, sample: Any) -> np.ndarray | None:

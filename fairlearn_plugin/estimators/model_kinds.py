@@ -89,6 +89,6 @@ def ignores_labels(step: Any) -> bool:
         if _library(step) == "sklearn" and hasattr(step, name):
             return all(ignores_labels(part[1]) for part in getattr(step, name))
     if type(step) is TableEncoder:
-        return not step.target_means_
+        return not getattr(step, "target_means_", None)
     is_known = type(step).__module__.startswith(_UNSUPERVISED)
     return is_known and type(step).__name__ != "TargetEncoder"

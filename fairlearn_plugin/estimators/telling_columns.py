@@ -12,12 +12,13 @@ from scipy import sparse
 from scipy.stats import chi2
 
 from ..features.identifiers import why_numbers_identify
+from ..features.kinds import read_measurements
 from ..features.values import as_frame
 from ..preprocessing import TableEncoder
 from ..rules.arrays import Floats, Ints
 from ..rules.groups import MISSING, table_names
 from .evidence import Evidence
-from .model_input import are_read
+from .model_input import Columns, are_read
 from .model_kinds import split_pipeline
 from .outcome_model import OutcomeModel
 from .rows import count_rows, sample_places, sample_rows, take_rows
@@ -27,6 +28,9 @@ Scores = Callable[[Any], Floats]
 _BY_CHANCE = 1e-4
 # Enough rows, from the top, to show that a column numbers them.
 _FIRST_ROWS = 1000
+_LONG_RUN = 200
+# Even a coding of the group in no useful order has this share of its variance between the groups.
+_RELATED = 0.02
 
 
 def with_columns_checked(evidence: Evidence, X: Any, cells: Ints) -> Evidence:
@@ -45,10 +49,15 @@ def with_columns_checked(evidence: Evidence, X: Any, cells: Ints) -> Evidence:
         return np.column_stack([view.outcome, *view.given])
 
     tells = len(places) * shares > chi2.isf(_BY_CHANCE, max(n_groups - 1, 1))
-    _refuse_row_numbers(scores, table, sample, np.flatnonzero(tells))
+    suspects = np.flatnonzero(tells)
+    counters = {
+        *_row_numbers(table, suspects),
+        *_counters_by_group(table, sample, suspects, groups),
+    }
+    _refuse_row_numbers(scores, sample, sorted(counters))
     if refit.aware or len(places) < 2 * n_groups:
         return evidence
-    own = _names_read(scores, sample, np.flatnonzero(shares > 1 - 1e-9).tolist())
+    own = _names_read(scores, sample, _group_columns(sample, shares, groups))
     folds = evidence.folds and replace(evidence.folds, group_columns=own)
     return replace(evidence, refit=replace(refit, group_columns=own), folds=folds)
 
@@ -56,7 +65,8 @@ def with_columns_checked(evidence: Evidence, X: Any, cells: Ints) -> Evidence:
 def refuse_any_row_number(model: OutcomeModel, X: Any) -> None:
     """For a private fit, which may not look at whether the order of the rows tells their group."""
     if (table := _as_table(X)) is not None:
-        _refuse_row_numbers(model.predict, table, sample_rows(table), np.arange(table.shape[1]))
+        numbering = list(_row_numbers(table, np.arange(table.shape[1])))
+        _refuse_row_numbers(model.predict, sample_rows(table), numbering)
 
 
 def left_out(estimator: Any) -> Iterator[str]:
@@ -72,12 +82,12 @@ def _as_table(X: Any) -> Any:
     return X if len(getattr(X, "shape", ())) == 2 else None
 
 
-def _refuse_row_numbers(scores: Scores, X: Any, sample: Any, suspects: Ints) -> None:
-    for name in _names_read(scores, sample, _row_numbers(X, suspects))[:1]:
+def _refuse_row_numbers(scores: Scores, sample: Any, columns: list[int]) -> None:
+    for name in _names_read(scores, sample, columns)[:1]:
         raise ValueError(
             f"Column {name!r} of X numbers the rows, and the model reads it. It can tell the group "
             "from the order of these rows and not of new ones, so the bound would not hold. Drop "
-            "it, or shuffle the rows if it is a real measurement."
+            "it or, if it is a real measurement, round it to a few dozen values."
         )
 
 
@@ -112,17 +122,52 @@ def _share_between_groups(numbers: Any, groups: Ints) -> Floats:
     return np.divide(between, total, out=np.zeros(len(total)), where=total > 1e-9 * around_mean)
 
 
-def _row_numbers(X: Any, suspects: Ints) -> list[int]:
-    first = take_rows(X, np.arange(min(count_rows(X), _FIRST_ROWS)))
-    if sparse.issparse(first):
-        filled = (sparse.csr_array(first) != 0).sum(axis=0)[suspects] >= first.shape[0] - 1
-        columns = [(at, pd.Series(first[:, [at]].toarray().ravel())) for at in suspects[filled]]
+def _columns(X: Any, places: Ints) -> Iterator[tuple[int, pd.Series]]:
+    """Of a sparse matrix, only the columns that are mostly filled."""
+    if sparse.issparse(X):
+        filled = 2 * (sparse.csr_array(X) != 0).sum(axis=0)[places] > X.shape[0]
+        frame, places = pd.DataFrame(X.tocsr()[:, places[filled]].toarray()), places[filled]
     else:
-        frame = as_frame(first).infer_objects()
-        columns = [(at, frame.iloc[:, at].dropna()) for at in suspects]
-    return [
-        int(at)
-        for at, column in columns
-        if is_numeric_dtype(column)
-        and why_numbers_identify(str(column.name), column.to_numpy(float))
-    ]
+        frame = as_frame(Columns(places).transform(X)).infer_objects() if len(places) else {}
+    return zip(places.tolist(), (column for _, column in frame.items()), strict=True)
+
+
+def _row_numbers(X: Any, suspects: Ints) -> Iterator[int]:
+    first = take_rows(X, np.arange(min(count_rows(X), _FIRST_ROWS)))
+    for at, column in _columns(first, suspects):
+        values = column.dropna().to_numpy(float) if is_numeric_dtype(column) else np.zeros(0)
+        if why_numbers_identify(str(column.name), values):
+            yield at
+
+
+def _counters_by_group(X: Any, sample: Any, suspects: Ints, groups: Ints) -> Iterator[int]:
+    """Timestamps, and counters whose rows were shuffled, that ran through one group at a time."""
+    for at, column in _columns(sample, suspects) if len(groups) >= _LONG_RUN else ():
+        values = read_measurements(column)[0] if column.nunique() > len(column) / 4 else None
+        if values is None or _changes(groups[np.argsort(values)]) > _changes_by_chance(groups) / 10:
+            continue
+        steps = np.diff(values[~np.isnan(values)])
+        ((_, whole),) = _columns(X, np.array([at]))
+        # Whole numbers that lie this close together would repeat, unless they were handed out.
+        is_dense = not (values % 1).any() and np.ptp(values) < len(whole) ** 2 / 20
+        if steps.min() >= 0 or steps.max() <= 0 or (is_dense and whole.is_unique):
+            yield at
+
+
+def _changes(groups: Ints) -> int:
+    return int(np.count_nonzero(np.diff(groups)))
+
+
+def _changes_by_chance(groups: Ints) -> float:
+    return float(len(groups) - (np.bincount(groups) ** 2).sum() / len(groups))
+
+
+def _group_columns(sample: Any, shares: Floats, groups: Ints) -> list[int]:
+    """Those that follow from the group, and those of a few values from which it follows."""
+    found = set(np.flatnonzero(shares > 1 - 1e-9).tolist())
+    for at, column in _columns(sample, np.flatnonzero(shares > _RELATED)):
+        codes, values = pd.factorize(column)
+        if 1 < len(values) <= len(column) / 5:
+            pairs = np.unique(np.c_[codes, groups][codes >= 0], axis=0)
+            found.update([at] if len(pairs) == len(values) and np.ptp(pairs[:, 1]) else [])
+    return sorted(found)

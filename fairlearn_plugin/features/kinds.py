@@ -1,6 +1,6 @@
 """Whether a column of a table in Python holds numbers, dates, categories or free text."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,8 @@ from .values import as_categories, as_numbers, holds_times, read_texts
 _COVERED = 0.8
 # A name, even with a title, has fewer words than this.
 _WORDS_IN_FREE_TEXT = 4
+# Categories may have long names too, but not this many.
+_FEW_TEXTS = 60
 
 
 def read_measurements(column: pd.Series) -> tuple[Floats | None, bool]:
@@ -47,12 +49,13 @@ def _serves(rows: Mapping[str, int]) -> bool:
     return sum(rows[text] for text in shared_values(rows) if text) >= _COVERED * filled
 
 
-def refuse_free_text(table: pd.DataFrame) -> None:
-    for name, column in table.select_dtypes(exclude=["number", "bool"]).items():
+def free_text(table: pd.DataFrame) -> list[Hashable]:
+    """The columns in which most cells have several words, and many are unlike any other."""
+    found = []
+    for name, column in table.select_dtypes(exclude=["number", "bool", "category"]).items():
         rows = count_texts(*as_categories(column))
         words = [len(text.split()) for text in rows if text]
-        if words and np.median(words) >= _WORDS_IN_FREE_TEXT and not _serves(rows):
-            raise ValueError(
-                f"Column {name!r} of X is free text, which the default model cannot read in a "
-                "table; drop it, or pass a Pipeline that gives it to a TfidfVectorizer."
-            )
+        is_varied = len(words) > _FEW_TEXTS and not _serves(rows)
+        if is_varied and np.median(words) >= _WORDS_IN_FREE_TEXT:
+            found.append(name)
+    return found

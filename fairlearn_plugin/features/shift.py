@@ -4,6 +4,7 @@ New people differ a little, and one row can be anything. So each test asks for a
 both large and far beyond chance, as a new unit, a new coding or a failed export gives.
 """
 
+import re
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,10 +15,14 @@ import numpy as np
 from scipy.special import bdtrc
 
 from ..exceptions import ShiftError
-from ..rules.arrays import Bools, Floats
+from ..rules.arrays import Bools, Floats, Ints
 from ..state import stored
 
 _LEAST_ROWS, _BY_CHANCE = 20, 1e-6
+# A fit has no row of a value that this many of its rows should have once in a thousand times.
+_MISSED_ROWS = 7
+# Text for a day, a month or a quarter, of which new ones keep coming.
+_PERIOD = re.compile(r"(?=.*(19|20)\d\d)[\d\s/.:QWT-]+|\d\d?[/.-]\d\d?[/.-]\d\d")
 # However many rows a fit had, new people may bring something new this often.
 _NOVELTY = 1e-3
 # The share of a batch, beyond what the fit expected, that must be unseen, missing or out of range.
@@ -63,19 +68,33 @@ def is_checked(n_rows: int) -> bool:
     return n_rows >= _LEAST_ROWS and not _IS_ACCEPTED.get()
 
 
-def check_unseen(name: Hashable, is_unseen: Bools, expected: float) -> None:
-    """The share of rare values in the fit is about the share of unseen ones to expect later.
+def check_categories(
+    name: Hashable, categories: list[str], counts: Ints, texts: np.ndarray, codes: Ints
+) -> None:
+    """`texts` and `codes` are the batch's. The last of the `counts` and of the codes is "other"."""
+    shares, is_gap = counts / counts.sum(), texts == ""
+    had_gaps, rare = categories[0] == "", shares[-1]
+    # A few rows miss a value that is not rare at all, and one part of the population may have
+    # several times as many rare values as the whole.
+    unknown = rare + _MISSED_ROWS / counts.sum()
+    margin = np.clip(10 * rare, _UNSEEN, 0.25)
+    is_absent = np.bincount(codes, minlength=len(counts))[:-1] == 0
+    has_gone = not had_gaps and shares[:-1][is_absent].sum() > margin
+    check_missing(
+        name, is_gap, shares[0] if had_gaps else unknown, margin if has_gone else _MISSING
+    )
+    is_unseen = (codes == len(categories)) & ~is_gap
+    if not _is_far_beyond(is_unseen, unknown, margin):
+        return
+    is_one_rare_value = rare > 0 and (texts == texts[0]).all()
+    if not (is_one_rare_value or all(map(_PERIOD.fullmatch, set(texts[is_unseen])))):
+        change = f"has values rare or unseen in the fit in {_shares(is_unseen, rare)}"
+        raise ShiftError(name, change)
 
-    A batch from one part of the population may have several times as many.
-    """
-    margin = np.clip(10 * expected, _UNSEEN, 0.25)
-    if _is_far_beyond(is_unseen, expected, margin):
-        raise ShiftError(name, f"has values unseen in the fit in {_shares(is_unseen, expected)}")
 
-
-def check_missing(name: Hashable, is_missing: Bools, expected: float) -> None:
-    if _is_far_beyond(is_missing, expected, _MISSING):
-        raise ShiftError(name, f"is missing in {_shares(is_missing, expected)}")
+def check_missing(name: Hashable, is_gap: Bools, expected: float, margin: float = _MISSING) -> None:
+    if _is_far_beyond(is_gap, expected, margin):
+        raise ShiftError(name, f"is missing in {_shares(is_gap, expected)}")
 
 
 def _shares(flagged: Bools, expected: float) -> str:

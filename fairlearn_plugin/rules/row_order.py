@@ -7,9 +7,13 @@ from itertools import combinations
 from typing import Any, ParamSpec, TypeVar
 
 import pandas as pd
+from pandas.api.types import is_integer_dtype
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+# Labels that were reset end well before those of the larger table that the other input is from.
+_SAME_END = 0.01
 
 
 def in_one_row_order(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -47,4 +51,12 @@ def _is_reordered(index: pd.Index, other: pd.Index) -> bool:
     """Other labels, as after `reset_index` on a part of the rows, leave only the positions."""
     if len(index) != len(other) or index.nlevels != other.nlevels or index.equals(other):
         return False
-    return bool(index.isin(other).all() and other.isin(index).all())
+    shared, shared_too = index[index.isin(other)], other[other.isin(index)]
+    if len(shared) == len(shared_too) == len(index):
+        return True
+    # Cross-validation takes a fold of each by position, so then they share only most labels.
+    if 2 * len(shared) <= len(index) or shared.equals(shared_too):
+        return False
+    if not (is_integer_dtype(index) and is_integer_dtype(other)):
+        return True
+    return bool(abs(int(index.max()) - int(other.max())) <= _SAME_END * len(index))

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import RFE, SelectKBest
@@ -18,7 +19,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, GroupKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, TargetEncoder
 
 from fairlearn_plugin import PlugInClassifier, PrivatePlugInClassifier
 from tests.samples import people, raw_frame
@@ -176,3 +177,32 @@ def test_binary_booster_given_for_many_groups_prints_nothing(capfd):
     model = PlugInClassifier(GaussianNB(), group_estimator=booster(objective="binary"))
     assert model.fit(X, y, sensitive_features=groups).gap_ <= 0.01 + 1e-9
     assert "Fatal" not in "".join(capfd.readouterr())
+
+
+def test_a_step_that_sums_up_for_the_outcome_hides_nothing():
+    X, y, groups = people(3000)
+    summed, plain = (
+        PlugInClassifier(each, tol=0.02).fit(X, y, sensitive_features=groups).score(X, y)
+        for each in (make_pipeline(LinearDiscriminantAnalysis(), GaussianNB()), GaussianNB())
+    )
+    assert summed > plain - 0.01
+
+
+def test_nor_does_a_target_encoder():
+    frame = pd.DataFrame({"pay": X[:, 1], "title": np.where(groups == "a", "Ms", "Mr"), "x": 0.0})
+    frame["title"] += np.where(X[:, 2] > 0, " senior", "")
+    encoder = make_column_transformer((TargetEncoder(), ["title"]), ("passthrough", ["pay"]))
+    model = PlugInClassifier(make_pipeline(encoder, LogisticRegression()), tol=0.05)
+    found = model.fit(frame, y, sensitive_features=groups).estimate_probabilities(frame)[1]
+    assert np.mean((found[:, 1] > 0.5) == (groups == "b")) > 0.99
+
+
+def test_free_text_inside_an_ensemble_is_read_by_a_copy():
+    notes = [f"case {at} is about a {group}{group} person" for at, group in enumerate(groups)]
+    frame = pd.DataFrame({"pay": X[:, 1], "notes": notes})
+    columns = make_column_transformer((CountVectorizer(), "notes"), remainder="passthrough")
+    model = PlugInClassifier(
+        CalibratedClassifierCV(make_pipeline(columns, LogisticRegression()), cv=2)
+    )
+    found = model.fit(frame, y, sensitive_features=groups).estimate_probabilities(frame)[1]
+    assert np.mean((found[:, 1] > 0.5) == (groups == "b")) > 0.99

@@ -258,3 +258,32 @@ def test_a_comparison_says_how_the_rule_comes_by_the_group(tmp_path):
         result = plugin.compare(rows, y, **options)
         result.to_html(tmp_path / "report.html")
         assert said in repr(result) and said in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("kind", ["shuffled", "tens", "pairs", "times"])
+def test_any_counter_that_ran_through_one_group_at_a_time_is_refused(kind):
+    X, y, groups = people(2000)
+    order, count = np.argsort(groups), np.arange(2000)
+    times = pd.Timestamp("2024-01-01") + pd.to_timedelta(37 * count, "min")
+    column = {"shuffled": count, "tens": 10 * count, "pairs": count // 2, "times": times}[kind]
+    frame = pd.DataFrame(X[order]).add_prefix("x").assign(application=column)
+    rows = np.random.default_rng(0).permutation(2000)[:1500] if kind == "shuffled" else count
+    with pytest.raises(ValueError, match="'application' of X numbers the rows"):
+        PlugInClassifier().fit(
+            frame.iloc[rows], y[order][rows], sensitive_features=groups[order][rows]
+        )
+
+
+@pytest.mark.parametrize("kind", ["gaps", "merged", "banded", "born"])
+def test_a_column_from_which_the_group_follows_is_read_and_is_no_counter(kind):
+    X, y, _ = people(2000)
+    age = (45 + 12 * X[:, 0]).round()
+    column = {
+        "gaps": pd.Series(np.where(age > 40, "old", "young")).mask(X[:, 2] > 2),
+        "merged": np.select([age > 55, age > 40, age > 30], ["d", "a", "c"], "b"),
+        "banded": age,
+        "born": (365 * (12 * X[:, 0]).clip(-30, 30)).round(),
+    }[kind]
+    frame = pd.DataFrame(X[:, 1:]).add_prefix("x").assign(own=column)
+    summary = PlugInClassifier(tol=0.05).fit(frame, y, sensitive_features=age > 40).summary()
+    assert ("reads it from X, in 'own'" in summary) == (kind != "born")

@@ -108,3 +108,9 @@ def test_a_rank_is_kept():
     in_order = rank.sort_values("rank")
     assert "numbers the rows" in TableEncoder().fit(in_order).left_out_["rank"]
     assert not TableEncoder(keep=["rank"]).fit(in_order).left_out_
+
+
+def test_long_names_of_categories_are_no_free_text():
+    X, y, groups = raw_frame(100)
+    degrees = [f"a degree of the kind {row % 17}" for row in range(100)]
+    assert fitted(X.assign(degree=degrees), y, groups).gap_ <= 0.05 + 1e-9

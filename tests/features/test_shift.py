@@ -45,6 +45,7 @@ def model():
         ("savings", lambda column: column * 100),
         ("score", lambda column: column * np.nan),
         ("home", lambda column: None),
+        ("home", lambda column: column.mask(column == "Wife")),
         ("home", lambda column: column.replace("Wife", "Spouse")),
     ],
 )
@@ -90,3 +91,19 @@ def test_rare_values_may_gather_in_one_group():
     jobs = pd.DataFrame({"job": ["clerk", "driver"] * 997 + ["pilot"] * 6})
     batch = pd.DataFrame({"job": ["driver"] * 4920 + ["pilot"] * 80})
     assert TableEncoder().fit(jobs).transform(batch)[:, -1].sum() == 80
+
+
+@pytest.mark.parametrize(
+    ("fitted", "batch"),
+    [
+        (["a"] * 50 + ["b"] * 50, ["a"] * 480 + ["b"] * 480 + ["c"] * 40),
+        (["a"] * 500 + ["b"] * 495 + ["c"] * 5, ["c"] * 100),
+        (["a"] * 500 + ["b"] * 500, ["a"] * 480 + ["b"] * 480 + [None] * 40),
+        (["2023Q1", "2023Q2"] * 500, ["2024Q3", "2024Q4"] * 50),
+        (["06/01/2023", "07/01/2023"] * 500, ["06/01/2024", "07/01/2024"] * 50),
+    ],
+    ids=["a small fit", "one rare value", "a few gaps", "quarters", "days"],
+)
+def test_ordinary_categories_are_not_refused(fitted, batch):
+    encoder = TableEncoder().fit(pd.DataFrame({"code": fitted}))
+    assert encoder.transform(pd.DataFrame({"code": batch})).shape[0] == len(batch)

@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ..rules.arrays import Floats
+from ..text.spelling import MISSING_AMONG_NUMBERS, fold
 from .categories import count_texts, shared_values
 from .values import as_categories, as_numbers, holds_times, read_texts
 
 # Text serves as categories if those that many rows share cover this much of the column.
 _COVERED = 0.8
+# Most columns of text show in their first rows that they hold no numbers.
+_GLANCE = 100
 # A name, even with a title, has fewer words than this.
 _WORDS_IN_FREE_TEXT = 4
 # Categories may have long names too, but not this many.
@@ -26,6 +29,10 @@ def read_measurements(column: pd.Series) -> tuple[Floats | None, bool]:
     numbers = as_numbers(column)
     if numbers is not None or isinstance(column.dtype, pd.CategoricalDtype):
         return numbers, holds_times(column)
+    first = set(map(str, column.iloc[:_GLANCE].dropna()))
+    words = {text for text in first if fold(text) not in MISSING_AMONG_NUMBERS}
+    if len(words) > 1 and not any(map(str.isdigit, "".join(words))):
+        return None, False
     codes, texts = as_categories(column)
     rows = count_texts(codes, texts)
     for as_dates in (False, True):

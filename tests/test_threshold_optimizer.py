@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from fairlearn_plugin import Limit, Parity, PlugInClassifier, fit_rule
+from fairlearn_plugin import PlugInClassifier, fit_rule
 from fairlearn_plugin.postprocessing import PlugInOptimizer
 from tests import oracles
 from tests.samples import people
@@ -60,11 +60,15 @@ def test_a_higher_score_never_lowers_the_chance(make, constraints):
         assert np.diff(chances_by_score(model)).min() > -1e-9, seed
 
 
-def test_no_quota_is_filled_from_the_bottom():
-    X, y, groups = weak_group(0, 0.3)
-    policy = [Parity("equal_opportunity", tol=0), Limit("selection_rate", at_least=0.8)]
-    risks, grid = expit(X[:, 0]), np.linspace(0.01, 0.99, 99)
-    rule = fit_rule(risks, np.eye(2)[groups], y, sensitive_features=groups, constraints=policy)
+@pytest.mark.parametrize(
+    ("seed", "policy"), [(0, ["equalized_odds"]), (1, ["equal_opportunity", "demographic_parity"])]
+)
+def test_no_bound_is_met_by_selecting_from_the_bottom(seed, policy):
+    rng, grid = np.random.default_rng(seed), np.linspace(0.01, 0.99, 99)
+    groups = (rng.random(1000) < 0.5) * 1
+    risks = expit(0.3 * (rng.normal(size=1000) + 2 * groups - 1))
+    y, members = rng.random(1000) < risks, np.eye(2)[groups]
+    rule = fit_rule(risks, members, y, sensitive_features=groups, constraints=policy, tol=0)
     for group in np.eye(2):
         assert np.diff(rule.decision_probability(grid, np.tile(group, (99, 1)))).min() > -1e-9
 

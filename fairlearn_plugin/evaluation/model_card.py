@@ -73,10 +73,18 @@ def write_model_card(
     write_page(path, _page(model, title, found, list(notes), reword(model.summary())))
 
 
+def _has_a_handful(model: Any) -> bool:
+    """A private rule's counts are noisy already."""
+    rule, cells = model.rule_, np.array(model.rule_.table)[:-1]
+    return not rule.estimated and any(are_few(rate.size(cells)).any() for rate in rule.measured)
+
+
 def _page(model: Any, title: str, found: Assessment, notes: list[str], text: str) -> Page:
     tally, checks, summary = found.tally, found.measured, text.splitlines()
     warnings = [line.removeprefix(_WARNING) for line in summary if line.startswith(_WARNING)]
     notes, rest = [*warnings, *notes], [line for line in summary if not line.startswith(_WARNING)]
+    if _has_a_handful(model):
+        rest = [rest[0], "The figures are left out, since some rest on a handful of people."]
     constant = found.constant if model.rule_.objective == ACCURACY else None
     return Page(
         "Model card",

@@ -143,3 +143,12 @@ def test_private_card_uses_released_values_alone(tmp_path, criterion, tol):
     assert "promise is void" in page
     with pytest.raises(ValueError, match="held_out=None"):
         card(tmp_path, model, (model, X, y, groups))
+
+
+def test_a_cards_summary_shows_nothing_of_a_handful_of_people(tmp_path):
+    X, y, groups = people(1000)
+    groups = np.r_[["pair"] * 2, groups[2:]]
+    model = PlugInClassifier(LogisticRegression(), tol=1).fit(X, y, sensitive_features=groups)
+    write_model_card(tmp_path / "card.html", model, title="Loans")
+    (line,) = (each for each in model.summary().splitlines() if each.startswith("pair"))
+    assert line not in (tmp_path / "card.html").read_text("utf-8")

@@ -146,7 +146,7 @@ def test_small_group(data, size, uncertainty, aware):
         sparse.csr_array,
         np.ndarray.tolist,
         pl.DataFrame,
-        lambda X: pd.DataFrame(X, index=np.random.default_rng(0).permutation(len(X)) + 7),
+        lambda X: pd.DataFrame(X, index=np.random.default_rng(0).permutation(len(X)) + len(X)),
     ],
 )
 def test_containers_align_by_position(data, convert, estimator):

@@ -115,11 +115,19 @@ def _is_search(estimator: Any) -> bool:
     return hasattr(estimator, "refit") and hasattr(estimator, "estimator")
 
 
+def _wraps_a_pipeline(estimator: Any) -> bool:
+    """scikit-learn's ensembles hand weights to a Pipeline only by routing."""
+    is_library = type(estimator).__module__.startswith("sklearn.")
+    parts = estimator.get_params().values() if is_library else ()
+    return any(isinstance(part, Pipeline) and weight_parameter(part) for part in parts)
+
+
 def weight_parameter(estimator: Any) -> str | None:
+    """The keyword by which weights reach the model without routing, if there is one."""
     if isinstance(estimator, Pipeline):
         step, last = estimator.steps[-1]
         inner = weight_parameter(last)
         return inner and f"{step}__{inner}"
     if has_fit_parameter(estimator, "sample_weight"):
-        return "sample_weight"
+        return None if _wraps_a_pipeline(estimator) else "sample_weight"
     return weight_parameter(estimator.estimator) if _is_search(estimator) else None

@@ -8,7 +8,7 @@ from fairlearn.postprocessing import ThresholdOptimizer
 from fairlearn.reductions import ErrorRate, ExponentiatedGradient, GridSearch
 from sklearn.frozen import FrozenEstimator
 
-from ..estimators.learners import weight_parameter
+from ..estimators.learners import takes_weights
 from ..estimators.rows import Rows
 from ..metrics.decisions import expected_decisions
 from ..rules.arrays import Floats, Ints
@@ -85,7 +85,7 @@ def _error_costs(task: Task, train: Ints, peer: str) -> ErrorRate:
 
 
 def _reweightable(task: Task) -> ByRowNumber:
-    if isinstance(task.estimator, FrozenEstimator) or not weight_parameter(task.estimator):
+    if isinstance(task.estimator, FrozenEstimator) or not takes_weights(task.estimator):
         raise ValueError("A reduction retrains with sample_weight, which this estimator cannot do.")
     return ByRowNumber(task.estimator, Shared(task))
 

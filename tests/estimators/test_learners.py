@@ -8,6 +8,7 @@ import pytest
 from fairlearn.reductions import DemographicParity, ErrorRate
 from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.feature_selection import RFE
 from sklearn.linear_model import LogisticRegression
@@ -90,6 +91,14 @@ def scaled():
 def test_weights_reach_the_models_inside(estimator, inner):
     found = inner(fair(estimator, sample_weight=WEIGHTS).estimator_).coef_
     np.testing.assert_allclose(found, LogisticRegression().fit(X, y, WEIGHTS).coef_)
+
+
+def test_weights_reach_a_pipeline_that_is_calibrated():
+    found, expected = (
+        fair(CalibratedClassifierCV(inner, cv=2), sample_weight=WEIGHTS).estimator_
+        for inner in (scaled(), LogisticRegression())
+    )
+    np.testing.assert_allclose(found.predict_proba(X), expected.predict_proba(X))
 
 
 @pytest.mark.parametrize("make", [PlugInClassifier, PlugInOptimizer])

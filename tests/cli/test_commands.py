@@ -124,6 +124,7 @@ def test_csv_cells_are_never_formulas(data):
     assert pd.read_csv(io.StringIO(render(result, "csv")))["method"][0] == "'=1+1"
 
 
+@pytest.mark.slow
 def test_demo(monkeypatch, capsys):
     adult = load_adult()
     assert adult.X.shape == (32_561, 12) and adult.y.sum() == 7841

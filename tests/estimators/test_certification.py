@@ -27,6 +27,7 @@ def test_a_rule_on_the_bound_rarely_passes(bound):
             assert binom.pmf(outcomes, sizes, true_rates).prod(axis=1) @ passes <= 0.2
 
 
+@pytest.mark.slow
 def test_population_gap_is_rarely_exceeded():
     population, gaps = Population(), {None: [], 0.9: []}
     for seed, confidence in itertools.product(range(15), gaps):

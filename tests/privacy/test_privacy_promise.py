@@ -124,6 +124,7 @@ def test_replay_would_catch_a_model_that_is_not_private():
 
 
 @pytest.mark.parametrize("n_groups", [2, 3])
+@pytest.mark.slow
 def test_noise_of_a_fit_has_the_stated_law(n_groups):
     X, y, values = people(300, n_groups)
     quantiles, directions, count_noise = [], [], []

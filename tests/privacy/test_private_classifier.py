@@ -83,6 +83,7 @@ def test_stated_uncertainty_covers_the_true_gap(aware):
     assert f"± {model.gap_uncertainty_:.4f}" in model.summary() and "VOID" in model.summary()
 
 
+@pytest.mark.slow
 def test_adult_at_epsilon_one():
     adult = load_adult()
     model, groups = LogisticRegression(max_iter=500), ["Female", "Male"]

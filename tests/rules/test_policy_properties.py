@@ -81,6 +81,7 @@ ties = st.sampled_from([None, None, 6, 40])
     st.sampled_from(["auto", "auto", True, False]),
     st.tuples(st.booleans(), st.booleans(), st.sampled_from([False, False, True])),
 )
+@pytest.mark.slow
 def test_every_constraint_holds_or_the_values_named_do(
     seed, levels, policy, objective, randomized, flags
 ):

@@ -18,6 +18,7 @@ criteria = st.sampled_from(["demographic_parity", "equal_opportunity", "equalize
 @given(
     st.integers(0, 1000), st.integers(2, 6), st.sampled_from([None, 25]), criteria, st.booleans()
 )
+@pytest.mark.slow
 def test_order_of_the_rows_does_not_matter(seed, n_groups, levels, constraints, weighted):
     scores, by_label, y, groups = scored_rows(seed, 300, n_groups, levels)
     rng = np.random.default_rng(seed)

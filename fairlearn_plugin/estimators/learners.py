@@ -24,6 +24,10 @@ def tags_of(estimator: Any) -> Tags | None:
         return None
 
 
+def is_scikit_learns(part: Any) -> bool:
+    return type(part).__module__.startswith("sklearn.")
+
+
 def is_regressor(estimator: Any) -> bool:
     tags = tags_of(estimator)
     return tags is not None and tags.estimator_type == "regressor"
@@ -103,8 +107,11 @@ def _needs_weights(estimator: Any, name: str) -> bool:
 
 def hides_keywords(estimator: Any) -> bool:
     """Whether `fit` takes **kwargs for itself, unlike a meta-estimator, which passes them on."""
-    is_library = type(estimator).__module__.startswith("sklearn.")
-    if is_library or isinstance(estimator, Pipeline) or not hasattr(estimator, "fit"):
+    if (
+        is_scikit_learns(estimator)
+        or isinstance(estimator, Pipeline)
+        or not hasattr(estimator, "fit")
+    ):
         return False
     return any(
         each.kind is each.VAR_KEYWORD for each in signature(estimator.fit).parameters.values()
@@ -117,8 +124,7 @@ def _is_search(estimator: Any) -> bool:
 
 def _wraps_a_pipeline(estimator: Any) -> bool:
     """scikit-learn's ensembles hand weights to a Pipeline only by routing."""
-    is_library = type(estimator).__module__.startswith("sklearn.")
-    parts = estimator.get_params().values() if is_library else ()
+    parts = estimator.get_params().values() if is_scikit_learns(estimator) else ()
     return any(isinstance(part, Pipeline) and weight_parameter(part) for part in parts)
 
 

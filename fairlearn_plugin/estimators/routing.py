@@ -11,6 +11,8 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.validation import has_fit_parameter
 
+from .learners import is_scikit_learns
+
 # These reach the classifier by its own requests, and it hands them to the parts that ask.
 _OWN = {"sample_weight", "sensitive_features", "control_features"}
 
@@ -80,7 +82,7 @@ def _splitter_names(cv: Any) -> set[str]:
     if isinstance(cv, str) or not hasattr(cv, "split"):
         return set()
     # scikit-learn's splitters say whether they use groups; anyone else's may, without saying so.
-    unsaid = set() if type(cv).__module__.startswith("sklearn.") else {"groups"}
+    unsaid = set() if is_scikit_learns(cv) else {"groups"}
     return requested_names(cv, "split") or unsaid
 
 

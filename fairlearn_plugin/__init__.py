@@ -1,16 +1,15 @@
 """Fair classification by the plug-in method."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from .legacy import serve_retired_modules
+from .storage.legacy.names import serve_old_names
 
 if TYPE_CHECKING:
     from .datasets import Dataset
     from .estimators.classifier import PlugInClassifier
-    from .evaluation.auditing import Audit, audit
-    from .evaluation.comparison import Comparison, compare
+    from .evaluation.audits.audit import Audit, audit
+    from .evaluation.comparisons.compare import Comparison, compare
     from .evaluation.frontier import Frontier, fit_frontier
     from .exceptions import (
         CertificationError,
@@ -19,19 +18,19 @@ if TYPE_CHECKING:
         PrivacyWarning,
         ShiftError,
     )
+    from .fit.from_scores import fit_rule
+    from .measure.certificate import Certificate
     from .metrics.frames import metric_frame
     from .metrics.scorer import make_fairness_scorer
+    from .policy.goals import Profit, WorstGroup
+    from .policy.limits import GroupLimit, Limit, NoHarm
+    from .policy.parity import Parity
     from .privacy import PrivatePlugInClassifier, RowPrivatePlugInClassifier
-    from .rules.certification import Certificate
-    from .rules.fitting import fit_rule
-    from .rules.goals import Profit, WorstGroup
-    from .rules.limits import GroupLimit, Limit, NoHarm
-    from .rules.parity import Parity
-    from .rules.rule import Rule
+    from .rule.rule import Rule
 
 __version__ = "0.2.0"
 
-serve_retired_modules()
+serve_old_names()
 
 __all__ = [
     "Audit",
@@ -67,8 +66,8 @@ __all__ = [
 _NAMES_BY_MODULE = {
     ".datasets": ["Dataset"],
     ".estimators.classifier": ["PlugInClassifier"],
-    ".evaluation.auditing": ["Audit", "audit"],
-    ".evaluation.comparison": ["Comparison", "compare"],
+    ".evaluation.audits.audit": ["Audit", "audit"],
+    ".evaluation.comparisons.compare": ["Comparison", "compare"],
     ".evaluation.frontier": ["Frontier", "fit_frontier"],
     ".exceptions": [
         "CertificationError",
@@ -78,28 +77,32 @@ _NAMES_BY_MODULE = {
         "ShiftError",
     ],
     ".metrics.frames": ["metric_frame"],
-    ".metrics.scorer": ["make_fairness_scorer"],
     ".privacy": ["PrivatePlugInClassifier", "RowPrivatePlugInClassifier"],
-    ".rules.certification": ["Certificate"],
-    ".rules.fitting": ["fit_rule"],
-    ".rules.goals": ["Profit", "WorstGroup"],
-    ".rules.limits": ["GroupLimit", "Limit", "NoHarm"],
-    ".rules.parity": ["Parity"],
-    ".rules.rule": ["Rule"],
+    ".measure.certificate": ["Certificate"],
+    ".fit.from_scores": ["fit_rule"],
+    ".policy.goals": ["Profit", "WorstGroup"],
+    ".policy.limits": ["GroupLimit", "Limit", "NoHarm"],
+    ".policy.parity": ["Parity"],
+    ".rule.rule": ["Rule"],
+    # Users are handed these two and never import them, but a pickle of one must name its class.
+    ".fit.models.outcome_model": ["GroupwiseModel"],
+    ".metrics.scorer": ["FairnessScorer", "make_fairness_scorer"],
 }
+
+
+_PUBLIC_MODULES = (
+    *("baselines", "datasets", "exceptions", "io", "postprocessing", "preprocessing", "privacy"),
+    *("reductions", "theory"),
+)
 
 
 def _load(name: str) -> Any:
     for module, names in _NAMES_BY_MODULE.items():
         if name in names:
             return getattr(import_module(module, __name__), name)
-    if name.startswith("_") or not name.isidentifier() or not find_spec(f".{name}", __name__):
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    # Paths such as fairlearn_plugin.evaluation.frontier work after `import fairlearn_plugin`.
-    for module in _NAMES_BY_MODULE:
-        if module.startswith(f".{name}."):
-            import_module(module, __name__)
-    return import_module(f".{name}", __name__)
+    if name in _PUBLIC_MODULES:
+        return import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 if not TYPE_CHECKING:  # Type checkers would take it to allow any name.

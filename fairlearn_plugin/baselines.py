@@ -8,34 +8,34 @@ from scipy.optimize import linprog
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .estimators.aware import read_known_groups
+from .counts.arrays import Floats, Ints, check_number
+from .counts.groups import label_array
+from .counts.labels import Labels, no_positive, read_labels
+from .counts.layout import Layout
+from .counts.rates import Criterion, read_criterion
+from .counts.row_order import in_one_row_order
 from .estimators.deciding import explanation
-from .estimators.default_model import default_model
 from .estimators.lots import draw_decisions
-from .estimators.outcome_model import (
+from .estimators.plug_in import expected_accuracy
+from .fit.diagnostics import warn
+from .fit.models.aware import read_known_groups
+from .fit.models.default_model import default_model
+from .fit.models.outcome_model import (
     OutcomeLearner,
     OutcomeModel,
     choose_method,
     require_same_meaning,
     require_use_of_x,
 )
-from .estimators.plug_in import expected_accuracy
-from .estimators.rows import Rows, count_rows
+from .fit.rows import Rows, count_rows
+from .policy.goals import needs_positive
+from .policy.objectives import Objective, read_objective
+from .policy.parity import Parity
 from .privacy.curator import TABLE_SENSITIVITY, Curator
 from .privacy.declared import SensitiveColumn, compared_groups, size_concerns
 from .privacy.exposure import refuse_groups_in
 from .privacy.provenance import refuse_fair_estimator
 from .privacy.storage import StoresSettings, outcome_estimator
-from .rules.arrays import Floats, Ints, check_number
-from .rules.cells import Layout
-from .rules.criteria import Criterion, read_criterion
-from .rules.diagnostics import warn
-from .rules.goals import needs_positive
-from .rules.groups import label_array
-from .rules.labels import Labels, no_positive, read_labels
-from .rules.objectives import Objective, read_objective
-from .rules.parity import Parity
-from .rules.row_order import in_one_row_order
 
 __all__ = ["DPPostProcessor"]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from .state import stored
+from .storage.state import stored
 
 __all__ = ["Dataset", "fetch", "load_adult", "load_file"]
 

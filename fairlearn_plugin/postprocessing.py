@@ -8,16 +8,16 @@ from fairlearn import postprocessing
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
+from .counts.arrays import Floats
+from .counts.groups import label_text
 from .estimators.classifier import PlugInClassifier
 from .estimators.counterparts import NamesCounterparts
 from .estimators.group_thresholds import interpolation_dict
 from .estimators.plug_in import BasePlugIn
-from .estimators.settings import Settings, read_flag, read_settings
+from .fit.settings import Settings, read_flag, read_settings
 from .plotting import new_axes, plain_text
-from .rules.arrays import Floats
-from .rules.calibration import Calibration
-from .rules.groups import label_text
-from .rules.rule import Rule
+from .rule.calibration import Calibration
+from .rule.rule import Rule
 
 __all__ = ["PlugInOptimizer", "plot_threshold_optimizer"]
 

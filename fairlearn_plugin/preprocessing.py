@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .counts.arrays import Floats, Ints
 from .features.categories import count_texts, match, shared_values
 from .features.identifiers import why_numbers_identify
 from .features.kinds import read_measurements
@@ -17,8 +18,7 @@ from .features.matrices import column_scales, standardised
 from .features.shift import Spread, accept_shift, check_categories, is_checked
 from .features.target_means import held_out_means, indicators, target_means
 from .features.values import as_categories, as_frame, number_columns
-from .rules.arrays import Floats, Ints
-from .state import PlainState
+from .storage.state import PlainState
 
 __all__ = ["TableEncoder", "accept_shift"]
 

@@ -12,18 +12,18 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from .counts.arrays import Floats
+from .counts.labels import match_labels
+from .counts.row_order import in_one_row_order
 from .estimators.classifier import PlugInClassifier
 from .estimators.counterparts import NamesCounterparts
-from .estimators.learners import hides_keywords
-from .estimators.scorer import Scorer
-from .estimators.settings import Settings
 from .exceptions import FairnessWarning, warn_user
-from .legacy.version_1 import upgrade_predictor
-from .rules.arrays import Floats
-from .rules.labels import match_labels
-from .rules.row_order import in_one_row_order
-from .rules.rule import Rule
-from .state import PlainState
+from .fit.models.ensemble import Scorer
+from .fit.models.learners import hides_keywords
+from .fit.settings import Settings
+from .rule.rule import Rule
+from .storage.legacy.version_1 import upgrade_predictor
+from .storage.state import PlainState
 
 __all__ = ["PlugInReduction", "Predictor"]
 

@@ -1,6 +1,7 @@
 """Every public name has a docstring that agrees with its signature."""
 
 import ast
+import doctest
 import inspect
 import re
 from functools import cached_property
@@ -76,3 +77,12 @@ def test_docstring_agrees_with_the_signature(name):
     if inspect.isroutine(value) and (parameters or "." not in name):  # Properties need none.
         returns = inspect.signature(value).return_annotation is not None
         assert bool(entries(docstring, "Returns")) == returns
+
+
+@pytest.mark.parametrize("cls", [each for each in NAMES if inspect.isclass(each)])
+def test_examples_of_a_class_run(cls):
+    """pytest's own search skips a class whose `__module__` is the public one."""
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
+    for example in doctest.DocTestFinder().find(cls, module=False, globs={}):
+        runner.run(example)
+    assert not runner.failures

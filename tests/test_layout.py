@@ -22,12 +22,14 @@ LAYERS = [
     {"privacy"},
     {"metrics"},
     {"estimators"},
+    {"fit"},
     {"preprocessing"},
     {"features"},
-    {"rules"},
-    {"exceptions", "plotting", "atomic", "state", "progress"},
+    {"solver", "rule", "measure", "policy"},
+    {"counts"},
+    {"exceptions", "plotting", "progress"},
     {"text"},
-    {"legacy"},
+    {"storage"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 VERSION = [PACKAGE.name, "__version__"]
@@ -77,7 +79,7 @@ import sys
 sys.modules["matplotlib"] = None
 import fairlearn_plugin.cli, fairlearn_plugin.postprocessing, fairlearn_plugin.reductions
 import fairlearn_plugin.theory
-fairlearn_plugin.evaluation.frontier.Frontier, fairlearn_plugin.PlugInClassifier
+fairlearn_plugin.Frontier, fairlearn_plugin.PlugInClassifier
 assert "diffprivlib" not in sys.modules
 assert fairlearn_plugin.cli.main(["demo", "--report", "report.html"]) == 2
 assert "fairlearn_plugin.benchmark" not in sys.modules

@@ -9,10 +9,6 @@ from sphinx.application import Sphinx
 _INTERNAL = "For the package's own use"
 # Users are handed these and never construct them.
 _RESULTS = {"Audit", "Certificate", "Comparison", "Frontier", "Rule"}
-# Users only construct constraints and objectives. Their methods are for the solver.
-_SOLVER_MODULES = {
-    f"fairlearn_plugin.rules.{name}" for name in ("constraints", "goals", "limits", "parity")
-}
 
 
 def _skip(app: Sphinx, kind: str, name: str, member: Any, skip: bool, options: Any) -> bool:
@@ -21,7 +17,7 @@ def _skip(app: Sphinx, kind: str, name: str, member: Any, skip: bool, options: A
     # What is inherited from scikit-learn or diffprivlib is in their manuals.
     is_ours = module.startswith("fairlearn_plugin")
     is_internal = (inspect.getdoc(function) or "").startswith(_INTERNAL)
-    return skip or not is_ours or is_internal or module in _SOLVER_MODULES
+    return skip or not is_ours or is_internal
 
 
 def _signature(app: Sphinx, kind: str, name: str, *_: Any) -> tuple[str, None] | None:

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..atomic import replacing
-from ..evaluation.figures import split_margin
-from ..evaluation.findings import held_out_frontier
-from ..evaluation.methods import METHODS, Method
-from ..evaluation.task import Task
-from ..evaluation.trials import run_trial
+from ..evaluation.comparisons.figures import split_margin
+from ..evaluation.comparisons.findings import held_out_frontier
+from ..evaluation.comparisons.methods import METHODS, Method
+from ..evaluation.comparisons.task import Task
+from ..evaluation.comparisons.trials import run_trial
+from ..storage.atomic import replacing
 from .accuracy_figures import frontiers_figure, leads_figure
 from .cases import ODDS, OPPORTUNITY, PARITY, SMALL, Case, Data, Plan, Row, load, measurements
 from .outside_peers import OUTSIDE_PEERS

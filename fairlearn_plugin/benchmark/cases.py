@@ -13,11 +13,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from .. import datasets
-from ..estimators.cross_fitting import shuffled_rank
-from ..estimators.default_model import boosting_model, forest_model, logistic_model
-from ..evaluation.task import Task
+from ..counts.arrays import Ints
+from ..evaluation.comparisons.task import Task
+from ..fit.folds import shuffled_rank
+from ..fit.models.default_model import boosting_model, forest_model, logistic_model
 from ..preprocessing import TableEncoder
-from ..rules.arrays import Ints
 from .five_groups import PopulationTask, five_groups
 
 TOL = 0.02

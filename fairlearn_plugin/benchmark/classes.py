@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from ..counts.arrays import Floats, Ints
 from ..estimators.classifier import PlugInClassifier
-from ..estimators.default_model import logistic_model
-from ..rules.arrays import Floats, Ints
-from ..rules.fitting import fit_rule
+from ..fit.from_scores import fit_rule
+from ..fit.models.default_model import logistic_model
 from .cases import TOL, Case, Data, Plan, Row, load, measurements
 from .row_programme import decide_with, fit_offsets
 

@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import qmc
 
+from ..counts.arrays import Floats, Ints
 from ..datasets import Dataset
-from ..evaluation.figures import held_out_figures
-from ..evaluation.task import Task
-from ..rules.arrays import Floats, Ints
+from ..evaluation.comparisons.figures import held_out_figures
+from ..evaluation.comparisons.task import Task
 
 SHARES = np.array([0.6, 0.2, 0.12, 0.06, 0.02])
 BASE_RATES = np.array([0.4, 0.25, 0.35, 0.2, 0.25])

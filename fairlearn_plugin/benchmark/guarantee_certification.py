@@ -8,12 +8,12 @@ import pandas as pd
 from fairlearn.postprocessing import ThresholdOptimizer
 from sklearn.linear_model import LogisticRegression
 
+from ..counts.rates import CRITERIA
 from ..estimators.classifier import PlugInClassifier
 from ..exceptions import CertificationError
+from ..policy.bounds import largest_gap, smallest_ratio
+from ..policy.limits import GroupLimit, Limit
 from ..progress import tracked
-from ..rules.bounds import largest_gap, smallest_ratio
-from ..rules.criteria import CRITERIA
-from ..rules.limits import GroupLimit, Limit
 from ..theory import Population
 
 TOL, MIN_RATIO, CONFIDENCE = 0.05, 0.8, 0.9

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
+from ..counts.arrays import Floats, Ints
+from ..counts.rates import CRITERIA
 from ..estimators.classifier import PlugInClassifier
+from ..policy.bounds import largest_gap
 from ..progress import tracked
-from ..rules.arrays import Floats, Ints
-from ..rules.bounds import largest_gap
-from ..rules.criteria import CRITERIA
 from .five_groups import BASE_RATES, SHARES, centres, five_groups
 
 TOL = 0.02

@@ -9,11 +9,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from ..counts.arrays import Floats
 from ..estimators.classifier import PlugInClassifier
-from ..estimators.default_model import unpenalised_logistic
+from ..fit.models.default_model import unpenalised_logistic
 from ..privacy import PrivatePlugInClassifier
 from ..progress import tracked
-from ..rules.arrays import Floats
 from ..theory import BayesRule, Population, regret_curve, sample_complexity
 
 POPULATION = Population()

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..atomic import replacing
 from ..exceptions import FairnessWarning, PrivacyWarning
 from ..plotting import require_matplotlib
+from ..storage.atomic import replacing
 from . import guarantee_certification as certification
 from . import guarantee_interval as interval
 from . import guarantee_regret as regret

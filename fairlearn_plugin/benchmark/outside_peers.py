@@ -12,10 +12,10 @@ from sklearn.base import clone
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.preprocessing import normalize
 
-from ..estimators.rows import take_rows
-from ..evaluation.methods import Method, Predict
-from ..evaluation.task import Task
-from ..rules.arrays import Floats, Ints
+from ..counts.arrays import Floats, Ints
+from ..evaluation.comparisons.methods import Method, Predict
+from ..evaluation.comparisons.task import Task
+from ..fit.rows import take_rows
 
 # OxonFair tries 30 thresholds for each inferred group in every combination, so a fifth group
 # takes minutes. The smallest groups share one; the bound still covers each true group.

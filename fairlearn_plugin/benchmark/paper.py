@@ -15,12 +15,12 @@ import pandas as pd
 from fairlearn.reductions import ErrorRate
 from sklearn.base import clone
 
-from ..estimators.rows import Rows
-from ..evaluation.task import Task
+from ..counts.arrays import Floats
+from ..counts.source import TrueCounts
+from ..evaluation.comparisons.task import Task
+from ..fit.rows import Rows
 from ..plotting import new_figure
-from ..rules.arrays import Floats
-from ..rules.counts import TrueCounts
-from ..rules.objectives import read_objective
+from ..policy.objectives import read_objective
 from .cases import OPPORTUNITY, PARITY, Case, Data, Plan, Row, measurements
 
 _SEGMENT = 0.025

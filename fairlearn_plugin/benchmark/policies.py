@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..counts.arrays import Floats, Ints
+from ..counts.rates import Rate
+from ..counts.source import TrueCounts
 from ..estimators.classifier import PlugInClassifier
-from ..estimators.scorer import mean_chance
-from ..estimators.solving import solve
-from ..evaluation.figures import split_margin
-from ..evaluation.task import Task
-from ..rules.arrays import Floats, Ints
-from ..rules.constraints import Constraint
-from ..rules.counts import TrueCounts
-from ..rules.criteria import Rate
-from ..rules.limits import GroupLimit, Limit, NoHarm
-from ..rules.parity import Parity
-from ..rules.policy import Aim
+from ..evaluation.comparisons.figures import split_margin
+from ..evaluation.comparisons.task import Task
+from ..fit.models.ensemble import mean_chance
+from ..fit.solving import solve
+from ..policy.constraints import Constraint
+from ..policy.limits import GroupLimit, Limit, NoHarm
+from ..policy.parity import Parity
+from ..policy.policy import Aim
 from .accuracy import read_frontier
 from .cases import OPPORTUNITY, PARITY, TOL, Case, Data, Plan, Row, measurements
 from .outside_peers import import_peer, out_of_fold

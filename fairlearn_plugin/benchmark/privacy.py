@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ..estimators.rows import Rows
-from ..evaluation.figures import held_out_figures
+from ..evaluation.comparisons.figures import held_out_figures
+from ..evaluation.comparisons.methods import METHODS, Method, plug_in
+from ..evaluation.comparisons.task import Task
 from ..evaluation.frontier import fit_frontier
-from ..evaluation.methods import METHODS, Method, plug_in
-from ..evaluation.task import Task
 from ..exceptions import InfeasibleError
+from ..fit.rows import Rows
 from .accuracy import mean_table, trial_rows
 from .cases import ODDS, OPPORTUNITY, PARITY, TOL, Case, Data, Plan, Row, measurements
 

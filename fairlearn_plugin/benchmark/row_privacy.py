@@ -11,9 +11,9 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from ..evaluation.methods import Method, Predict, fit_model, plug_in
-from ..evaluation.task import Task
-from ..rules.arrays import Ints
+from ..counts.arrays import Ints
+from ..evaluation.comparisons.methods import Method, Predict, fit_model, plug_in
+from ..evaluation.comparisons.task import Task
 from .accuracy import mean_table, trial_rows
 from .cases import OPPORTUNITY, PARITY, Case, Data, Plan, Row
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
-from ..rules.arrays import Floats
+from ..counts.arrays import Floats
 
 
 def fit_offsets(

@@ -13,10 +13,10 @@ import pandas as pd
 from sklearn.utils.parallel import delayed
 from threadpoolctl import threadpool_limits
 
-from ..atomic import write_text
 from ..datasets import CREDITS
 from ..plotting import require_matplotlib
 from ..progress import run_jobs
+from ..storage.atomic import write_text
 from . import accuracy, classes, paper, policies, privacy, row_privacy, speed, stability
 from .cases import Case, Plan, fingerprint
 

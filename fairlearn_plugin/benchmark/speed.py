@@ -21,13 +21,13 @@ from sklearn.metrics import accuracy_score
 from sklearn.preprocessing import StandardScaler
 
 from ..estimators.classifier import PlugInClassifier
+from ..evaluation.comparisons.peers import matched_moment
 from ..evaluation.frontier import fit_frontier
-from ..evaluation.peers import matched_moment
+from ..fit.from_scores import fit_rule
 from ..metrics.frames import metric_frame
+from ..policy.limits import GroupLimit, Limit, NoHarm
+from ..policy.parity import Parity
 from ..preprocessing import TableEncoder
-from ..rules.fitting import fit_rule
-from ..rules.limits import GroupLimit, Limit, NoHarm
-from ..rules.parity import Parity
 from .cases import ODDS, OPPORTUNITY, PARITY, TOL, Case, Data, Plan, Row, measurements
 
 

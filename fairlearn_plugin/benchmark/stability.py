@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..evaluation.comparisons.methods import plug_in
 from ..evaluation.frontier import fit_frontier
-from ..evaluation.methods import plug_in
-from ..rules.fitting import fit_rule
+from ..fit.from_scores import fit_rule
 from .cases import ODDS, OPPORTUNITY, PARITY, TOL, Case, Data, Plan, Row, measurements
 
 _TOLS = (0.005, 0.01, 0.02, 0.03, 0.04, 0.06, 0.1, 0.2)

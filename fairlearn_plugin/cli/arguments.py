@@ -4,7 +4,7 @@ import argparse
 from typing import Any, NoReturn
 
 from .. import __version__
-from ..evaluation.methods import METHODS
+from ..evaluation.comparisons.methods import METHODS
 from . import commands
 from .auditing import add_audit
 from .fitting import add_fit

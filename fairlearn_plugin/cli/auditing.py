@@ -8,17 +8,17 @@ from typing import Any
 
 import pandas as pd
 
-from ..evaluation.audit_report import audit_headline
-from ..evaluation.auditing import Audit, audit
-from ..evaluation.obstacles import require_benefit
-from ..evaluation.outcomes import differs_by_group, needs_outcomes, require_even_outcomes
-from ..evaluation.unstated import read_stated, unstated_among
+from ..evaluation.audits.audit import Audit, audit
+from ..evaluation.audits.obstacles import require_benefit
+from ..evaluation.audits.outcomes import differs_by_group, needs_outcomes, require_even_outcomes
+from ..evaluation.audits.report import audit_headline
+from ..evaluation.audits.unstated import read_stated, unstated_among
 from ..io.decisions import BLANKS, DecisionColumns, Decisions, blank_question, read_decisions
 from ..io.messages import Note, for_report
 from ..io.output import write_csv
 from ..io.policy_file import Policy
-from ..rules.limits import NoHarm
-from ..rules.parity import Parity
+from ..policy.limits import NoHarm
+from ..policy.parity import Parity
 from .flags import (
     add_bound,
     add_command,

@@ -7,15 +7,15 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from ..counts.arrays import check_count, check_number
 from ..datasets import CREDITS, load_adult
-from ..estimators.default_model import logistic_model
-from ..evaluation.comparison import Comparison, compare
-from ..evaluation.methods import METHODS, read_methods
-from ..evaluation.text import failures
+from ..evaluation.comparisons.compare import Comparison, compare
+from ..evaluation.comparisons.methods import METHODS, read_methods
+from ..evaluation.comparisons.text import failures
 from ..exceptions import FairnessWarning, warn_user
+from ..fit.models.default_model import logistic_model
 from ..io.messages import for_report
 from ..plotting import require_matplotlib
-from ..rules.arrays import check_count, check_number
 from .interrupts import start_quiet_workers
 from .options import base_model, check_bound, positive_label, read_rows, source_name, table_file
 from .paths import check_report

@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from ..counts.arrays import check_count, check_number
 from ..datasets import Dataset
 from ..estimators.classifier import PlugInClassifier
-from ..evaluation.model_card import write_model_card
-from ..evaluation.task import seeded
-from ..io.groups import read_declared
+from ..evaluation.comparisons.task import seeded
+from ..evaluation.reports.model_card import write_model_card
 from ..io.messages import for_report
-from ..io.model_file import is_model_file, write_model
+from ..io.models.model_file import is_model_file, write_model
 from ..io.output import typed
 from ..io.policy_file import Policy
-from ..io.schema import Schema
-from ..rules.arrays import check_count, check_number
-from ..rules.goals import check_objective
+from ..io.schema.groups import read_declared
+from ..io.schema.saved import Schema
+from ..policy.goals import check_objective
 from .flags import (
     add_bound,
     add_command,

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
-from ..rules.criteria import PARITIES
+from ..counts.rates import PARITIES
 from .options import MODELS
 
 _STREAMS = """\

@@ -8,17 +8,17 @@ from typing import Any
 
 import pandas as pd
 
+from ..counts.arrays import check_number
 from ..datasets import Dataset
-from ..estimators.default_model import boosting_model, forest_model, logistic_model
+from ..fit.models.default_model import boosting_model, forest_model, logistic_model
 from ..io.dataset import read_training
-from ..io.groups import declared_groups, require_declared
-from ..io.names import Roles
+from ..io.formats.source import STANDARD_INPUT
+from ..io.formats.table_file import TableFile
 from ..io.output import typed
 from ..io.policy_file import Policy, read_policy
-from ..io.schema import Schema
-from ..io.source import STANDARD_INPUT
-from ..io.table_file import TableFile
-from ..rules.arrays import check_number
+from ..io.schema.groups import declared_groups, require_declared
+from ..io.schema.names import Roles
+from ..io.schema.saved import Schema
 
 DEFAULT_TOL = 0.02
 MODELS: dict[str, Callable[[Any], Any]] = {

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from ..atomic import check_holds_no_data
-from ..io.source import STANDARD_INPUT
+from ..io.formats.source import STANDARD_INPUT
+from ..storage.atomic import check_holds_no_data
 
 # The head of every report has this policy, which a page from elsewhere is unlikely to.
 _REPORT_MARK = b"default-src 'none'; img-src data:"

@@ -9,22 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..counts.arrays import check_count
 from ..estimators.deciding import EXPLANATION
 from ..estimators.plug_in import BasePlugIn
 from ..exceptions import FairnessWarning, ShiftError, warn_user
-from ..io.escapes import name_key
+from ..io.formats.escapes import name_key
+from ..io.formats.source import STANDARD_INPUT
 from ..io.messages import quoted
-from ..io.model_file import read_model
+from ..io.models.model_file import read_model
 from ..io.new_rows import NewRows, read_new_rows
 from ..io.output import check_table_name, typed, write_csv, write_table, written_columns
-from ..io.schema import Schema, schema_of
-from ..io.source import STANDARD_INPUT
+from ..io.schema.saved import Schema, schema_of
 from ..preprocessing import accept_shift
-from ..rules.arrays import check_count
-from .flags import (
-    add_command,
-    add_file,
-)
+from .flags import add_command, add_file
 from .options import table_file
 from .paths import check_output
 from .printing import tell, utf8_output

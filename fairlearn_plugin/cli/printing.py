@@ -10,8 +10,8 @@ from typing import IO
 
 from tqdm import tqdm
 
-from ..evaluation.comparison import Comparison
-from ..io.escapes import as_text_cell
+from ..evaluation.comparisons.compare import Comparison
+from ..io.formats.escapes import as_text_cell
 from ..text.showing import printable, with_joiners
 
 

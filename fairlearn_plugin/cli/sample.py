@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ..atomic import replacing
 from ..datasets import CREDITS, load_adult
+from ..storage.atomic import replacing
 from .paths import check_output
 from .printing import tell
 

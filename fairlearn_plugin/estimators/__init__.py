@@ -1,1 +1,1 @@
-"""scikit-learn plumbing: input checks, cross-fitting and the classifier."""
+"""The public classifier, and how a fitted one decides."""

@@ -3,19 +3,19 @@
 from dataclasses import replace
 from typing import Any
 
-from ..rules.arrays import check_weights
-from ..rules.cells import read_cells
-from ..rules.counts import TrueCounts
-from ..rules.diagnostics import require_every_group, row_concerns
-from ..rules.labels import read_labels
-from ..rules.objectives import require_every_label
-from .certifying import evidence_from_half
-from .evidence import Evidence, score
-from .learning import learn
+from ..counts.arrays import check_weights
+from ..counts.labels import read_labels
+from ..counts.layout import read_cells
+from ..counts.source import TrueCounts
+from ..fit.certifying import evidence_from_half
+from ..fit.diagnostics import require_every_group, row_concerns
+from ..fit.learning import learn
+from ..fit.routing import requested_columns
+from ..fit.rows import Inputs, Rows, count_rows
+from ..fit.scoring import Evidence, score
+from ..fit.telling_columns import with_columns_checked
+from ..policy.objectives import require_every_label
 from .plug_in import BasePlugIn
-from .routing import requested_columns
-from .rows import Inputs, Rows, count_rows
-from .telling_columns import with_columns_checked
 
 
 class PlugInClassifier(BasePlugIn):
@@ -140,6 +140,8 @@ class PlugInClassifier(BasePlugIn):
     >>> fair.gap_ <= 0.05, fair.predict(X).shape
     (True, (2000,))
     """
+
+    __module__ = "fairlearn_plugin"
 
     def __init__(
         self,

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..rules.arrays import Bools, Floats, check_count
-from ..rules.rule import Rule
+from ..counts.arrays import Bools, Floats, check_count
+from ..fit.models.ensemble import Views, mean_chance
+from ..rule.rule import Rule
 from .lots import draw_decisions, keyed_lots, read_keys, read_seed, require_enough_keys
-from .scorer import Views, mean_chance
 
 EXPLANATION = ("risk", "adjustment", "cutoff", "chance")
 # Equal rows can get scores that differ beyond this digit, by their place in a matrix product.

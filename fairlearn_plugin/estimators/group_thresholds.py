@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from ..rules.arrays import Floats
-from ..rules.calibration import Calibration
-from ..rules.probabilities import decide
-from ..rules.rule import Rule
-from ..state import stored
+from ..counts.arrays import Floats
+from ..counts.probabilities import decide
+from ..rule.calibration import Calibration
+from ..rule.rule import Rule
+from ..storage.state import stored
 
 # An operator, > or <, and the score that it is compared with.
 Cut = tuple[str, float]

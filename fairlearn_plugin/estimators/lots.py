@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
+from ..counts.arrays import Floats, check_length
 from ..exceptions import FairnessWarning, warn_user
-from ..rules.arrays import Floats, check_length
 
 # Keys are too few if, in a large batch, a few of them each stand for a crowd, and their lots could
 # move a rate by a standard error of this much. One person may well have dozens of rows.

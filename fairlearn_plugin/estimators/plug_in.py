@@ -11,27 +11,27 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
+from ..counts.arrays import Floats, check_length, check_weights
+from ..counts.groups import label_array
+from ..counts.labels import match_labels, no_positive
+from ..counts.layout import Layout
+from ..counts.rates import TwoClassesOnlyError
+from ..counts.row_order import in_one_row_order
+from ..fit.certifying import certify
+from ..fit.diagnostics import warn
+from ..fit.models.ensemble import Views, mean_chance
+from ..fit.models.learners import tags_of
+from ..fit.routing import metadata_router
+from ..fit.rows import require_rows
+from ..fit.scoring import Evidence
+from ..fit.settings import Settings, read_settings
+from ..fit.solving import Solution, solve
+from ..fit.uncertainty import describe_interval, interval_of
 from ..preprocessing import accept_shift
-from ..rules.arrays import Floats, check_length, check_weights
-from ..rules.calibration import RECALIBRATED
-from ..rules.cells import Layout
-from ..rules.criteria import TwoClassesOnlyError
-from ..rules.diagnostics import warn
-from ..rules.groups import label_array
-from ..rules.labels import match_labels, no_positive
-from ..rules.row_order import in_one_row_order
-from ..state import PlainState
+from ..rule.calibration import RECALIBRATED
+from ..storage.state import PlainState
 from ..text.showing import with_joiners
-from .certifying import certify
 from .deciding import decide, explain_rule, mean_score, select_top
-from .evidence import Evidence
-from .learners import tags_of
-from .routing import metadata_router
-from .rows import require_rows
-from .scorer import Views, mean_chance
-from .settings import Settings, read_settings
-from .solving import Solution, solve
-from .uncertainty import describe_interval, interval_of
 
 _GROUPS = {"sensitive_features": True}
 _FITTED_PRIVATE = ("_scorer", "_positive_index", "_concerns", "_n_model_fits")

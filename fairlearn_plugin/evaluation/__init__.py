@@ -1,1 +1,1 @@
-"""The frontier, comparisons, plots and the report."""
+"""The frontier, audits, comparisons, and their plots and reports."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from ..rules.cells import Layout
-from ..rules.constraints import Constraint
-from ..rules.limits import GroupLimit, Limit, NoHarm
-from ..rules.parity import Parity
+from ..counts.layout import Layout
+from ..policy.constraints import Constraint
+from ..policy.limits import GroupLimit, Limit, NoHarm
+from ..policy.parity import Parity
 from .measurements import Measurement
 from .tally import Tally
 

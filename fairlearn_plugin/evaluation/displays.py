@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..plotting import new_axes, plain_text
-from ..state import PlainState
-from .wording import rate_title
+from ..storage.state import PlainState
+from .reports.wording import rate_title
 
 __all__ = ["EpsilonDisplay", "FrontierDisplay", "GroupRatesDisplay"]
 

@@ -7,20 +7,20 @@ from typing import Any
 
 import pandas as pd
 
-from ..estimators.evidence import Evidence
+from ..counts.arrays import Floats, check_length
+from ..counts.labels import match_labels
+from ..counts.row_order import in_one_row_order
 from ..estimators.plug_in import BasePlugIn
-from ..estimators.rows import count_rows
-from ..estimators.scorer import mean_chance
-from ..estimators.solving import Solution, solve
 from ..exceptions import FairnessWarning, InfeasibleError, PrivacyWarning, warn_user
+from ..fit.models.ensemble import mean_chance
+from ..fit.rows import count_rows
+from ..fit.scoring import Evidence
+from ..fit.solving import Solution, solve
+from ..policy.panels import Context
 from ..preprocessing import accept_shift
-from ..rules.arrays import Floats, check_length
-from ..rules.labels import match_labels
-from ..rules.notebook import notebook_html
-from ..rules.panels import Context
-from ..rules.row_order import in_one_row_order
-from ..rules.wording import describe_source
-from ..state import PlainState
+from ..rule.description import describe_source
+from ..storage.state import PlainState
+from ..text.notebook import notebook_html
 from . import sweeping
 from .displays import FrontierDisplay
 from .judging import Judge
@@ -121,6 +121,8 @@ class Frontier(PlainState):
         rows, and whether it is `randomized`. Where the bound is a ratio, `min_ratio` and the
         `ratio` reached stand in place of `tol`.
     """
+
+    __module__ = "fairlearn_plugin"
 
     def __init__(
         self, template: BasePlugIn, evidence: Evidence, kind: str, values: list[float]

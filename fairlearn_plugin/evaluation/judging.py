@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from ..counts.arrays import Floats, check_weights
+from ..counts.layout import read_cells
+from ..counts.probabilities import profits
+from ..counts.source import TrueCounts
 from ..metrics.decisions import certain
-from ..rules.arrays import Floats, check_weights
-from ..rules.cells import read_cells
-from ..rules.counts import TrueCounts
-from ..rules.goals import read_goal
-from ..rules.panels import Context, Panel
-from ..rules.parity import gap_of, ratio_of
-from ..rules.policy import Aim
-from ..rules.probabilities import profits
-from ..rules.tuning_set import Candidate
+from ..policy.goals import read_goal
+from ..policy.panels import Context, Panel
+from ..policy.parity import gap_of, ratio_of
+from ..policy.policy import Aim
+from ..solver.tuning_set import Candidate
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..rules.arrays import Floats, Ints
-from ..rules.bounds import ROUNDING, largest_gap, smallest_ratio
-from ..rules.criteria import SELECTION, Rate
-from ..rules.groups import label_key
-from ..state import stored
-from .intervals import Shares, gap_limits, least_change, least_difference, least_sum, ratio_limits
+from ..counts.arrays import Floats, Ints
+from ..counts.groups import label_key
+from ..counts.rates import SELECTION, Rate
+from ..measure.intervals import (
+    Shares,
+    gap_limits,
+    least_change,
+    least_difference,
+    least_sum,
+    ratio_limits,
+)
+from ..policy.bounds import ROUNDING, largest_gap, smallest_ratio
+from ..storage.state import stored
 from .tally import Columns, Tally, columns_title
 
 WITHIN, OUTSIDE, UNDECIDED = "within", "outside", "undecided"

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from fairlearn.reductions import Moment
 
-from ..estimators.evidence import Evidence
+from ..counts.arrays import check_number
+from ..counts.rates import read_criterion
 from ..estimators.plug_in import BasePlugIn
-from ..estimators.solving import solve
 from ..exceptions import FairnessWarning, warn_user
-from ..rules.arrays import check_number
-from ..rules.bounds import Bound
-from ..rules.criteria import read_criterion
-from ..rules.parity import Parity
-from ..rules.policy import Aim
+from ..fit.scoring import Evidence
+from ..fit.solving import solve
+from ..policy.bounds import Bound
+from ..policy.parity import Parity
+from ..policy.policy import Aim
 
 _N_POINTS = 20
 

@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..counts.arrays import Bools, Floats, Ints
+from ..counts.groups import Groups, encode_groups, label_text, read_groups, sort_key, split_columns
+from ..counts.rates import Rate
+from ..counts.source import TrueCounts
+from ..measure.intervals import Shares
 from ..metrics.decisions import by_class
-from ..rules.arrays import Bools, Floats, Ints
-from ..rules.counts import TrueCounts
-from ..rules.criteria import Rate
-from ..rules.groups import Groups, encode_groups, label_text, read_groups, sort_key, split_columns
-from ..state import stored
-from .intervals import Shares
+from ..storage.state import stored
 
 # Positions among the sensitive columns. None of them means everyone together.
 Columns = tuple[int, ...]

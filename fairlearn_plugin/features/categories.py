@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from ..rules.arrays import Ints
+from ..counts.arrays import Ints
 from ..text.spelling import fold, label_key
 
 MAX_CATEGORIES = 1_000

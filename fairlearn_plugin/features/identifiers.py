@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ..rules.arrays import Floats
+from ..counts.arrays import Floats
 from ..text.spelling import fold
 from .categories import MAX_CATEGORIES
 

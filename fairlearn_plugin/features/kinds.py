@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 import pandas as pd
 
-from ..rules.arrays import Floats
+from ..counts.arrays import Floats
 from ..text.spelling import MISSING_AMONG_NUMBERS, fold
 from .categories import count_texts, shared_values
 from .values import as_categories, as_numbers, holds_times, read_texts

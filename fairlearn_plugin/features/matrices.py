@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..rules.arrays import Floats
+from ..counts.arrays import Floats
 
 # A matrix with more zeros than this is multiplied faster in sparse form.
 _MOSTLY_ZEROS = 0.7

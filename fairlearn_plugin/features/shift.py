@@ -14,9 +14,9 @@ from typing import Self
 import numpy as np
 from scipy.special import bdtrc
 
+from ..counts.arrays import Bools, Floats, Ints
 from ..exceptions import ShiftError
-from ..rules.arrays import Bools, Floats, Ints
-from ..state import stored
+from ..storage.state import stored
 
 _LEAST_ROWS, _BY_CHANCE = 20, 1e-6
 # A fit has no row of a value that this many of its rows should have once in a thousand times.

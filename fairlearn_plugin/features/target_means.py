@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..rules.arrays import Floats, Ints
+from ..counts.arrays import Floats, Ints
 
 _MAX_CLASSES, _N_FOLDS = 10, 5
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array
 
-from ..rules.arrays import Floats
+from ..counts.arrays import Floats
 from ..text.spelling import MISSING_AMONG_NUMBERS, fold
 
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}

@@ -3,6 +3,6 @@
 from ..datasets import Dataset
 from .dataset import read_dataset
 from .messages import InputError
-from .model_file import load, save
+from .models.model_file import load, save
 
 __all__ = ["Dataset", "InputError", "load", "read_dataset", "save"]

@@ -8,17 +8,17 @@ import pandas as pd
 
 from ..datasets import Dataset
 from ..text.showing import printable
-from .features import describe_features
-from .footers import without_totals
-from .formats import ColumnFormat, read_column
-from .groups import describe_groups
+from .formats.table import Table
+from .formats.table_file import TableFile
 from .messages import InputError, Note, counted, quoted
-from .names import Roles
 from .output import typed
-from .schema import Schema
-from .table import Table
-from .table_file import TableFile
-from .target import describe_target, outcome_names
+from .schema.columns import ColumnFormat, read_column
+from .schema.features import describe_features
+from .schema.footers import without_totals
+from .schema.groups import describe_groups
+from .schema.names import Roles
+from .schema.saved import Schema
+from .schema.target import describe_target, outcome_names
 
 
 def read_dataset(

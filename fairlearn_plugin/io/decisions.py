@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..text.answers import conventional_pair
+from ..text.answers import NEGATIVE, NO, conventional_pair
 from ..text.spelling import fold, label_key, tidy
-from .footers import without_closing_rows, without_totals
-from .formats import ColumnFormat, read_column
-from .groups import describe_groups
-from .labels import NEGATIVE, NO, find_labels, usual_spelling
+from .formats.table import Column, Table
+from .formats.table_file import TableFile
 from .messages import InputError, Note, counted, listed, quoted
-from .names import Needed, find_column
-from .table import Column, Table
-from .table_file import TableFile
-from .target import describe_target, outcome_names
+from .schema.columns import ColumnFormat, read_column
+from .schema.footers import without_closing_rows, without_totals
+from .schema.groups import describe_groups
+from .schema.labels import find_labels, usual_spelling
+from .schema.names import Needed, find_column
+from .schema.target import describe_target, outcome_names
 
 BLANKS = ("negative", "positive", "drop")
 

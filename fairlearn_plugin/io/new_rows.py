@@ -7,15 +7,21 @@ import numpy as np
 import pandas as pd
 
 from ..text.spelling import fold
-from .conforming import check_percentages, read_categories, read_dates, read_numbers, with_currency
-from .footers import without_closing_rows
-from .formats import ColumnFormat, read_column
-from .keys import read_key_column
+from .formats.table import Column, Table
+from .formats.table_file import TableFile
 from .messages import InputError, Note, listed, quoted
-from .names import Needed, find_column
-from .schema import Schema
-from .table import Column, Table
-from .table_file import TableFile
+from .schema.columns import ColumnFormat, read_column
+from .schema.conforming import (
+    check_percentages,
+    read_categories,
+    read_dates,
+    read_numbers,
+    with_currency,
+)
+from .schema.footers import without_closing_rows
+from .schema.keys import read_key_column
+from .schema.names import Needed, find_column
+from .schema.saved import Schema
 
 
 @dataclass(frozen=True)

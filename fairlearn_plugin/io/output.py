@@ -10,9 +10,9 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from ..atomic import replacing
+from ..storage.atomic import replacing
 from ..text.showing import printable
-from .escapes import as_text_cell
+from .formats.escapes import as_text_cell
 from .messages import InputError
 
 _PARQUET = {".parquet", ".pq"}

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..rules.goals import check_objective
-from ..rules.limits import GroupLimit, Limit, NoHarm
-from ..rules.parity import Parity
+from ..policy.goals import check_objective
+from ..policy.limits import GroupLimit, Limit, NoHarm
+from ..policy.parity import Parity
 from ..text.spelling import fold, label_key
-from .decoding import decode
+from .formats.decoding import decode
 from .messages import InputError, listed, quoted
 
 _KINDS = {"parity": Parity, "limit": Limit, "group_limit": GroupLimit, "no_harm": NoHarm}

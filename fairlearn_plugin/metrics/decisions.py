@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from ..counts.arrays import Floats, check_length
+from ..counts.labels import find_classes, find_positive, label_column, match_labels
 from ..estimators.plug_in import BasePlugIn
-from ..rules.arrays import Floats, check_length
-from ..rules.labels import find_classes, find_positive, label_column, match_labels
 
 
 def final_model(classifier: Any, X: Any = None) -> tuple[Any, Any]:

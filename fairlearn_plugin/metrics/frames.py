@@ -10,13 +10,13 @@ import pandas as pd
 from fairlearn.metrics import MetricFrame, count
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, matthews_corrcoef
 
+from ..counts.arrays import Floats, Ints, check_weights
+from ..counts.groups import MISSING, Groups, encode_groups, label_array, read_groups
+from ..counts.layout import cell_codes
+from ..counts.row_order import in_one_row_order
+from ..counts.source import TrueCounts
 from ..estimators.lots import draw_decisions
-from ..rules.arrays import Floats, Ints, check_weights
-from ..rules.cells import cell_codes
-from ..rules.counts import TrueCounts
-from ..rules.diagnostics import warn
-from ..rules.groups import MISSING, Groups, encode_groups, label_array, read_groups
-from ..rules.row_order import in_one_row_order
+from ..fit.diagnostics import warn
 from .decisions import by_class, expected_decisions
 from .rates import DEFAULT_METRICS, default_metrics
 

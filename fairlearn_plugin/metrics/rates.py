@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..rules.arrays import Floats
-from ..rules.criteria import Rate
+from ..counts.arrays import Floats
+from ..counts.rates import Rate
 
 
 def _mean(values: Any, event: Any, sample_weight: Any) -> float:

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from ..rules.arrays import Floats, check_weights
-from ..rules.cells import read_cells
-from ..rules.counts import TrueCounts
-from ..rules.criteria import Criterion
-from ..rules.diagnostics import require_every_group
-from ..rules.panels import Context
-from ..rules.parity import Parity
-from ..rules.policy import read_constraints
-from ..rules.row_order import in_one_row_order
-from ..state import PlainState
+from ..counts.arrays import Floats, check_weights
+from ..counts.layout import read_cells
+from ..counts.rates import Criterion
+from ..counts.row_order import in_one_row_order
+from ..counts.source import TrueCounts
+from ..fit.diagnostics import require_every_group
+from ..policy.panels import Context
+from ..policy.parity import Parity
+from ..policy.policy import read_constraints
+from ..storage.state import PlainState
 from .decisions import expected_decisions
 
 
@@ -41,6 +41,8 @@ def measure_rates(
 
 @dataclass(frozen=True)
 class FairnessScorer(PlainState):
+    __module__ = "fairlearn_plugin"
+
     constraints: Any
     pos_label: Any = None
 

@@ -6,13 +6,13 @@ person's group stays revealed. See docs/privacy.md.
 """
 
 from .accountant import PrivacyAccountant
-from .audit import PrivateAudit, private_audit
-from .classifier import PrivatePlugInClassifier
+from .column.classifier import PrivatePlugInClassifier
 from .library import BudgetError
 from .record import PrivacyRecord, Release
-from .responses import randomize_sensitive_features
-from .selection import private_select
-from .synthesis import synthesize_sensitive_features
+from .tools.audit import PrivateAudit, private_audit
+from .tools.responses import randomize_sensitive_features
+from .tools.selection import private_select
+from .tools.synthesis import synthesize_sensitive_features
 from .whole_rows.classifier import RowPrivatePlugInClassifier
 
 __all__ = [

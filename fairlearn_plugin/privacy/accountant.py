@@ -12,8 +12,8 @@ from typing import Any, NoReturn, Self
 
 import pandas as pd
 
-from ..rules.arrays import check_number
-from ..state import PlainState
+from ..counts.arrays import check_number
+from ..storage.state import PlainState
 from ..text.showing import printable
 from .ledger import Charge, LedgerFile
 from .library import BudgetAccountant, BudgetError
@@ -65,6 +65,8 @@ class PrivacyAccountant(PlainState, BudgetAccountant):
     >>> PrivacyAccountant(1.0).spend(0.25).spend(0.5).total()
     (0.75, 0.0)
     """
+
+    __module__ = "fairlearn_plugin.privacy"
 
     def __init__(
         self,

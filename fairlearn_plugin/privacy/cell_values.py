@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..rules.groups import label_key
+from ..counts.groups import label_key
 
 FLAGS = {"true": "1", "false": "0"}
 _NUMERAL = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII)

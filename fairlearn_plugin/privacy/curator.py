@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from ..counts.arrays import Floats, Ints, check_count
 from ..exceptions import PrivacyWarning, warn_user
-from ..rules.arrays import Floats, Ints, check_count
 from . import library
 from .accountant import PrivacyAccountant, check_epsilon
 from .declared import SensitiveColumn

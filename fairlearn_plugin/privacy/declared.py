@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..rules.arrays import Bools, Floats, Ints
-from ..rules.cells import Layout
-from ..rules.groups import (
+from ..counts.arrays import Bools, Floats, Ints
+from ..counts.groups import (
     MAX_GROUPS,
     encode_groups,
     label_array,
@@ -18,6 +17,7 @@ from ..rules.groups import (
     sort_key,
     split_columns,
 )
+from ..counts.layout import Layout
 from ..text.spelling import fold
 from .cell_values import cell_value, require_distinct
 from .exposure import levels

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..rules.cells import Layout
-from ..rules.groups import MAX_GROUPS, table_names
+from ..counts.groups import MAX_GROUPS, table_names
+from ..counts.layout import Layout
 from ..text.answers import NO, YES
 from ..text.spelling import MISSING_AMONG_NUMBERS, fold, label_key
 from .cell_values import cell_value

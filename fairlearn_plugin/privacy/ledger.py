@@ -10,8 +10,8 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock
 
-from ..atomic import replacing
-from ..legacy.migrations import LEDGER
+from ..storage.atomic import replacing
+from ..storage.legacy.migrations import LEDGER
 from .record import SENSITIVE_COLUMN
 
 _FORMAT = "fairlearn-plugin ledger"

@@ -6,16 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from ..estimators.evidence import Evidence
+from ..counts.arrays import Floats
+from ..counts.rates import SELECTION
 from ..estimators.plug_in import BasePlugIn
-from ..estimators.settings import Settings
-from ..estimators.solving import Solution
-from ..rules.arrays import Floats
-from ..rules.bounds import DEFAULT_TOL
-from ..rules.constraints import Constraint
-from ..rules.criteria import SELECTION
-from ..rules.panels import Context
-from ..rules.parity import Parity
+from ..fit.scoring import Evidence
+from ..fit.settings import Settings
+from ..fit.solving import Solution
+from ..policy.bounds import DEFAULT_TOL
+from ..policy.constraints import Constraint
+from ..policy.panels import Context
+from ..policy.parity import Parity
 from .record import PrivacyRecord
 from .storage import StoresSettings
 

@@ -10,11 +10,12 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from ..estimators.plug_in import BasePlugIn
-from ..rules.rule import Rule
+from ..metrics.scorer import FairnessScorer
+from ..rule.rule import Rule
 from .record import PrivacyRecord
 
 # Every model, Moment and metric from these reads the groups.
-_FAIR_MODULES = ("fairlearn.", "fairlearn_plugin.metrics.", "aif360.", "error_parity.", "oxonfair.")
+_FAIR_MODULES = ("fairlearn.", "aif360.", "error_parity.", "oxonfair.")
 
 
 def uses_groups(model: Any) -> bool:
@@ -81,7 +82,7 @@ def _record(part: Any) -> PrivacyRecord | None:
 def _is_fair(part: Any) -> bool:
     origins = [part] if isinstance(part, FunctionType) else type(part).__mro__
     return (
-        isinstance(part, BasePlugIn | Rule)
+        isinstance(part, BasePlugIn | Rule | FairnessScorer)
         or any(f"{origin.__module__}.".startswith(_FAIR_MODULES) for origin in origins)
         or (_takes_groups(getattr(type(part), "fit", None)) and _is_fitted(part))
     )

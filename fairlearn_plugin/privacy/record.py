@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..state import stored
+from ..storage.state import stored
 
 # The neighbour relations, and what each protects. The second promise includes the first.
 SENSITIVE_COLUMN, WHOLE_ROW = "sensitive column", "whole row"
@@ -31,6 +31,8 @@ class Release:
     sensitivity : float or None
         How far one person can move the released value, where the mechanism has such a figure.
     """
+
+    __module__ = "fairlearn_plugin.privacy"
 
     name: str
     mechanism: str
@@ -64,6 +66,8 @@ class PrivacyRecord:
     relation : {"sensitive column", "whole row"}
         What two neighbouring data sets differ in: one row's sensitive value, or one whole row.
     """
+
+    __module__ = "fairlearn_plugin.privacy"
 
     epsilon: float
     releases: tuple[Release, ...]

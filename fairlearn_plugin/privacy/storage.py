@@ -15,12 +15,12 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from ..estimators.outcome_model import METHODS
-from ..rules.criteria import PARITIES
-from ..rules.goals import Profit, WorstGroup
-from ..rules.limits import GroupLimit, Limit, NoHarm
-from ..rules.parity import Parity
-from ..state import PlainState
+from ..counts.rates import PARITIES
+from ..fit.models.outcome_model import METHODS
+from ..policy.goals import Profit, WorstGroup
+from ..policy.limits import GroupLimit, Limit, NoHarm
+from ..policy.parity import Parity
+from ..storage.state import PlainState
 from .accountant import PrivacyAccountant
 from .declared import sorted_groups
 from .provenance import is_learned, uses_groups

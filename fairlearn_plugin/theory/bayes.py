@@ -5,9 +5,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..rules.arrays import Floats, Ints
-from ..rules.criteria import SELECTION, Criterion, read_criterion
-from ..state import PlainState
+from ..counts.arrays import Floats, Ints
+from ..counts.rates import SELECTION, Criterion, read_criterion
+from ..storage.state import PlainState
 from .margin import PlaneScore
 from .risks import Cells
 
@@ -54,6 +54,8 @@ class BayesRule(PlainState):
     >>> best.predict([[-0.9, 0.0], [0.9, 0.0]])
     array([0, 1])
     """
+
+    __module__ = "fairlearn_plugin.theory"
 
     population: KnownProbabilities
     criterion: Criterion

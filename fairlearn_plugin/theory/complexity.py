@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ..rules.arrays import Floats, check_number
-from ..state import PlainState
+from ..counts.arrays import Floats, check_number
+from ..storage.state import PlainState
 from .population import Population
 from .repeats import check_population, draw_seeds, read_sizes
 
@@ -28,6 +28,8 @@ class SampleComplexity(PlainState):
         A row for each fit: `n_rows`, `seed`, the `error_mass` on which the model is off by the
         radius or more, and whether that is `accurate` enough.
     """
+
+    __module__ = "fairlearn_plugin.theory"
 
     n_rows: int | None
     table: pd.DataFrame

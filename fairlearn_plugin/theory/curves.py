@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from ..counts.arrays import Floats
 from ..estimators.plug_in import BasePlugIn
 from ..plotting import new_axes, plain_text
-from ..rules.arrays import Floats
-from ..state import PlainState
+from ..storage.state import PlainState
 from .bayes import BayesRule
 from .margin import margin_mass, regret_bound
 from .population import Population
@@ -149,6 +149,8 @@ class RegretCurveDisplay(PlainState):
     >>> RegretCurveDisplay(table).plot().ax_.get_ylabel()
     'regret'
     """
+
+    __module__ = "fairlearn_plugin.theory"
 
     def __init__(self, table: pd.DataFrame, *, name: str = "mean regret") -> None:
         self.table = table

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..rules.arrays import Bools, Floats, check_length, check_number, check_probabilities
-from ..state import PlainState
+from ..counts.arrays import Bools, Floats, check_length, check_number, check_probabilities
+from ..storage.state import PlainState
 from .risks import check_costs
 
 
@@ -34,6 +34,8 @@ class PlaneScore(PlainState):
     >>> PlaneScore.demographic_parity(cost=0.5, group_cost=0.5, trade_off=0.0)(0.75, 0.5)
     0.25
     """
+
+    __module__ = "fairlearn_plugin.theory"
 
     constant: float
     outcome: float

@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from ..counts.arrays import Floats
+from ..counts.probabilities import conditions_of, events_of
+from ..counts.row_order import in_one_row_order
 from ..estimators.plug_in import BasePlugIn
 from ..metrics.decisions import final_model
 from ..plotting import new_axes, plain_text
-from ..rules.arrays import Floats
-from ..rules.probabilities import conditions_of, events_of
-from ..rules.row_order import in_one_row_order
-from ..rules.rule import Rule
-from ..state import PlainState
+from ..rule.rule import Rule
+from ..storage.state import PlainState
 from .bayes import BayesRule
 from .margin import PlaneScore, check_radius
 from .population import Population, decision_chance
@@ -68,6 +68,8 @@ class ProbabilityPlaneDisplay(PlainState):
     >>> 0 < display.margin_mass < 0.2
     True
     """
+
+    __module__ = "fairlearn_plugin.theory"
 
     def __init__(
         self,

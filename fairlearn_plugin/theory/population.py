@@ -8,13 +8,13 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from ..estimators.settings import fitting_generator
+from ..counts.arrays import Floats, Ints, as_floats, check_count, check_length, check_number
+from ..counts.rates import read_criterion
+from ..fit.settings import fitting_generator
 from ..metrics.decisions import expected_decisions, final_model
-from ..rules.arrays import Floats, Ints, as_floats, check_count, check_length, check_number
-from ..rules.bounds import largest_gap, smallest_ratio
-from ..rules.criteria import read_criterion
-from ..rules.objectives import read_objective
-from ..state import PlainState
+from ..policy.bounds import largest_gap, smallest_ratio
+from ..policy.objectives import read_objective
+from ..storage.state import PlainState
 from .bayes import BayesRule
 from .risks import Cells, check_costs, read_paper_criterion
 
@@ -62,6 +62,8 @@ class Population(PlainState):
     >>> population.gap(fair) < population.gap(LogisticRegression().fit(X, y))
     True
     """
+
+    __module__ = "fairlearn_plugin.theory"
 
     minority_share: float = 0.5
     direct_effect: float = 0.0

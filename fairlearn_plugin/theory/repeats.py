@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ..estimators.settings import fitting_generator
-from ..rules.arrays import check_count
+from ..counts.arrays import check_count
+from ..fit.settings import fitting_generator
 from .population import Population
 
 # Smaller samples often lack a class or a group.

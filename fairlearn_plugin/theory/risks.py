@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ..counts.arrays import Bools, Floats, check_length, check_number, check_probabilities
+from ..counts.groups import MISSING, read_groups
+from ..counts.labels import find_positive, label_column, match_labels
+from ..counts.rates import SELECTION, TRUE_POSITIVE, Criterion, read_criterion
+from ..counts.row_order import in_one_row_order
 from ..metrics.decisions import two_classes
-from ..rules.arrays import Bools, Floats, check_length, check_number, check_probabilities
-from ..rules.criteria import SELECTION, TRUE_POSITIVE, Criterion, read_criterion
-from ..rules.groups import MISSING, read_groups
-from ..rules.labels import find_positive, label_column, match_labels
-from ..rules.row_order import in_one_row_order
-from ..state import PlainState
+from ..storage.state import PlainState
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Cells(PlainState):
     >>> population.cells(population.bayes_rule(trade_off=0.2)).selected.shape
     (2, 2)
     """
+
+    __module__ = "fairlearn_plugin.theory"
 
     mass: Floats
     selected: Floats

@@ -10,7 +10,7 @@ from sklearn.utils import Bunch
 from fairlearn_plugin.benchmark import accuracy, cases, runner
 from fairlearn_plugin.cli import arguments, main
 from fairlearn_plugin.datasets import fetch, load_adult
-from fairlearn_plugin.evaluation.methods import METHODS
+from fairlearn_plugin.evaluation.comparisons.methods import METHODS
 
 
 def test_the_command_offers_every_study():

@@ -18,9 +18,9 @@ from sklearn.preprocessing import OneHotEncoder
 from fairlearn_plugin import GroupLimit, Limit, NoHarm, Parity, PlugInClassifier
 from fairlearn_plugin.cli import main, options, sample
 from fairlearn_plugin.datasets import Dataset, load_adult
-from fairlearn_plugin.estimators.default_model import logistic_model
+from fairlearn_plugin.fit.models.default_model import logistic_model
 from fairlearn_plugin.io import load, save
-from fairlearn_plugin.io.model_file import HEADER
+from fairlearn_plugin.io.models.model_file import HEADER
 from fairlearn_plugin.privacy import RowPrivatePlugInClassifier
 from tests.samples import raw_frame
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from fairlearn_plugin.cli import fitting
-from fairlearn_plugin.io.model_file import HEADER
+from fairlearn_plugin.io.models.model_file import HEADER
 from fairlearn_plugin.privacy import PrivacyAccountant
 from tests.samples import people
 

@@ -7,8 +7,8 @@ from scipy.stats import binom
 from sklearn.linear_model import LogisticRegression
 
 from fairlearn_plugin import CertificationError, PlugInClassifier
-from fairlearn_plugin.rules.bounds import Bound
-from fairlearn_plugin.rules.certification import certifies
+from fairlearn_plugin.measure.certificate import certifies
+from fairlearn_plugin.policy.bounds import Bound
 from fairlearn_plugin.theory import Population
 from tests import oracles
 from tests.samples import people

@@ -16,7 +16,7 @@ from fairlearn_plugin import (
     Parity,
     PlugInClassifier,
 )
-from fairlearn_plugin.rules.claims import Claims
+from fairlearn_plugin.measure.claims import Claims
 from tests.samples import people
 
 

@@ -14,9 +14,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from fairlearn_plugin import PlugInClassifier
-from fairlearn_plugin.estimators.default_groups import PooledLearner
-from fairlearn_plugin.estimators.model_input import ModelInput
-from fairlearn_plugin.estimators.rows import Rows
+from fairlearn_plugin.fit.models.default_groups import PooledLearner
+from fairlearn_plugin.fit.models.model_input import ModelInput
+from fairlearn_plugin.fit.rows import Rows
 from tests.samples import draw_groups, people
 
 

@@ -14,8 +14,8 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_valid
 from sklearn.utils.metadata_routing import MetadataRouter
 
 from fairlearn_plugin import FairnessWarning, PlugInClassifier, PrivatePlugInClassifier
-from fairlearn_plugin.estimators.copies import find_copies
-from fairlearn_plugin.estimators.rows import Rows
+from fairlearn_plugin.fit.copies import find_copies
+from fairlearn_plugin.fit.rows import Rows
 from tests import oracles
 from tests.samples import people
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from fairlearn_plugin import PlugInClassifier, PrivatePlugInClassifier
-from fairlearn_plugin.estimators.overfitting import explained_share
+from fairlearn_plugin.fit.overfitting import explained_share
 from tests.samples import people
 
 X, Y, GROUPS = people(3000)

@@ -15,10 +15,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fairlearn_plugin import FairnessWarning, PlugInClassifier, compare
-from fairlearn_plugin.evaluation import report
-from fairlearn_plugin.evaluation.findings import held_out_frontier
-from fairlearn_plugin.evaluation.methods import METHODS
-from fairlearn_plugin.evaluation.peers import matched_moment
+from fairlearn_plugin.evaluation.comparisons import report
+from fairlearn_plugin.evaluation.comparisons.findings import held_out_frontier
+from fairlearn_plugin.evaluation.comparisons.methods import METHODS
+from fairlearn_plugin.evaluation.comparisons.peers import matched_moment
 from tests import oracles
 from tests.samples import people, raw_frame
 

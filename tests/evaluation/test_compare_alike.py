@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fairlearn_plugin import PlugInClassifier, Profit, compare
-from fairlearn_plugin.evaluation import report
+from fairlearn_plugin.evaluation.comparisons import report
 from tests.evaluation.test_reports import text_of
 from tests.samples import people
 

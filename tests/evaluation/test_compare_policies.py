@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score
 
 from fairlearn_plugin import GroupLimit, Limit, NoHarm, Parity, Profit, compare
-from fairlearn_plugin.evaluation import peers, report
+from fairlearn_plugin.evaluation.comparisons import peers, report
 from tests import oracles
 from tests.samples import people
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom, binomtest, norm
 
-from fairlearn_plugin.evaluation.intervals import Shares, gap_limits, least_change, ratio_limits
+from fairlearn_plugin.measure.intervals import Shares, gap_limits, least_change, ratio_limits
 
 SIZES = np.array([8, 15, 30, 60, 200, 500, 1000, 4000.0])
 

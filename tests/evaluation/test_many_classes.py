@@ -21,7 +21,7 @@ from fairlearn_plugin import (
     make_fairness_scorer,
     metric_frame,
 )
-from fairlearn_plugin.evaluation.model_card import write_model_card
+from fairlearn_plugin.evaluation.reports.model_card import write_model_card
 from fairlearn_plugin.postprocessing import plot_threshold_optimizer
 from fairlearn_plugin.privacy import PrivatePlugInClassifier, private_audit, private_select
 from fairlearn_plugin.reductions import PlugInReduction

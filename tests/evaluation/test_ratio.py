@@ -17,7 +17,7 @@ from fairlearn_plugin import (
     compare,
     fit_frontier,
 )
-from fairlearn_plugin.evaluation.peers import matched_ratio_moment
+from fairlearn_plugin.evaluation.comparisons.peers import matched_ratio_moment
 from fairlearn_plugin.postprocessing import PlugInOptimizer
 from fairlearn_plugin.reductions import PlugInReduction
 from tests.samples import people

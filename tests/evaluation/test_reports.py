@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression
 
 import fairlearn_plugin as plugin
 from fairlearn_plugin import Limit, NoHarm, Parity, PlugInClassifier
-from fairlearn_plugin.evaluation import report
-from fairlearn_plugin.evaluation.glossary import glossary
-from fairlearn_plugin.evaluation.model_card import write_model_card
+from fairlearn_plugin.evaluation.comparisons import report
+from fairlearn_plugin.evaluation.reports.glossary import glossary
+from fairlearn_plugin.evaluation.reports.model_card import write_model_card
 from tests import oracles
 from tests.samples import people
 

@@ -9,8 +9,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 
 from fairlearn_plugin import FairnessWarning, PlugInClassifier, compare, fit_frontier
-from fairlearn_plugin.estimators.default_model import boosting_model, logistic_model
-from fairlearn_plugin.evaluation.source_code import reproduce
+from fairlearn_plugin.evaluation.comparisons.source_code import reproduce
+from fairlearn_plugin.fit.models.default_model import boosting_model, logistic_model
 from tests import oracles
 from tests.samples import people
 

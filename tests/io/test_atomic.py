@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from fairlearn_plugin.atomic import replacing
+from fairlearn_plugin.storage.atomic import replacing
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="modes and signals are POSIX's")
 STOPPED = """

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from fairlearn_plugin.io import InputError
-from fairlearn_plugin.io.features import describe_features
-from fairlearn_plugin.io.formats import ColumnFormat, read_column
-from fairlearn_plugin.io.table import Column, Table
+from fairlearn_plugin.io.formats.table import Column, Table
+from fairlearn_plugin.io.schema.columns import ColumnFormat, read_column
+from fairlearn_plugin.io.schema.features import describe_features
 from tests.io.tables import cells, table
 
 

@@ -25,7 +25,7 @@ from sklearn.svm import SVC
 from fairlearn_plugin import Limit, Parity, PlugInClassifier, PrivatePlugInClassifier
 from fairlearn_plugin.baselines import DPPostProcessor
 from fairlearn_plugin.io import InputError, limits, load, save
-from fairlearn_plugin.io.model_file import HEADER
+from fairlearn_plugin.io.models.model_file import HEADER
 from fairlearn_plugin.postprocessing import PlugInOptimizer
 from fairlearn_plugin.privacy import PrivacyAccountant, RowPrivatePlugInClassifier
 from fairlearn_plugin.reductions import PlugInReduction

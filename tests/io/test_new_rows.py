@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 
 from fairlearn_plugin.io import InputError
-from fairlearn_plugin.io.formats import ColumnFormat
+from fairlearn_plugin.io.formats.table_file import TableFile
 from fairlearn_plugin.io.new_rows import read_new_rows
-from fairlearn_plugin.io.schema import Schema
-from fairlearn_plugin.io.table_file import TableFile
+from fairlearn_plugin.io.schema.columns import ColumnFormat
+from fairlearn_plugin.io.schema.saved import Schema
 from tests.io.tables import cells, table
 
 NUMBER, COMMA = ColumnFormat("number", "."), ColumnFormat("number", ",")

@@ -7,9 +7,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from fairlearn_plugin import PrivatePlugInClassifier
-from fairlearn_plugin.privacy.correction import NoisyCounts, group_shares, path_bins, score_bins
-from fairlearn_plugin.privacy.features import Projection, noise_deviation
-from fairlearn_plugin.privacy.logistic import fit_from_sums
+from fairlearn_plugin.privacy.column.correction import (
+    NoisyCounts,
+    group_shares,
+    path_bins,
+    score_bins,
+)
+from fairlearn_plugin.privacy.column.features import Projection, noise_deviation
+from fairlearn_plugin.privacy.column.logistic import fit_from_sums
 from tests import oracles
 from tests.samples import people
 

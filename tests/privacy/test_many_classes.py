@@ -15,7 +15,7 @@ from fairlearn_plugin import (
     fit_frontier,
 )
 from fairlearn_plugin.privacy import PrivacyAccountant, RowPrivatePlugInClassifier
-from fairlearn_plugin.privacy.correction import path_bins
+from fairlearn_plugin.privacy.column.correction import path_bins
 from tests.samples import jobs
 
 X, Y, GROUPS = jobs(24_000)

@@ -16,7 +16,7 @@ from fairlearn_plugin import (
     privacy,
 )
 from fairlearn_plugin.baselines import DPPostProcessor
-from fairlearn_plugin.estimators.default_model import unpenalised_logistic
+from fairlearn_plugin.fit.models.default_model import unpenalised_logistic
 from fairlearn_plugin.privacy import library
 from tests.privacy.mechanism_tape import privacy_loss, tape
 from tests.samples import jobs, people

@@ -27,7 +27,7 @@ from fairlearn_plugin import (
 )
 from fairlearn_plugin.baselines import DPPostProcessor
 from fairlearn_plugin.datasets import load_adult
-from fairlearn_plugin.estimators.table_encoder import TableEncoder
+from fairlearn_plugin.preprocessing import TableEncoder
 from fairlearn_plugin.privacy import PrivacyAccountant, randomize_sensitive_features
 from tests import oracles
 from tests.samples import people, raw_frame

@@ -18,12 +18,12 @@ from fairlearn_plugin import (
     fit_frontier,
     privacy,
 )
+from fairlearn_plugin.counts.rates import CRITERIA
 from fairlearn_plugin.datasets import load_adult
-from fairlearn_plugin.estimators.default_model import logistic_model
-from fairlearn_plugin.privacy.audit import summed_noise_reach
-from fairlearn_plugin.privacy.selection import Utility
-from fairlearn_plugin.rules.bounds import Bound
-from fairlearn_plugin.rules.criteria import CRITERIA
+from fairlearn_plugin.fit.models.default_model import logistic_model
+from fairlearn_plugin.policy.bounds import Bound
+from fairlearn_plugin.privacy.tools.audit import summed_noise_reach
+from fairlearn_plugin.privacy.tools.selection import Utility
 from tests import oracles
 from tests.samples import people
 

@@ -5,9 +5,9 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from fairlearn_plugin import PrivatePlugInClassifier
-from fairlearn_plugin.privacy.correction import NoisyCounts
-from fairlearn_plugin.privacy.uncertainty import gap_margins
-from fairlearn_plugin.rules.criteria import CRITERIA
+from fairlearn_plugin.counts.rates import CRITERIA
+from fairlearn_plugin.privacy.column.correction import NoisyCounts
+from fairlearn_plugin.privacy.column.uncertainty import gap_margins
 from fairlearn_plugin.theory import Population
 from tests import oracles
 

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from scipy.stats import binom, binomtest, norm
 
-from fairlearn_plugin.rules.binomial import pair_passes, plainly_pass
-from fairlearn_plugin.rules.certification import (
+from fairlearn_plugin.measure.binomial import pair_passes, plainly_pass
+from fairlearn_plugin.measure.certificate import (
     Measured,
     easing_claims,
     loosest_certified,
     worth_testing,
 )
-from fairlearn_plugin.rules.claims import NO_RATE, Claims
+from fairlearn_plugin.measure.claims import NO_RATE, Claims
 
 GAP = Claims.of([(0, 1, 1, 0.05), (1, 0, 1, 0.05)])
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from fairlearn_plugin import fit_rule
-from fairlearn_plugin.rules import solver
-from fairlearn_plugin.rules.attempts import Attempts
-from fairlearn_plugin.rules.tuning_set import TuningSet
+from fairlearn_plugin.solver import solve as solver
+from fairlearn_plugin.solver.attempts import Attempts
+from fairlearn_plugin.solver.tuning_set import TuningSet
 from tests import oracles
 from tests.samples import scored_rows
 

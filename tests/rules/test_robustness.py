@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 from fairlearn_plugin import PlugInClassifier, fit_frontier, fit_rule
-from fairlearn_plugin.rules.mixture import Programme
+from fairlearn_plugin.solver.mixture import Programme
 from tests import oracles
 from tests.samples import people, scored_rows
 

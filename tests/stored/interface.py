@@ -1,27 +1,18 @@
-"""Describe the public names, arguments and flags, in a form that JSON holds."""
+"""Describe a release's names, arguments and flags as JSON, from its reference on standard input."""
 
 import argparse
-import importlib
 import inspect
 import io
 import json
 import pickle
+import pkgutil
+import re
+import sys
 
 from fairlearn_plugin.cli.arguments import build_parser
 
-MODULES = ["", ".postprocessing", ".reductions", ".privacy", ".theory", ".baselines"]
-# Not in an `__all__` of 0.1, but returned by its functions or shown in its docs and reports.
-ALSO_IN_USE = {
-    ".exceptions": ["CertificationError", "FairnessWarning", "PrivacyWarning"],
-    ".datasets": ["Dataset", "fetch", "load_adult", "load_file"],
-    ".estimators.table_encoder": ["TableEncoder"],
-    ".cli": ["main"],
-    ".cli.reading": ["InputError", "read_dataset"],
-    ".evaluation.frontier": ["Frontier"],
-    ".evaluation.comparison": ["Comparison"],
-}
-_MADE_BY_THE_LIBRARY = {"Frontier", "Comparison"}
-_TAKE_INTERNAL_VALUES = {"Rule.chance", "Rule.mean_score"}
+_MADE_BY_THE_LIBRARY = {"Audit", "Certificate", "Comparison", "Frontier", "Rule"}
+_ONLY_CONSTRUCTED = {"Parity", "Limit", "GroupLimit", "NoHarm", "Profit", "WorstGroup"}
 
 
 def arguments(function):
@@ -61,18 +52,22 @@ def _is_ours(member):
     return getattr(function, "__module__", "").startswith("fairlearn_plugin")
 
 
-def _names():
-    for path in [*MODULES, *ALSO_IN_USE]:
-        module = importlib.import_module(f"fairlearn_plugin{path}")
-        for name in ALSO_IN_USE.get(path) or module.__all__:
-            item, key = getattr(module, name), f"{module.__name__}:{name}"
-            is_error = inspect.isclass(item) and issubclass(item, Exception)
-            yield key, None if is_error or name in _MADE_BY_THE_LIBRARY else arguments(item)
-            for field, member in inspect.getmembers(item) if inspect.isclass(item) else ():
-                is_public = field[0] != "_" and f"{name}.{field}" not in _TAKE_INTERNAL_VALUES
-                if is_public and _is_ours(member):
-                    yield f"{key}.{field}", arguments(member) if callable(member) else None
+def _names(index):
+    """The names that a reference lists, with the members that their pages show."""
+    for name in re.findall(r"^   ([\w.]+)$", index, re.M):
+        item, key = pkgutil.resolve_name(f"fairlearn_plugin.{name}"), f"fairlearn_plugin.{name}"
+        is_error = inspect.isclass(item) and issubclass(item, Exception)
+        yield key, None if is_error or name in _MADE_BY_THE_LIBRARY else arguments(item)
+        has_members = inspect.isclass(item) and name not in _ONLY_CONSTRUCTED
+        for field, member in inspect.getmembers(item) if has_members else ():
+            is_shown = not (inspect.getdoc(member) or "").startswith("For the package's own use")
+            if field[0] != "_" and _is_ours(member) and is_shown:
+                yield f"{key}.{field}", arguments(member) if callable(member) else None
 
 
 if __name__ == "__main__":
-    print(json.dumps({"names": dict(_names()), "flags": flags()}).replace("]], ", "]],\n"))
+    print(
+        json.dumps({"names": dict(_names(sys.stdin.read())), "flags": flags()}).replace(
+            "]], ", "]],\n"
+        )
+    )

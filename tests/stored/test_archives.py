@@ -12,7 +12,7 @@ import sklearn
 
 from fairlearn_plugin import Rule
 from fairlearn_plugin.io import load
-from fairlearn_plugin.legacy.migrations import PICKLED_STATE, RULE
+from fairlearn_plugin.storage.legacy.migrations import PICKLED_STATE, RULE
 from tests.stored.answers import answers, decisions_from_file, read_rows
 
 # Pickles open on the scikit-learn version that wrote them.

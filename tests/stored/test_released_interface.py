@@ -1,4 +1,4 @@
-"""A program written against 0.1 finds every name, argument and flag that it used."""
+"""A program written from the reference of 0.2 finds every name, argument and flag that it used."""
 
 import json
 import pkgutil
@@ -8,7 +8,7 @@ import pytest
 
 from tests.stored.interface import arguments, flags
 
-RELEASED = json.loads((Path(__file__).parent / "fixtures/interface-0.1.json").read_text())
+RELEASED = json.loads((Path(__file__).parent / "fixtures/interface-0.2.json").read_text())
 
 
 @pytest.mark.parametrize(("name", "released"), RELEASED["names"].items(), ids=RELEASED["names"])
@@ -17,8 +17,6 @@ def test_name_takes_its_arguments(name, released):
     assert item is not None
     if released is None:
         return
-    # The one default that changed on purpose: "auto" is 3 folds wherever they make a difference.
-    released = [[n, kind, "'auto'" if (n, d) == ("cv", "3") else d] for n, kind, d in released]
     # An argument that was required may gain a default.
     was_required = {name for name, _, default in released if default is None}
     current = [[n, kind, None if n in was_required else d] for n, kind, d in arguments(item)]

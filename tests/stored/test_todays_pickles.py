@@ -17,14 +17,9 @@ from fairlearn_plugin.preprocessing import TableEncoder
 from fairlearn_plugin.privacy import BudgetError, PrivacyAccountant
 from tests.samples import people
 from tests.stored import freeze
-from tests.stored.interface import MODULES, our_classes_in
+from tests.stored.interface import our_classes_in
 
 X, y, groups = people(400)
-PUBLIC_MODULES = [
-    import_module(f"fairlearn_plugin{path}")
-    for path in (*MODULES, ".datasets", ".preprocessing", ".io", ".exceptions")
-]
-PUBLIC = {getattr(module, name) for module in PUBLIC_MODULES for name in module.__all__}
 
 
 @pytest.fixture(scope="module")
@@ -35,14 +30,13 @@ def sorts():
         return {name: item for source in sources for name, item in source()}
 
 
-def test_only_public_classes_are_named(sorts):
-    internal = {
-        (name, found.__name__)
-        for name, item in sorts.items()
-        for found in our_classes_in(item) - PUBLIC
-    }
+def test_only_public_modules_are_named(sorts):
+    others = [plugin.Parity("equal_opportunity"), plugin.audit(y, sensitive_features=groups)]
+    named = {found for item in [*sorts.values(), *others] for found in our_classes_in(item)}
+    unlisted = {c.__name__ for c in named if c.__name__ not in import_module(c.__module__).__all__}
+    assert {found.__module__.count(".") for found in named} == {0, 1}
     # A pickle must name its own class, and users are handed these two without importing them.
-    assert internal == {("scorer", "FairnessScorer"), ("groupwise risks", "GroupwiseModel")}
+    assert unlisted == {"FairnessScorer", "GroupwiseModel"}
     assert our_classes_in(sorts["blind"]) == {plugin.PlugInClassifier}
 
 

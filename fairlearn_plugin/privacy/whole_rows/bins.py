@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ...rules.arrays import Floats, Ints
-from ...state import stored
+from ...counts.arrays import Floats, Ints
+from ...storage.state import stored
 from .models import Model, PublicModel
 
 

@@ -7,12 +7,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils import Tags
 
-from ...estimators.evidence import Evidence
-from ...estimators.rows import Inputs, count_rows
-from ...estimators.solving import Solution
-from ...estimators.uncertainty import gap_words
-from ...rules.groups import plain_label, sort_key, split_columns
-from ...rules.labels import known_positive
+from ...counts.groups import plain_label, sort_key, split_columns
+from ...counts.labels import known_positive
+from ...fit.rows import Inputs, count_rows
+from ...fit.scoring import Evidence
+from ...fit.solving import Solution
+from ...fit.uncertainty import gap_words
 from ..cell_values import cell_value
 from ..declared import SensitiveColumn, compared_groups, sorted_groups
 from ..exposure import names_groups
@@ -112,6 +112,8 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
     >>> fair.fit(X, y, sensitive_features=group).privacy_.relation
     'whole row'
     """
+
+    __module__ = "fairlearn_plugin"
 
     cv = random_state = None
     randomized = "auto"

@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ...rules.arrays import Floats
-from ...rules.groups import label_key
-from ...state import stored
+from ...counts.arrays import Floats
+from ...counts.groups import label_key
+from ...storage.state import stored
 from ...text import spelling
 from ..cell_values import FLAGS, cell_value
 

@@ -13,8 +13,8 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
-from ...rules.arrays import Floats, Ints
-from ...rules.groups import label_array
+from ...counts.arrays import Floats, Ints
+from ...counts.groups import label_array
 from .. import library
 from ..curator import Curator
 from ..declared import declared_codes

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ...estimators.columns import Names, column_names
-from ...estimators.rows import count_rows
+from ...counts.arrays import Floats
+from ...counts.groups import plain_label, sort_key, split_columns
 from ...exceptions import ShiftError
 from ...features.shift import is_checked
-from ...rules.arrays import Floats
-from ...rules.groups import plain_label, sort_key, split_columns
-from ...state import stored
+from ...fit.models.columns import Names, column_names
+from ...fit.rows import count_rows
+from ...storage.state import stored
 from ..cell_values import require_distinct
 from .columns import Categories, Range, category_value
 

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from ...estimators.aware import indicators
-from ...estimators.evidence import Evidence
-from ...estimators.rows import Inputs
-from ...estimators.scorer import Member, Scorer
-from ...estimators.settings import Settings
-from ...rules.arrays import Floats
-from ...rules.calibration import Calibration, fit_calibration
-from ...rules.tuning_set import TuningSet
-from ..correction import group_shares
+from ...counts.arrays import Floats
+from ...fit.models.aware import indicators
+from ...fit.models.ensemble import Member, Scorer
+from ...fit.rows import Inputs
+from ...fit.scoring import Evidence
+from ...fit.settings import Settings
+from ...rule.calibration import Calibration, fit_calibration
+from ...solver.tuning_set import TuningSet
+from ..column.correction import group_shares
 from ..curator import count_variance
 from ..declared import size_concerns
 from ..record import PrivacyRecord

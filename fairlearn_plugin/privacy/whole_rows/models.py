@@ -15,11 +15,11 @@ from scipy.special import expit, log_expit, softmax
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from ...estimators.columns import call_by_name, fitted_order
+from ...counts.arrays import Floats, Ints, check_probabilities
+from ...counts.groups import MISSING, Groups, label_array, plain_label
 from ...features.shift import accept_shift
-from ...rules.arrays import Floats, Ints, check_probabilities
-from ...rules.groups import MISSING, Groups, label_array, plain_label
-from ...state import stored
+from ...fit.models.columns import call_by_name, fitted_order
+from ...storage.state import stored
 from ..provenance import uses_groups
 from .columns import Categories
 from .domain import Domain

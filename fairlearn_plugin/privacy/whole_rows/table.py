@@ -7,13 +7,13 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.stats import norm
 
-from ...rules.arrays import Floats
-from ...rules.constraints import Constraint
-from ...rules.counts import EstimatedCounts
-from ...rules.panels import Context
-from ...rules.probabilities import Probabilities
-from ...rules.system import GroupRate
-from ...state import stored
+from ...counts.arrays import Floats
+from ...counts.probabilities import Probabilities
+from ...counts.source import EstimatedCounts
+from ...policy.constraints import Constraint
+from ...policy.panels import Context
+from ...solver.system import GroupRate
+from ...storage.state import stored
 from ..record import PrivacyRecord
 
 # No group or label is ever quite empty, so that every rate is defined whatever the noise was.

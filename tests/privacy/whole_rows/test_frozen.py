@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler, scale
 from sklearn.tree import DecisionTreeClassifier
 
-from fairlearn_plugin.estimators.default_model import boosting_model, logistic_model
+from fairlearn_plugin.fit.models.default_model import boosting_model, logistic_model
 from fairlearn_plugin.privacy.whole_rows.row_wise import is_row_wise
 from tests.privacy.mechanism_tape import privacy_loss, tape
 from tests.privacy.whole_rows.clinic import frozen, patients, private

@@ -1,0 +1,143 @@
+"""The learned probabilities, and the score that a rule builds from them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..storage.state import stored
+from .arrays import Floats, Ints, as_tuples
+from .rates import Rate
+
+# A weight for each label. The effect of an event in a cell is Σ weight[y] * P(y, cell | x).
+Event = tuple[float, ...]
+
+# A score this close to zero is a tie, whichever way rounding left it.
+_TIE = 1e-13
+
+
+@stored("probabilities")
+@dataclass(frozen=True)
+class Probabilities:
+    """P(y | x), and P(cell | x, y) for each label. Of two labels, `outcome` holds P(y=1 | x).
+
+    `stakes` holds each row's gain and loss, for a profit by row.
+    """
+
+    outcome: Floats
+    given: tuple[Floats, ...]
+    stakes: Floats | None = None
+
+    @classmethod
+    def of(cls, outcome: Floats, cells: Mapping[Any, Floats]) -> "Probabilities":
+        """`cells` is keyed by label; a single entry serves for all."""
+        any_label = next(iter(cells.values()), np.zeros((len(outcome), 0)))
+        n_labels = 2 if outcome.ndim == 1 else outcome.shape[1]
+        return cls(outcome, tuple(cells.get(label, any_label) for label in range(n_labels)))
+
+    @property
+    def n_cells(self) -> int:
+        return self.given[0].shape[1]
+
+    @property
+    def by_label(self) -> Floats:
+        outcome = self.outcome
+        return np.column_stack([1 - outcome, outcome]) if outcome.ndim == 1 else outcome
+
+    @property
+    def ignores_label(self) -> bool:
+        return all(cells is self.given[0] for cells in self.given)
+
+    def take(self, rows: Ints) -> "Probabilities":
+        taken = {id(cells): cells for cells in self.given}
+        taken = {key: cells[rows] for key, cells in taken.items()}
+        given = tuple(taken[id(cells)] for cells in self.given)
+        return Probabilities(
+            self.outcome[rows], given, None if self.stakes is None else self.stakes[rows]
+        )
+
+    def effects(self, events: Iterable[Event]) -> Floats:
+        """A column for each event and cell, and with stakes, one more for the expected loss."""
+        blocks = [self._effect(event) for event in events]
+        if self.stakes is not None:
+            blocks.append(-profits(self.stakes, self.outcome)[:, None])
+        return blocks[0] if len(blocks) == 1 else np.hstack([self.given[0][:, :0], *blocks])
+
+    def _effect(self, event: Event) -> Floats:
+        if self.ignores_label and set(event) == {1}:
+            return self.given[0]
+        labels = self.by_label
+        first, *others = (w * labels[:, y, None] * self.given[y] for y, w in enumerate(event) if w)
+        return sum(others, first)
+
+
+def profits(stakes: Floats, positive: Floats) -> Floats:
+    """What deciding 1 earns on each row, given its chance of being positive."""
+    return positive * stakes[:, 0] - (1 - positive) * stakes[:, 1]
+
+
+def slopes(worth: Floats) -> Floats:
+    """What a decision adds to `worth[label, decision]`: a column for deciding 1, or one each."""
+    if len(worth) == 2:
+        return worth[:, 1:] - worth[:, :1]
+    return worth - np.median(worth, axis=1, keepdims=True)
+
+
+def events_of(rates: Iterable[Rate]) -> tuple[Event, ...]:
+    """The fewest events whose effects can price these rates."""
+    columns = [column for rate in rates for column in slopes(rate.terms[0]).T if column.any()]
+    if not columns:
+        return ()
+    if np.linalg.matrix_rank(np.array(columns)) == 1:
+        return (as_tuples(columns[0]),)
+    return as_tuples(np.eye(len(columns[0]))[::-1])
+
+
+def conditions_of(events: tuple[Event, ...]) -> tuple[int | None, ...]:
+    """The labels that the group probabilities must be conditional on; None is all rows."""
+    if len(events) == 1 and len(set(events[0])) == 1:
+        return (None,)
+    return tuple(np.flatnonzero(np.abs(events).sum(axis=0)).tolist()) if events else ()
+
+
+def linear_score(coefficients: Floats, outcome: Floats, effects: Floats) -> Floats:
+    """`coefficients` holds the outcome's weight, the cost, and a multiplier for each effect.
+
+    With more than two labels, it and the score have a column for each decision.
+    """
+    score = coefficients[0] * outcome
+    score -= coefficients[1]
+    if coefficients[2:].any():
+        score -= effects @ coefficients[2:]
+    return score
+
+
+def decide(score: Floats, tie_probability: float = 0.0) -> np.ndarray:
+    if score.ndim == 2:
+        return score.argmax(axis=1)
+    if tie_probability:
+        return (score > _TIE) + tie_probability * (np.abs(score) <= _TIE)
+    return score > _TIE
+
+
+def chances(score: Floats, tie_probability: float = 0.0) -> np.ndarray:
+    """`decide`, but with more than two labels as a column of 0 or 1 for each."""
+    decided = decide(score, tie_probability)
+    return decided if score.ndim == 1 else decided[:, None] == np.arange(score.shape[1])
+
+
+def margins(score: Floats) -> Floats:
+    """How far each row is from another decision."""
+    if score.ndim == 1:
+        return np.abs(score)
+    # Column by column, since sorting many short rows is several times slower.
+    best, second = np.full((2, len(score)), -np.inf)
+    for column in score.T:
+        np.maximum(second, np.minimum(best, column), out=second)
+        np.maximum(best, column, out=best)
+    return best - second
+
+
+def snap_ties(score: Floats) -> Floats:
+    return np.where(np.abs(score) <= _TIE, 0.0, score)

@@ -1,0 +1,195 @@
+"""The rates and the fairness criteria, each a row of one table."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from fairlearn import reductions
+
+from ..storage.state import stored
+from .arrays import Bools, Floats
+
+# A rate is the share of `counted` among `among`. Each formula gives that pair from three facts
+# about a row: it has the label, it is decided so, and its decision is right.
+_FORMULAS: dict[str, Callable[[Bools, Bools, Bools], tuple[Any, Any]]] = {
+    "selection_rate": lambda has, decided, right: (decided, True),
+    "true_positive_rate": lambda has, decided, right: (decided, has),
+    "false_negative_rate": lambda has, decided, right: (~decided, has),
+    "false_positive_rate": lambda has, decided, right: (decided, ~has),
+    "true_negative_rate": lambda has, decided, right: (~decided, ~has),
+    "error_rate": lambda has, decided, right: (~right, True),
+    "accuracy": lambda has, decided, right: (right, True),
+    "precision": lambda has, decided, right: (has, decided),
+    "true_positive_share": lambda has, decided, right: (has & decided, True),
+}
+# What a constraint may name. An error rate goes by accuracy, and the share is part of a precision.
+METRICS = tuple(name for name in _FORMULAS if name not in ("error_rate", "true_positive_share"))
+# The warning that a rule levels down takes any other rate to be better when it is higher.
+_LOWER_IS_BETTER = {"false_negative_rate", "false_positive_rate", "error_rate"}
+
+
+class TwoClassesOnlyError(ValueError):
+    """Something was asked for that has no meaning with more than two classes."""
+
+
+@stored("rate")
+@dataclass(frozen=True)
+class Rate:
+    """A rate of `label`, one of `n_labels`. Of two labels, 1 is always the positive one.
+
+    `given` narrows it to the rows that have that label.
+    """
+
+    name: str
+    label: int = 1
+    n_labels: int = 2
+    given: int | None = None
+
+    @cached_property
+    def terms(self) -> tuple[Floats, Floats]:
+        """The numerator and the denominator, as weights on each [label, decision]."""
+        labels, decisions = np.indices((self.n_labels, self.n_labels))
+        facts = labels == self.label, decisions == self.label, labels == decisions
+        counted, among = _FORMULAS[self.name](*facts)
+        among = among * (
+            np.ones(labels.shape) if self.given is None else 1.0 * (labels == self.given)
+        )
+        return counted * among, among
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the denominator is the same whatever is decided."""
+        return self.name != "precision"
+
+    @property
+    def parts(self) -> tuple["Rate", ...]:
+        """The rate itself, or for a precision, the two linear rates whose ratio it is."""
+        names = [self.name] if self.is_linear else ["true_positive_share", "selection_rate"]
+        return tuple(replace(self, name=name) for name in names)
+
+    @property
+    def event(self) -> Floats:
+        """1 for each label whose rows the rate is measured on."""
+        return self.terms[1].max(axis=1)
+
+    @property
+    def base(self) -> Floats:
+        """The numerator of a row of each label that is decided 0."""
+        return self.terms[0][:, 0]
+
+    @property
+    def slope(self) -> Floats:
+        """What deciding 1 instead adds to that."""
+        return self.terms[0][:, 1] - self.base
+
+    @property
+    def sign(self) -> int:
+        """1 if a higher rate is better for a group, and -1 if a lower one is."""
+        return -1 if self.name in _LOWER_IS_BETTER else 1
+
+    def title(self, labels: Sequence[Any]) -> str:
+        """The name, with its class unless that is the positive one of two."""
+        if self.name == "accuracy" or (self.n_labels == 2 and self.label == 1):
+            return self.name
+        among = "" if self.given is None else f" among {labels[self.given]}"
+        return f"{self.name} of {labels[self.label]}{among}"
+
+    def size(self, table: Floats) -> Floats:
+        """The denominator, for counts whose last two axes are [label, decision]."""
+        return (table * self.terms[1]).sum(axis=(-2, -1))
+
+    def of(self, table: Floats) -> Floats:
+        """The rate, which is NaN where the denominator is empty."""
+        size, counted = self.size(table), (table * self.terms[0]).sum(axis=(-2, -1))
+        return np.divide(counted, size, out=np.full(size.shape, np.nan), where=size > 0).clip(0, 1)
+
+
+SELECTION = Rate("selection_rate")
+TRUE_POSITIVE = Rate("true_positive_rate")
+FALSE_NEGATIVE = Rate("false_negative_rate")
+FALSE_POSITIVE = Rate("false_positive_rate")
+TRUE_NEGATIVE = Rate("true_negative_rate")
+ERROR = Rate("error_rate")
+
+
+def selections(n_labels: int) -> tuple[Rate, ...]:
+    """The share decided each class; of two, the positive one says it all."""
+    return CRITERIA["demographic_parity"].rates_for(n_labels)
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """The rates that must agree between groups, and the fairlearn Moment that says the same."""
+
+    name: str
+    rates: tuple[Rate, ...]
+    moment: type | None = None
+
+    def rates_for(self, n_labels: int) -> tuple[Rate, ...]:
+        if n_labels == 2:
+            return self.rates
+        classes = range(n_labels)
+        if self.rates == (TRUE_POSITIVE, FALSE_POSITIVE):
+            return tuple(Rate(SELECTION.name, c, n_labels, y) for y in classes for c in classes)
+        if self.rates not in ((SELECTION,), (TRUE_POSITIVE,)):
+            raise TwoClassesOnlyError(
+                f"Only binary classification is supported for {self.name}. With {n_labels} "
+                "classes, use demographic_parity, equal_opportunity or equalized_odds."
+            )
+        return tuple(Rate(self.rates[0].name, c, n_labels) for c in classes)
+
+    def of(self, table: Floats) -> Floats:
+        """A row for each rate and a column for each cell; rows of no cell are left out."""
+        return np.array([rate.of(table[:-1]) for rate in self.rates_for(table.shape[1])])
+
+
+CRITERIA = {
+    criterion.name: criterion
+    for criterion in (
+        Criterion("demographic_parity", (SELECTION,), reductions.DemographicParity),
+        Criterion("selection_rate_parity", (SELECTION,), reductions.DemographicParity),
+        Criterion("true_positive_rate_parity", (TRUE_POSITIVE,), reductions.TruePositiveRateParity),
+        Criterion("equal_opportunity", (TRUE_POSITIVE,), reductions.TruePositiveRateParity),
+        Criterion(
+            "false_positive_rate_parity", (FALSE_POSITIVE,), reductions.FalsePositiveRateParity
+        ),
+        Criterion("false_negative_rate_parity", (FALSE_NEGATIVE,)),
+        Criterion("true_negative_rate_parity", (TRUE_NEGATIVE,)),
+        Criterion("equalized_odds", (TRUE_POSITIVE, FALSE_POSITIVE), reductions.EqualizedOdds),
+        Criterion("error_rate_parity", (ERROR,), reductions.ErrorRateParity),
+    )
+}
+# A precision is not linear, so only a policy's solver can equalise it.
+PARITIES = CRITERIA | {"predictive_parity": Criterion("predictive_parity", (Rate("precision"),))}
+
+
+def require_own_meaning(moment: Any, kind: type) -> None:
+    """Only a Moment's settings are read, so a subclass that computes anything is misunderstood."""
+    for method in ("load_data", "gamma", "bound", "signed_weights", "default_objective"):
+        if getattr(type(moment), method) is not getattr(kind, method):
+            raise ValueError(
+                f"{type(moment).__name__} has its own {method}, and only the settings of "
+                f"fairlearn's {kind.__name__} can be honoured. Pass its events as "
+                "control_features, or use fairlearn's ExponentiatedGradient."
+            )
+
+
+def read_criterion(constraints: Any) -> Criterion:
+    """Look up a constraint string or a fairlearn parity Moment."""
+    if isinstance(constraints, str) and constraints in CRITERIA:
+        return CRITERIA[constraints]
+    for criterion in CRITERIA.values():
+        if criterion.moment and isinstance(constraints, criterion.moment):
+            require_own_meaning(constraints, criterion.moment)
+            return criterion
+    if isinstance(constraints, reductions.LossMoment):
+        raise ValueError(
+            f"constraints={type(constraints).__name__} is a regression Moment, and the plug-in "
+            "method covers binary classification only; use fairlearn's ExponentiatedGradient."
+        )
+    raise ValueError(
+        f"constraints must be one of {', '.join(CRITERIA)}, or an instance of a fairlearn parity "
+        f"Moment such as DemographicParity(); got {constraints!r}."
+    )

@@ -1,5 +1,0 @@
-"""Scripts and saved models also know `TableEncoder` by this path."""
-
-from ..preprocessing import TableEncoder
-
-__all__ = ["TableEncoder"]

@@ -1,0 +1,1 @@
+"""Audit anyone's decisions."""

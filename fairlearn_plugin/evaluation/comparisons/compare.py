@@ -1,0 +1,178 @@
+"""Compare methods on the same splits, with matched bounds."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ...counts.arrays import check_count
+from ...counts.row_order import in_one_row_order
+from ...fit.diagnostics import warn
+from .findings import Findings
+from .methods import read_methods, with_plain_rule
+from .report import write_report
+from .task import Task
+from .text import comparison_html, comparison_text
+from .trials import run_trials
+
+
+class _Default(float):
+    """A default that can be told from the same number passed on purpose."""
+
+
+_DEFAULT_TOL = _Default(0.02)
+
+
+@in_one_row_order
+def compare(
+    X: Any,
+    y: Any,
+    *,
+    sensitive_features: Any,
+    estimator: Any = None,
+    constraints: Any = "demographic_parity",
+    objective: Any = "accuracy_score",
+    tol: float | None = _DEFAULT_TOL,
+    min_ratio: float | None = None,
+    epsilon: float = 1.0,
+    methods: Any = None,
+    n_splits: int = 3,
+    n_jobs: int | None = None,
+    random_state: int | None = 0,
+    pos_label: Any = None,
+    verbose: bool = False,
+) -> "Comparison":
+    """Run several fairness methods on the same 70/30 splits, each aiming at the same bound.
+
+    The evaluation reads the true groups, so it is not private, even for the private methods.
+
+    Parameters
+    ----------
+    X : array-like or DataFrame of n rows
+        The features, in any form that the model takes.
+    y : array-like of shape (n,)
+        The true labels.
+    sensitive_features : array-like or DataFrame of n rows
+        Each row's group. With several columns, each combination of values is a group.
+    estimator : classifier or Pipeline, default=None
+        The model that the named methods use. None picks one as `PlugInClassifier` does. It is
+        fitted on labels numbered from 0, and its `class_weight` is translated to them.
+    constraints : str, constraint or list, default="demographic_parity"
+        A criterion or a whole policy, as for `PlugInClassifier`, but with no Moment. A method that
+        cannot express it is listed with that reason, and is never given a simpler one.
+    objective : str, WorstGroup, Profit or ErrorRate, default="accuracy_score"
+        What to maximise, as for `PlugInClassifier`.
+    tol : float, default=0.02
+        The largest gap allowed between groups. A `Parity` with a bound of its own keeps that.
+    min_ratio : float, default=None
+        In place of `tol`, the least ratio allowed of the lowest group's rate to the highest.
+    epsilon : float, default=1.0
+        The privacy loss ε of each fit of a private method.
+    methods : list or dict, default=None
+        The methods to run. None is all of "unmitigated", "plug-in", "plug-in-aware",
+        "private-plug-in", "threshold-optimizer", "exponentiated-gradient", "grid-search" and
+        "dp-postprocessing". Add your own as unfitted estimators or (name, estimator) pairs, or pass
+        a dict by name. A method that fails is listed with its `error`, as are those that take two
+        classes when y has more. Your own get `sensitive_features` and `random_state` where they
+        take them, and their scores are cut for the objective and the limits.
+    n_splits : int, default=3
+        How many splits to average over.
+    n_jobs : int, default=None
+        How many fits to run at once, through joblib.
+    random_state : int or None, default=0
+        Seeds the splits and the models, but not the privacy noise. None draws a fresh seed.
+    pos_label : label, default=None
+        The positive label. None is the one that custom names, as of 1 and 0. With other labels it
+        is required if the constraints or the objective depend on it.
+    verbose : bool, default=False
+        Whether to show progress on standard error.
+
+    Returns
+    -------
+    Comparison
+        The figures, with methods that plot them and write a report.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fairlearn_plugin import compare
+    >>> rng = np.random.default_rng(0)
+    >>> group = rng.integers(2, size=2000)
+    >>> X = rng.normal(size=(2000, 2)) + np.c_[2 * group, 0 * group]
+    >>> y = X @ [1, 3] + rng.normal(size=2000) > 1
+    >>> result = compare(X, y, sensitive_features=group, methods=["unmitigated", "plug-in"])
+    >>> result.table["gap"].idxmin()
+    'plug-in'
+    """
+    chosen, n_splits = read_methods(methods), check_count(n_splits, "n_splits", 1)
+    tol = None if tol is _DEFAULT_TOL else tol
+    settings = constraints, tol, epsilon, random_state, pos_label, min_ratio, objective
+    task = Task.read(X, y, sensitive_features, estimator, *settings, float(_DEFAULT_TOL))
+    if task.forbids_harm:
+        chosen = with_plain_rule(chosen)
+    trials = run_trials(task, chosen, n_splits, n_jobs, verbose)
+    result = Comparison(task, chosen, trials, n_jobs, verbose)
+    warn(result.warnings)
+    return result
+
+
+class Comparison(Findings):
+    """The figures of several methods on held-out rows, as `compare` returns them.
+
+    Printing it gives a table, as does showing it in a notebook. It keeps the rows, for plots that
+    need more fits. A pickled copy keeps each row's label, group and decisions, and none of X.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each method: mean `accuracy`, `balanced_accuracy` and `gap`, each with `_low` and
+        `_high` (95%), `fit_seconds`, `needs_group`, `setting` and `error`. With `min_ratio` it has
+        `ratio` too. `constant_accuracy` is the accuracy of `constant`. It has `objective` and
+        `constant_objective` unless that is accuracy, and no `gap` if no parity was asked.
+    checks : DataFrame
+        Each method's verdict on each bound.
+    constant : Series
+        The figures of the best rule that gives everyone the same decision.
+    splits : DataFrame
+        The figures of each method on each split.
+    n_splits : int
+        The number of splits.
+    warnings : list of str
+        The warnings that the methods gave.
+    """
+
+    __module__ = "fairlearn_plugin"
+
+    def to_html(
+        self,
+        path: str | Path,
+        *,
+        source: str = "",
+        loading_code: str | None = None,
+        notes: Iterable[str] = (),
+    ) -> None:
+        """Write a report as one self-contained HTML file. It needs matplotlib.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write. If writing fails, a file that is already there is kept.
+        source : str, default=""
+            A name for the data, shown under the title.
+        loading_code : str, default=None
+            Python that defines `X`, `y` and `sensitive_features`, for the code that the report
+            shows.
+        notes : list of str, default=()
+            Lines of your own, listed with the warnings.
+
+        Raises
+        ------
+        ValueError
+            If no method ran.
+        """
+        write_report(self, path, source, loading_code, list(notes))
+
+    def __repr__(self) -> str:
+        return comparison_text(self)
+
+    def _repr_html_(self) -> str:
+        return comparison_html(self)

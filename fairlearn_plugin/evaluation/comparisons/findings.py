@@ -1,0 +1,451 @@
+"""The figures, tables and plots of a comparison."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from fairlearn.metrics import MetricFrame
+from scipy.stats import beta
+from sklearn.utils.parallel import delayed
+
+from ...counts.arrays import Floats, Ints, check_number, reciprocal
+from ...counts.groups import label_text
+from ...estimators.lots import draw_decisions
+from ...exceptions import FairnessWarning
+from ...metrics.decisions import by_class, certain
+from ...metrics.frames import summed_frame
+from ...progress import run_jobs
+from ...storage.state import PlainState
+from ..displays import EpsilonDisplay, FrontierDisplay, GroupRatesDisplay
+from ..frontier import fit_frontier
+from ..measurements import Measurement, checks_frame, is_met, mean_checks
+from ..reports.sections import LEAST_GAIN, does_better
+from ..tally import Tally
+from .methods import METHODS, Method, plug_in
+from .task import Task
+from .trials import Trial, distinct_warnings, run_trial, summarise
+
+# The frontier is stored once it is known, since it takes more fits.
+_TABLES = ("table", "splits", "frontier")
+
+
+class Findings(PlainState):
+    """All of a `Comparison` but its text and its report, which are written from this."""
+
+    def __init__(
+        self,
+        task: Task,
+        methods: dict[str, Method],
+        trials: dict[str, list[Trial]],
+        n_jobs: int | None,
+        verbose: bool,
+    ) -> None:
+        self.task, self._n_jobs, self._verbose = task, n_jobs, verbose
+        self.n_splits = len(next(iter(trials.values())))
+        # A mean over only the splits that worked would not be comparable with the others.
+        self._trials = {n: runs for n, runs in trials.items() if not any(r.error for r in runs)}
+        self.splits = pd.DataFrame(
+            {"method": name, "split": split, **trial.figures}
+            for name, runs in trials.items()
+            for split, trial in enumerate(runs)
+        )
+        summaries = [
+            summarise(name, runs, methods[name].needs_group) for name, runs in trials.items()
+        ]
+        self.table = pd.DataFrame(summaries, index=list(trials))
+        self.table["constant_accuracy"] = self.constant["accuracy"]
+        if not task.seeks_accuracy:
+            self.table["constant_objective"] = self.constant["objective"]
+        self.warnings = distinct_warnings(self._trials)
+
+    def _stored(self) -> dict[str, Any]:
+        trials = {name: list(map(asdict, runs)) for name, runs in self._trials.items()}
+        return {
+            "task": self.task.to_plain(),
+            "trials": trials,
+            "constant": list(map(asdict, self._constant_trials)),
+            "tests": self._tests,
+            "n_jobs": self._n_jobs,
+            "verbose": self._verbose,
+            "tables": {name: vars(self)[name] for name in _TABLES if name in vars(self)},
+            "warnings": self.warnings,
+        }
+
+    def _restored(self, stored: dict[str, Any]) -> dict[str, Any]:
+        trials = {name: [Trial(**run) for run in runs] for name, runs in stored["trials"].items()}
+        constant = [Trial(**run) for run in stored.get("constant", ())]
+        return {
+            "task": Task.from_plain(stored["task"]),
+            "_trials": trials,
+            **({"_constant_trials": constant} if constant else {}),
+            **({"_tests": stored["tests"]} if stored["tests"] else {}),
+            "n_splits": stored["tables"]["splits"]["split"].nunique(),
+            "_n_jobs": stored["n_jobs"],
+            "_verbose": stored["verbose"],
+            **stored["tables"],
+            "warnings": stored["warnings"],
+        }
+
+    @cached_property
+    def _constant_trials(self) -> list[Trial]:
+        """Everyone gets the decision that does better on the split's training rows."""
+        trials = []
+        for test in self._tests:
+            decision = self.task.judge(self.task.others(test)).constant_decision
+            chance = certain(np.full(len(test), decision), len(self.task.classes))
+            figures = {**self.task.figures(test, chance), "fit_seconds": 0.0}
+            label = "commoner" if self.task.seeks_accuracy else "better"
+            trials.append(Trial(figures, chance, f"the {label} label for everyone"))
+        return trials
+
+    @property
+    def constant(self) -> pd.Series:
+        """A Series of the figures of the best rule that gives everyone the same decision."""
+        return pd.Series(summarise("best constant", self._constant_trials, needs_group=False))
+
+    def beats_constant(self, method: str) -> bool:
+        """Say whether a method does clearly better than giving everyone the same decision.
+
+        Parameters
+        ----------
+        method : str
+            The name of a method that ran.
+
+        Returns
+        -------
+        bool
+            Whether its accuracy exceeds the best constant rule's by 0.005, and by two standard
+            errors of the difference on one split's test rows. Under another objective, it must do
+            better by that objective in every split.
+        """
+        if method not in self._trials:
+            raise ValueError(f"Choose method from {list(self._trials)}; got {method!r}.")
+        if not self.task.seeks_accuracy:
+            pairs = zip(self._trials[method], self._constant_trials, strict=True)
+            return all(
+                does_better(self.task.objective, a.figures["objective"], b.figures["objective"])
+                for a, b in pairs
+            )
+        constants: list[Any] = [trial.chance for trial in self._constant_trials]
+        runs = zip(self._tests, self._chances(method), constants, strict=True)
+        gains = np.concatenate(
+            [
+                (by_class(ours) - by_class(base))[np.arange(len(test)), self.task.rows.labels[test]]
+                for test, ours, base in runs
+            ]
+        )
+        noise = 2 * gains.std() / np.sqrt(len(gains) / self.n_splits)
+        return bool(gains.mean() > max(LEAST_GAIN, noise))
+
+    @property
+    def ran(self) -> list[str]:
+        """A list of the names of the methods that have figures."""
+        return list(self._trials)
+
+    def _tallies(self, trials: list[Trial], plain: list[Trial] | None = None) -> list[Tally]:
+        return [
+            self.task.tally(test, trial.chance, plain[split].chance if plain else None)
+            for split, (test, trial) in enumerate(zip(self._tests, trials, strict=True))
+        ]
+
+    def sight(self, method: str) -> str:
+        """For the package's own use: how a method comes by a person's group when it decides."""
+        need = "needs" if self.table.loc[method, "needs_group"] else "is not passed"
+        return self._trials[method][0].sight or f"It {need} the group at prediction."
+
+    def tally(self, method: str) -> Tally:
+        """For the package's own use: a method's mean held-out counts, and the unmitigated ones."""
+        plain = None if method == "unmitigated" else self._trials.get("unmitigated")
+        return Tally.mean(self._tallies(self._trials[method], plain))
+
+    @property
+    def constant_table(self) -> Floats:
+        """For the package's own use: the best constant rule's mean held-out counts."""
+        return Tally.mean(self._tallies(self._constant_trials)).table
+
+    def _measure(self, trials: list[Trial]) -> tuple[Measurement, ...]:
+        tallies = self._tallies(trials, self._trials.get("unmitigated"))
+        return mean_checks(list(map(self.task.measure, self._tests, tallies)))
+
+    def measured(self, method: str) -> tuple[Measurement, ...]:
+        """For the package's own use: a method's rows of `checks`, as objects."""
+        return self._measure(self._trials[method])
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """A DataFrame of each method's verdict on each bound.
+
+        It has a `method` column, and then the figures and `verdict` of `Audit.checks`, measured on
+        held-out rows.
+        """
+        found = {name: self.measured(name) for name in self._trials}
+        frame = checks_frame(chain(*found.values()), self.task.groups.names)
+        frame.insert(0, "method", [name for name in found for _ in found[name]])
+        return self._with_counted_label(frame)
+
+    def _with_counted_label(self, rates: pd.DataFrame) -> pd.DataFrame:
+        """A rate means nothing without its label, if that is only the greater of two."""
+        return rates if self.task.knows_positive else rates.assign(counted=self.task.classes[1])
+
+    def is_useful(self, method: str) -> bool:
+        """Say whether a method is worth having in place of one decision for everyone.
+
+        Parameters
+        ----------
+        method : str
+            The name of a method that ran.
+
+        Returns
+        -------
+        bool
+            True if it beats the best constant rule, or if that rule would break a limit or do harm.
+        """
+        if not is_met(c for c in self._measure(self._constant_trials) if not c.is_parity):
+            return True
+        return self.beats_constant(method)
+
+    @cached_property
+    def _tests(self) -> list[Ints]:
+        return [self.task.split(number)[1] for number in range(self.n_splits)]
+
+    @cached_property
+    def metric_frames(self) -> dict[str, list[MetricFrame]]:
+        """A dict that gives, for each method that ran, a fairlearn `MetricFrame` for each split."""
+        rows, groups = self.task.rows, self.task.groups
+        return {
+            name: [
+                summed_frame(
+                    rows.codes[test],
+                    chance,
+                    replace(groups, codes=rows.cells[test]),
+                    labels=self.task.classes,
+                )
+                for test, chance in zip(self._tests, self._chances(name), strict=True)
+            ]
+            for name in self._trials
+        }
+
+    def _chances(self, method: str) -> list[Any]:
+        return [trial.chance for trial in self._trials[method]]
+
+    @cached_property
+    def predictions(self) -> list[dict[str, Any]]:
+        """A list of keywords for fairlearn's `plot_model_comparison`, one dict for each split.
+
+        The decisions are one draw, and the labels are numbered from 0.
+        """
+        rng = np.random.default_rng([self.task.seed, self.n_splits, 1])
+        return [
+            {
+                "y_true": self.task.rows.labels[test],
+                "sensitive_features": self.task.sensitive(self.task.rows.cells[test]),
+                "y_preds": {
+                    name: draw_decisions(self._chances(name)[split], rng).astype(int)
+                    for name in self._trials
+                },
+            }
+            for split, test in enumerate(self._tests)
+        ]
+
+    @cached_property
+    def frontier(self) -> pd.DataFrame | None:
+        """A DataFrame of the plug-in's mean held-out frontier, which takes more fits at first.
+
+        It is None if the plug-in did not run, or under a policy, which has no one bound to vary.
+        A copy that was pickled before it was first read has no X to fit on, and raises ValueError.
+        """
+        if "plug-in" not in self._trials or self.task.policy is not None:
+            return None
+        self._require_features("frontier")
+        ((kind, asked),) = self.task.bound.items()
+        bounds = {*np.linspace(*self._span(), 12).tolist(), asked}
+        jobs = [
+            delayed(held_out_frontier)(self.task, split, bounds) for split in range(self.n_splits)
+        ]
+        tables = run_jobs(jobs, "frontier", self._n_jobs, self._verbose)
+        return pd.concat(tables).groupby(kind, as_index=False).mean()
+
+    @property
+    def known_frontier(self) -> pd.DataFrame | None:
+        """For the package's own use: the frontier, unless it would take rows that are gone."""
+        return self.frontier if self.task.has_features else vars(self).get("frontier")
+
+    def _require_features(self, what: str) -> None:
+        if not self.task.has_features:
+            raise ValueError(
+                f"{what} fits more models, and a Comparison that was pickled or copied keeps none "
+                "of X. Ask the original, or run compare again."
+            )
+
+    def _span(self) -> tuple[float, float]:
+        """From exact parity to a little beyond the least fair method."""
+        is_known = "unmitigated" in self._trials
+        if self.task.min_ratio is None:
+            return 0, np.clip(1.1 * (self.table["gap"].max() if is_known else 0.2), 0.05, 1)
+        return 1, np.clip(0.9 * (self.table["ratio"].min() if is_known else 0.5), 0.01, 0.95)
+
+    def group_rates(self, method: str) -> pd.DataFrame:
+        """Give each group's mean held-out rates under one method.
+
+        Parameters
+        ----------
+        method : str
+            The name of a method that ran.
+
+        Returns
+        -------
+        DataFrame
+            A row for each `metric` and `group`, with the `method`, the number of `rows` and the
+            `rate`. `low` and `high` are a Jeffreys 95% interval for one test set's size.
+        """
+        tally, labels = self.tally(method), self.task.groups.labels
+        shares = [tally.shares(rate) for rate in self.task.rates]
+        hits, sizes = np.hstack([(each.hits.clip(0, each.rows), each.rows) for each in shares])
+        rates = np.where(sizes > 0, hits * reciprocal(sizes), np.nan)
+        low, high = beta.ppf([[0.025], [0.975]], hits + 0.5, sizes - hits + 0.5)
+        names = [label_text(label) for label in labels]
+        metrics = np.repeat([rate.title(tally.labels) for rate in self.task.rates], len(labels))
+        frame = pd.DataFrame(
+            {"method": method, "metric": metrics, "group": names * len(shares)}
+            | {
+                "rows": sizes,
+                "rate": rates,
+                "low": np.fmin(low, rates),
+                "high": np.fmax(high, rates),
+            }
+        )
+        return self._with_counted_label(frame)
+
+    def by_epsilon(self, epsilons: Iterable[float] | None = None) -> pd.DataFrame:
+        """Fit the private plug-in again at several values of epsilon.
+
+        Parameters
+        ----------
+        epsilons : list of float, default=None
+            The values to try. None is 0.03, 0.1, 0.3, 1, 3 and the comparison's own `epsilon`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each `epsilon`, with the mean held-out figures.
+        """
+        self._require_features("The cost of each epsilon")
+        if epsilons is None:
+            epsilons = {0.03, 0.1, 0.3, 1.0, 3.0, self.task.epsilon}
+        values = sorted(check_number(each, "epsilons", 0, ends="()") for each in epsilons)
+        runs = [(epsilon, split) for epsilon in values for split in range(self.n_splits)]
+        method = METHODS["private-plug-in"]
+        jobs = [delayed(run_trial)(replace(self.task, epsilon=e), method, s) for e, s in runs]
+        trials = run_jobs(jobs, "epsilon", self._n_jobs, self._verbose)
+        if error := next((trial.error for trial in trials if trial.error), None):
+            raise ValueError(f"The private plug-in could not be fitted. {error}")
+        table = pd.DataFrame(trial.figures for trial in trials).assign(epsilon=[e for e, _ in runs])
+        return table.groupby("epsilon", as_index=False)[self.task.figure_names].mean()
+
+    def plot(self, ax: Any = None) -> FrontierDisplay:
+        """Draw each method as a point, beside the plug-in's held-out frontier.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        FrontierDisplay
+            The plot and its data.
+
+        Raises
+        ------
+        ValueError
+            If the constraints have no parity, so that there is no gap to draw.
+        """
+        self._require_parity("plot")
+        metric = "accuracy" if self.task.seeks_accuracy else "objective"
+        points, floor = self.table.loc[list(self._trials)], self.constant[metric]
+        return FrontierDisplay(
+            self.known_frontier, points, metric, constant=floor, **self.task.bound
+        ).plot(ax)
+
+    def _require_parity(self, plot: str) -> None:
+        if not self.task.aim.parities:
+            raise ValueError(f"{plot} shows a gap, and this policy has no parity; read checks.")
+
+    def plot_rates(
+        self, ax: Any = None, *, method: str = "plug-in", metric: str | None = None
+    ) -> GroupRatesDisplay:
+        """Draw each group's rate without mitigation and with one method.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+        method : str, default="plug-in"
+            The name of a method that ran.
+        metric : str, default=None
+            One of the constrained rates, as `group_rates` names it. None is the first.
+
+        Returns
+        -------
+        GroupRatesDisplay
+            The plot and its data.
+        """
+        return self.rates_display(method, metric).plot(ax)
+
+    def rates_display(self, method: str, metric: str | None) -> GroupRatesDisplay:
+        """For the package's own use: what `plot_rates` draws."""
+        metrics = [rate.title(self.task.classes) for rate in self.task.rates]
+        metric = metric or metrics[0]
+        if method not in self._trials or metric not in metrics:
+            raise ValueError(f"Choose method from {list(self._trials)} and metric from {metrics}.")
+        shown = dict.fromkeys(name for name in ("unmitigated", method) if name in self._trials)
+        rates = pd.concat(map(self.group_rates, shown), ignore_index=True)
+        is_named = self.task.knows_positive or " " in metric
+        name = metric if is_named else f"{metric} counting “{self.task.classes[1]}”"
+        return GroupRatesDisplay(rates[rates["metric"] == metric], name)
+
+    def plot_epsilon(
+        self, ax: Any = None, *, epsilons: Iterable[float] | None = None
+    ) -> EpsilonDisplay:
+        """Draw the private plug-in's accuracy and gap against epsilon, which takes more fits.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+        epsilons : list of float, default=None
+            The values to try. None is 0.03, 0.1, 0.3, 1, 3 and the comparison's own `epsilon`.
+
+        Returns
+        -------
+        EpsilonDisplay
+            The plot and its data.
+
+        Raises
+        ------
+        ValueError
+            If the constraints have no parity, so that there is no gap to draw.
+        """
+        self._require_parity("plot_epsilon")
+        reference = self.table.loc["plug-in"] if "plug-in" in self._trials else None
+        return EpsilonDisplay(self.by_epsilon(epsilons), reference).plot(ax)
+
+
+def held_out_frontier(task: Task, split: int, bounds: Iterable[float]) -> pd.DataFrame:
+    train, test = map(task.rows.take, task.split(split))
+    groups = task.sensitive(train.cells)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FairnessWarning)  # `compare` has given them already.
+        swept = {"tols" if task.min_ratio is None else "min_ratios": bounds}
+        frontier = fit_frontier(
+            plug_in(task), train.X, train.labels, sensitive_features=groups, **swept
+        )
+    groups = task.sensitive(test.cells)
+    return frontier.evaluate(
+        test.X, test.labels, sensitive_features=groups, sample_weight=test.weights
+    )

@@ -1,0 +1,202 @@
+"""A comparison as a web page."""
+
+import base64
+import io
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ...counts.groups import label_text
+from ...counts.rates import Rate
+from ...plotting import new_figure, require_matplotlib
+from ...storage.atomic import check_holds_no_data
+from ..measurements import UNDECIDED, verdict_of
+from ..reports import sections
+from ..reports.glossary import glossary
+from ..reports.page import Page, Part, code, folded, items, paragraph, table, write_page
+from ..reports.withholding import HIDDEN, are_few
+from ..reports.wording import (
+    capital,
+    finding,
+    headline,
+    percent,
+    rate_title,
+    rate_words,
+    reached,
+    subject,
+    words,
+)
+from ..tally import Tally
+from . import text
+from .findings import Findings
+from .methods import plug_in
+from .source_code import reproduce
+
+# More rates than this are left to the bars, which show them all.
+_MOST_PLOTS = 6
+
+
+def write_report(
+    result: Findings, path: str | Path, source: str, loading_code: str | None, notes: list[str]
+) -> None:
+    require_matplotlib()
+    check_holds_no_data(path, "path")
+    chosen = text.headline_method(result)
+    if chosen is None:
+        raise ValueError(
+            f"No method ran, so there is nothing to report. {text.failures(result)[0]}"
+        )
+    checks, tally = result.measured(chosen), result.tally(chosen)
+    notes = [*text.failures(result), *result.warnings, *notes]
+    who = f"the {chosen} model" if chosen.isascii() and " " not in chosen else f"“{chosen}”"
+    model = plug_in(result.task, aware=chosen == "plug-in-aware")
+    if tally.benefit is None and not loading_code:
+        classes = list(tally.labels)
+        loading_code = f"# X, sensitive_features: as given to compare. y: its place in {classes}."
+    page = Page(
+        "Comparison of methods",
+        " · ".join(filter(None, [source, f"{len(result.task.rows):,} rows"])),
+        verdict_of(checks),
+        headline(who, checks, partial(finding, names=tally.names), result.is_useful(chosen)),
+        [*sections.evidence(checks, tally, len(notes)), _basis(result, chosen, tally)],
+        {
+            sections.GAINS: _gains(result, chosen, tally),
+            sections.COST: _cost(result, chosen, who, tally),
+            sections.UNKNOWNS: [items(_unknowns(result, chosen, tally))],
+            sections.NOTES: [items(notes)] if notes else [],
+            "All the methods": _methods(result),
+            "Plots": list(_plots(result, chosen)),
+            "Every group's figures": _details(result),
+            "Code": [
+                paragraph("This fits the plug-in model with the same settings on all rows."),
+                code(reproduce(model, loading_code)),
+            ],
+        },
+        glossary(tally.pos_label),
+    )
+    write_page(path, page)
+
+
+def _basis(result: Findings, chosen: str, tally: Tally) -> Part:
+    splits = "one split" if result.n_splits == 1 else f"each of {result.n_splits} splits, averaged"
+    before = ""
+    if chosen != "unmitigated" and "unmitigated" in result.ran:
+        found = [
+            f"the {c.figure} for the {subject(c, tally.names)} is {reached(c)}"
+            for c in result.measured("unmitigated")
+            if c.figure in ("gap", "ratio")
+        ]
+        before = f"For the unmitigated model, {', and '.join(found)}." if found else ""
+    rows = f"{tally.table.sum():,.0f} held-out rows"
+    counted = "" if tally.knows_positive else text.counted_label(result)
+    return paragraph(before, f"The figures are from the {rows} of {splits}.", counted)
+
+
+def _gains(result: Findings, chosen: str, tally: Tally) -> list[Part]:
+    parts = sections.gains(result.measured(chosen), tally)
+    if tally.plain is None:
+        return [paragraph("There is no unmitigated model to set this one against."), *parts]
+    return parts
+
+
+def _cost(result: Findings, chosen: str, who: str, tally: Tally) -> list[Part]:
+    return [
+        *_objective(result, chosen),
+        *sections.cost(who, tally, result.constant_table if result.task.seeks_accuracy else None),
+        paragraph(result.sight(chosen)),
+    ]
+
+
+def _objective(result: Findings, chosen: str) -> list[Part]:
+    if result.task.seeks_accuracy:
+        return []
+    values = result.table["objective"]
+    plain = values["unmitigated"] if "unmitigated" in result.ran else None
+    figures = values[chosen], plain, result.constant["objective"]
+    return [sections.objective_cost(result.task.objective, "held-out rows", *figures)]
+
+
+def _unknowns(result: Findings, chosen: str, tally: Tally) -> list[str]:
+    checks = result.measured(chosen)
+    return [
+        *sections.doubts(checks, tally),
+        sections.AT_THE_BOUND if verdict_of(checks) == UNDECIDED else "",
+        "Which of two methods is the better, where their figures are close."
+        * (len(result.ran) > 1),
+        *sections.standing_doubts(tally.benefit),
+    ]
+
+
+def _methods(result: Findings) -> list[Part]:
+    rows = [*(result.table.loc[name] for name in result.ran), result.constant]
+    full = text.readable_table(result)
+    shown = full.drop(columns=["fit time", "setting"])
+    for figure in result.task.figure_names:
+        shown[words(figure)] = [text.in_percent(row, figure) for row in rows]
+    verdicts = [verdict_of(result.measured(name)) for name in result.ran]
+    shown.insert(1, "verdict", [*verdicts, "–"])
+    each_bound = []
+    if len(result.measured(result.ran[0])) > 1:
+        each_bound = [folded("Each method against each bound", [table(text.every_check(result))])]
+    settings = table(
+        full.drop(columns="needs group").rename(columns=capital), text.describe_splits(result)
+    )
+    return [
+        table(shown.rename(columns=capital)),
+        paragraph(text.PRIVACY_NOTE if text.has_private_methods(result) else ""),
+        *each_bound,
+        folded("Margins, times and settings", [settings]),
+    ]
+
+
+def _plots(result: Findings, chosen: str) -> Iterator[Part]:
+    task = result.task
+    if task.aim.parities:
+        figure, side = ("ratio", "right") if "ratio" in task.figure_names else ("gap", "left")
+        metric = "accuracy" if task.seeks_accuracy else "objective"
+        curve = "" if result.known_frontier is None else ", with the plug-in's frontier"
+        way = "Up" if sections.does_better(task.objective, 1, 0) else "Down"
+        caption = f"Each method's {metric} against its {figure}{curve}."
+        yield _draw(f"{caption} {way} and to the {side} is better.", result.plot, 4.2)
+    height = 1.4 + 0.4 * len(result.task.groups.labels)
+    for rate in task.rates if len(task.rates) <= _MOST_PLOTS else ():
+        display = result.rates_display(chosen, rate.title(task.classes))
+        display.rates = display.rates[~are_few(display.rates["rows"].to_numpy())]
+        yield _draw(
+            f"Each group's {rate_words(rate, task.classes)}, enlarged.", display.plot, height
+        )
+    if "private-plug-in" in result.ran and task.aim.parities and task.has_features:
+        yield _draw("What privacy costs the plug-in at each epsilon.", result.plot_epsilon, 4.2)
+
+
+def _draw(caption: str, plot: Callable[[Any], Any], height: float) -> Part:
+    figure, image = new_figure(6, height), io.BytesIO()
+    plot(figure.subplots())
+    figure.savefig(image, format="png", dpi=160, metadata={"Software": None})
+    return Part("image", caption, data=base64.b64encode(image.getvalue()).decode())
+
+
+def _details(result: Findings) -> list[Part]:
+    return [folded(name, [table(_by_group(result, name))]) for name in result.ran]
+
+
+def _rows_behind(tally: Tally) -> dict[str, Any]:
+    """For the title of each rate, how many people of each group it is a share of."""
+    names = ("selection_rate", "true_positive_rate", "false_positive_rate", "accuracy")
+    rates = [Rate(name, at, len(tally.labels)) for name in names for at in range(len(tally.labels))]
+    return {rate.title(tally.labels): tally.shares(rate).rows for rate in rates}
+
+
+def _by_group(result: Findings, method: str) -> pd.DataFrame:
+    stacked = pd.concat(frame.by_group for frame in result.metric_frames[method])
+    means = stacked.groupby(level=list(range(stacked.index.nlevels))).mean()
+    shown = means.drop(columns="count").map(percent)
+    for name, rows in _rows_behind(result.tally(method)).items():
+        if name in shown:
+            shown.loc[are_few(rows) | are_few(means["count"].to_numpy()), name] = HIDDEN
+    shown.insert(0, "people", sections.people(means["count"]))
+    shown.insert(0, "group", [label_text(label) for label in means.index])
+    return shown.rename(columns=lambda name: capital(rate_title(name)))

@@ -1,0 +1,136 @@
+"""A comparison in words and as a plain table."""
+
+import numpy as np
+import pandas as pd
+
+from ...text.notebook import notebook_html
+from ..reports.wording import aligned, amount, describe_objective, percent, points, readable_checks
+from .findings import Findings
+from .methods import NOT_PRIVATE
+
+PRIVACY_NOTE = (
+    f"The private methods' fits are private, but {NOT_PRIVATE}: it reads the true groups."
+)
+
+
+def describe_aim(result: Findings) -> str:
+    task = result.task
+    seeking = (
+        "" if task.seeks_accuracy else f" The objective is {describe_objective(task.objective)}."
+    )
+    if task.policy is not None:
+        return f"The policy {list(task.policy)}, on {len(task.rows):,} rows.{seeking}"
+    names = [str(name) for name in task.groups.names if name is not None]
+    by = f" by {' and '.join(names)}" if names else ""
+    criterion = task.criterion.name.replace("_", " ").capitalize()
+    ratio = task.min_ratio
+    bound = f"a ratio of at least {ratio:g}" if ratio else f"a gap of at most {task.tol:g}"
+    return (
+        f"{criterion}{by}: {bound} between the "
+        f"{len(task.groups.labels)} groups, on {len(task.rows):,} rows.{seeking}"
+    )
+
+
+def headline_method(result: Findings) -> str | None:
+    """The plug-in if it ran, or else the first method that mitigates."""
+    ran = list(result.table.index[result.table["error"] == ""])
+    return min(ran, key=lambda name: (name != "plug-in", name == "unmitigated"), default=None)
+
+
+def constant_caution(result: Findings) -> str:
+    """What the headline must add if its method could be replaced by one decision for all."""
+    method = headline_method(result)
+    if method is None or result.is_useful(method):
+        return ""
+    figure = "accuracy" if result.task.seeks_accuracy else "objective"
+    return (
+        f"{method} is no better than a constant rule, which gives everyone the same decision: "
+        f"its {figure} of {result.table.loc[method, figure]:.3f} is not clearly better than "
+        f"{result.constant[figure]:.3f}. Parity then says little."
+    )
+
+
+def describe_splits(result: Findings) -> str:
+    if result.n_splits == 1:
+        return "Figures are on the held-out rows of one 70/30 split."
+    return f"Figures are means over {result.n_splits} held-out 70/30 splits, ± a 95% interval."
+
+
+def has_private_methods(result: Findings) -> bool:
+    return bool(result.table["setting"].str.endswith(NOT_PRIVATE).any())
+
+
+def _with_margin(row: pd.Series, figure: str) -> str:
+    if np.isnan(row[figure]):
+        return "–"
+    margin = max(row[f"{figure}_high"] - row[figure], row[figure] - row[f"{figure}_low"])
+    return f"{row[figure]:.3f}" + ("" if np.isnan(margin) else f" ±{margin:.3f}")
+
+
+def in_percent(row: pd.Series, figure: str) -> str:
+    """In the units that the reports use."""
+    return {"gap": points, "ratio": amount, "objective": amount}.get(figure, percent)(row[figure])
+
+
+def readable_table(result: Findings) -> pd.DataFrame:
+    """The methods that ran and the best constant rule, with every cell as text."""
+    ran, figures = result.table[result.table["error"] == ""], result.task.figure_names
+    return pd.DataFrame(
+        {
+            "method": row["method"],
+            **{name.replace("_", " "): _with_margin(row, name) for name in figures},
+            "fit time": f"{row['fit_seconds']:.2f} s",
+            "needs group": "yes" if row["needs_group"] else "no",
+            "setting": row["setting"].removesuffix(f"; {NOT_PRIVATE}"),
+        }
+        for row in [*(row for _, row in ran.iterrows()), result.constant]
+    )
+
+
+def every_check(result: Findings) -> pd.DataFrame:
+    """Each method against each bound."""
+    names = result.task.groups.names
+    tables = {name: readable_checks(result.measured(name), names) for name in result.ran}
+    return pd.concat(tables, names=["Method"]).reset_index("Method")
+
+
+def failures(result: Findings) -> list[str]:
+    return [
+        f"{name} did not run. {error}" for name, error in result.table["error"].items() if error
+    ]
+
+
+def _tables(result: Findings) -> list[pd.DataFrame]:
+    has_checks = result.task.policy and result.ran
+    return [readable_table(result), *([every_check(result)] if has_checks else [])]
+
+
+def describe_headline_sight(result: Findings) -> str:
+    """A "no" under "needs group" does not mean that a rule takes no account of the group."""
+    method = headline_method(result)
+    return "" if method is None else result.sight(method).replace("It", method, 1)
+
+
+def counted_label(result: Findings) -> str:
+    return (
+        f"Rates count “{result.task.classes[1]}” as the positive label. Nothing says that it is "
+        "the benefit, and the rules would be the same if the other were."
+    )
+
+
+def _footer(result: Findings) -> list[str]:
+    footer = [describe_splits(result), "'needs group' is at prediction.", *failures(result)]
+    footer += filter(None, [describe_headline_sight(result)])
+    footer += [] if result.task.knows_positive else [counted_label(result)]
+    return footer + ([PRIVACY_NOTE] if has_private_methods(result) else [])
+
+
+def comparison_text(result: Findings) -> str:
+    headline = filter(None, [describe_aim(result), constant_caution(result)])
+    blocks = [headline, *map(aligned, _tables(result)), _footer(result)]
+    return "\n\n".join("\n".join(lines) for lines in blocks)
+
+
+def comparison_html(result: Findings) -> str:
+    blocks = [constant_caution(result), *_tables(result), *_footer(result)]
+    return notebook_html(describe_aim(result), blocks)

@@ -1,0 +1,91 @@
+"""Run one method on one split, and sum up its runs."""
+
+import time
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.parallel import delayed
+
+from ...counts.arrays import Floats
+from ...progress import run_jobs
+from .figures import mean_figures
+from .methods import Method
+from .relaying import relayed
+from .task import Task
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`chance` holds the expected decisions on the test rows, or None with an `error`.
+
+    For a plug-in rule, `sight` says how it comes by the group when it decides.
+    """
+
+    figures: dict[str, float]
+    chance: Floats | None = None
+    setting: str = ""
+    error: str = ""
+    warnings: tuple[str, ...] = ()
+    needs_group: bool = False
+    sight: str = ""
+
+
+def run_trial(task: Task, method: Method, split: int) -> Trial:
+    def reworded(message: Any) -> str:
+        return relayed(" ".join(str(message).split()), task, method.is_own)
+
+    train, test = task.split(split)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        try:
+            start = time.perf_counter()
+            predict, setting = method.fit(task, train)
+            seconds = time.perf_counter() - start
+            chance = np.asarray(predict(test), dtype=float)
+            if not np.isfinite(chance).all():
+                raise ValueError("Its decisions are not all numbers.")
+        except Exception as error:  # One method's failure is a result, and the others go on.
+            blank = dict.fromkeys((*task.figure_names, "fit_seconds"), np.nan)
+            return Trial(blank, error=reworded(f"{type(error).__name__}: {error}"))
+    figures = task.figures(test, chance)
+    messages = (reworded(each.message) for each in caught if issubclass(each.category, UserWarning))
+    said = tuple(dict.fromkeys(filter(None, messages)))
+    groups = getattr(predict, "needs_group", False), getattr(predict, "sight", "")
+    return Trial({**figures, "fit_seconds": seconds}, chance, setting, "", said, *groups)
+
+
+def run_trials(
+    task: Task, methods: Mapping[str, Method], n_splits: int, n_jobs: int | None, verbose: bool
+) -> dict[str, list[Trial]]:
+    jobs = [
+        delayed(run_trial)(task, m, split) for split in range(n_splits) for m in methods.values()
+    ]
+    trials = run_jobs(jobs, "comparing", n_jobs, verbose)
+    return {name: trials[at :: len(methods)] for at, name in enumerate(methods)}
+
+
+def summarise(name: str, runs: list[Trial], needs_group: bool) -> dict[str, Any]:
+    error = next((trial.error for trial in runs if trial.error), "")
+    figures = pd.DataFrame(trial.figures for trial in runs) * (np.nan if error else 1)
+    return {
+        "method": name,
+        **mean_figures(figures.drop(columns="fit_seconds")),
+        "fit_seconds": figures["fit_seconds"].mean(),
+        "needs_group": needs_group or runs[0].needs_group,
+        "setting": runs[0].setting,
+        "error": error,
+    }
+
+
+def distinct_warnings(trials: dict[str, list[Trial]]) -> list[str]:
+    """One of each kind for each method: the splits repeat a warning with other numbers."""
+    kinds: dict[tuple[str, str], str] = {}
+    for name, runs in trials.items():
+        for message in (message for trial in runs for message in trial.warnings):
+            wording = "".join(char for char in message if char.isalpha())
+            kinds.setdefault((name, wording), f"{name}: {message}")
+    return list(kinds.values())

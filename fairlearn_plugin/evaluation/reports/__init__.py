@@ -1,0 +1,1 @@
+"""The model card, and the sections and words that all reports share."""

@@ -1,0 +1,1 @@
+"""From rows to models, their probabilities, and a rule."""

@@ -1,0 +1,228 @@
+"""From plain arrays to a `Rule`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..counts.arrays import check_weights
+from ..counts.groups import MAX_GROUPS
+from ..counts.labels import find_classes, no_positive, read_labels
+from ..counts.layout import Layout, read_cells
+from ..counts.probabilities import Probabilities
+from ..counts.row_order import in_one_row_order
+from ..counts.source import EstimatedCounts, TrueCounts
+from ..policy.panels import Context
+from ..policy.policy import Aim, read_aim
+from ..rule.calibration import needed_calibration
+from ..rule.reading import (
+    Reading,
+    names_in_order,
+    read_probabilities,
+    read_scores,
+    share_in_unit_range,
+)
+from ..rule.rule import Rule
+from ..solver.solve import solve
+from ..solver.tuning_set import TuningSet
+from .diagnostics import lot_concerns, require_every_group, row_concerns, rule_concerns, warn
+
+_ESTIMATES_ALONE = (
+    "With no y or sensitive_features the bound is met on the estimates alone; the gap on true "
+    "groups may be much larger. Pass both for a sample if you can."
+)
+
+
+@in_one_row_order
+def fit_rule(
+    scores: Any,
+    group_proba: Any,
+    y: Any,
+    *,
+    sensitive_features: Any,
+    constraints: Any = "demographic_parity",
+    objective: Any = "accuracy_score",
+    tol: float | None = None,
+    min_ratio: float | None = None,
+    randomized: bool | str = "auto",
+    control_features: Any = None,
+    sample_weight: Any = None,
+    pos_label: Any = None,
+) -> Rule:
+    """Fit a fair rule to scores that were made elsewhere.
+
+    Use it when you have a model's outputs and not the model. It fits no outcome model and no group
+    model, so you supply the probabilities of both.
+
+    Parameters
+    ----------
+    scores : array-like of shape (n,) or (n, n_classes)
+        Each row's probability of the positive label, or a column for each label in sorted order,
+        from a model that did not train on these rows. Logits, and probabilities that do not match
+        `y`, are calibrated, and the rule then does the same to the scores that it is given.
+    group_proba : array-like of shape (n, n_groups), or dict
+        Each row's probability of each group, in sorted group order, among the rows on which the
+        criterion's rate is measured: all rows for demographic parity, and positive rows for equal
+        opportunity. Where it needs several, as equalized odds does, pass a dict by label, with the
+        keys 0 and 1 for two classes. One-hot rows make the rule aware. With `control_features` the
+        groups repeat for each sorted stratum. A frame's columns are matched by name.
+    y : array-like of shape (n,), or None
+        The true labels.
+    sensitive_features : array-like or DataFrame of n rows, or None
+        The true groups, on which the bound is met. If this and `y` are both None, it is met on the
+        estimates alone, with a warning.
+    constraints : str, Moment, constraint or list, default="demographic_parity"
+        What must hold, as for `PlugInClassifier`.
+    objective : str, WorstGroup, Profit or ErrorRate, default="accuracy_score"
+        What to maximise, as for `PlugInClassifier`. A `Profit` must be in numbers, not columns.
+    tol : float, default=None
+        The largest gap allowed between groups. It is 0.01 if no bound of any kind is given.
+    min_ratio : float, default=None
+        In place of `tol`, the least ratio allowed of the lowest group's rate to the highest.
+    randomized : {"auto", True, False}, default="auto"
+        Whether the rule may draw lots, as for `PlugInClassifier`.
+    control_features : array-like or DataFrame of n rows, default=None
+        Splits the rows into strata, so that the bound is met within each.
+    sample_weight : array-like of shape (n,), default=None
+        A weight for each row. None weights them equally.
+    pos_label : label, default=None
+        The positive label. It is required unless the two labels are a conventional pair, such as 1
+        and 0 or "yes" and "no".
+
+    Returns
+    -------
+    Rule
+        The rule. Its `decision_probability` decides new rows.
+
+    Raises
+    ------
+    InfeasibleError
+        If no rule was found that meets the constraints.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fairlearn_plugin import fit_rule
+    >>> rng = np.random.default_rng(0)
+    >>> proxy = rng.random(2000)
+    >>> scores = (proxy + 4 * rng.random(2000)) / 5
+    >>> y, group = rng.random(2000) < scores, rng.random(2000) < proxy
+    >>> rule = fit_rule(scores, np.c_[1 - proxy, proxy], y, sensitive_features=group, tol=0.02)
+    >>> round(rule.gap, 2)
+    0.02
+    """
+    aim = read_aim(constraints, objective, tol, min_ratio, randomized, pos_label)
+    if aim.row_profit is not None:
+        raise ValueError(
+            f"{aim.row_profit} names a column of X, which fit_rule is not given; pass numbers, or "
+            "use PlugInClassifier."
+        )
+    if (y is None) != (sensitive_features is None):
+        raise ValueError("Pass both y and sensitive_features, or None for both to use estimates.")
+    if y is None:
+        _refuse_without_labels(aim, control_features, pos_label, scores)
+        tuning, reading = _from_estimates(aim, scores, group_proba, sample_weight)
+    else:
+        tuning, reading = _from_true_groups(
+            aim,
+            scores,
+            group_proba,
+            y,
+            sensitive_features,
+            control_features,
+            sample_weight,
+            pos_label,
+        )
+    way = "" if tuning.knows_cells else "pass each row's own group as one-hot group_proba"
+    # Without labels, the scores themselves say which decision is meant.
+    aim = replace(aim, way_to_aware=way, names_benefit=aim.names_benefit or y is None)
+    require_every_group(aim.by_group, tuning.layout, tuning.counts)
+    warn(
+        [_ESTIMATES_ALONE]
+        if y is None
+        else row_concerns(aim.by_group, tuning.layout, tuning.counts)
+    )
+    rule = replace(solve(tuning, aim), reading=reading)
+    warn(rule_concerns(rule, aim, Context(tuning.layout, tuning.counts)))
+    if rule.randomized:
+        warn(lot_concerns(rule.chance(tuning.probabilities), tuning.counts.weights))
+    return rule
+
+
+def _from_true_groups(
+    aim: Aim,
+    scores: Any,
+    group_proba: Any,
+    y: Any,
+    sensitive_features: Any,
+    control_features: Any,
+    sample_weight: Any,
+    pos_label: Any,
+) -> tuple[TuningSet, Reading]:
+    n_rows = _count_scores(scores)
+    labels = read_labels(y, n_rows, pos_label, many=True)
+    weights, n_labels = check_weights(sample_weight, n_rows), len(labels.classes)
+    layout, cells = read_cells(
+        sensitive_features, control_features, n_rows, keep_partial=aim.splits_columns
+    )
+    layout = layout.with_labels(labels)
+    if not labels.knows_positive:
+        raise no_positive(layout.labels, "the meaning of the scores and of the rule's chances")
+    events = aim.on(layout).events
+    counts = TrueCounts(cells, layout.n_cells, labels.codes, weights, n_labels)
+    outcome, is_probability = read_scores(scores, labels.positive_index, layout.labels)
+    found = needed_calibration(outcome, is_probability, labels.codes, weights)
+    in_unit = 1.0 if is_probability else share_in_unit_range(outcome)
+    outcome = outcome if found is None else found(outcome, None)
+    probabilities = read_probabilities(outcome, group_proba, events, layout)
+    names, curve = names_in_order(group_proba, layout), () if found is None else found.curve
+    reading = Reading(labels.positive_index, is_probability, curve, names, in_unit)
+    return TuningSet(layout, events, probabilities, counts), reading
+
+
+def _count_scores(scores: Any) -> int:
+    if not np.ndim(scores) or not len(scores):
+        raise ValueError("scores has no rows; pass at least one.")
+    return len(scores)
+
+
+def _from_estimates(
+    aim: Aim, scores: Any, group_proba: Any, sample_weight: Any
+) -> tuple[TuningSet, Reading]:
+    n_rows, n_labels = _count_scores(scores), max((*np.shape(scores)[1:], 2))
+    unnamed = Layout((0,), labels=tuple(range(n_labels)))
+    find_classes(np.arange(n_labels), "scores", many=True)
+    outcome, is_probability = read_scores(scores, 1, unnamed.labels)
+    if not is_probability:
+        raise ValueError(
+            "scores must be probabilities, in [0, 1] and adding up to 1 over the classes; pass y "
+            "and sensitive_features too, so that they can be calibrated."
+        )
+    events = aim.on(unnamed).events
+    probabilities = read_probabilities(outcome, group_proba, events, None)
+    if not probabilities.n_cells:
+        probabilities = Probabilities.of(outcome, {None: np.ones((n_rows, 1))})
+    if probabilities.n_cells > MAX_GROUPS:
+        raise ValueError(
+            f"group_proba has {probabilities.n_cells} columns and the limit is {MAX_GROUPS} "
+            "groups; merge some."
+        )
+    layout = replace(unnamed, groups=tuple(range(probabilities.n_cells)))
+    weights = check_weights(sample_weight, n_rows)
+    counts = EstimatedCounts(probabilities, weights, weights_are_rows=False)
+    reading = Reading(names=names_in_order(group_proba, layout))
+    return TuningSet(layout, events, probabilities, counts), reading
+
+
+def _refuse_without_labels(aim: Aim, control_features: Any, pos_label: Any, scores: Any) -> None:
+    if control_features is not None:
+        raise ValueError("control_features need y and sensitive_features; pass all three.")
+    if aim.splits_columns:
+        raise ValueError(
+            "by names a column of sensitive_features, and there are none; drop by, or pass y and "
+            "sensitive_features."
+        )
+    if pos_label is not None and np.ndim(scores) == 2:
+        raise ValueError(
+            "Without y, pos_label cannot tell which column of scores is meant; pass that column."
+        )

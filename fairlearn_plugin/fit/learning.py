@@ -1,0 +1,222 @@
+"""The first step of a fit: learn the outcome and group models."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sklearn.frozen import FrozenEstimator
+
+from ..counts.arrays import Floats
+from ..counts.groups import MISSING
+from ..counts.probabilities import conditions_of
+from ..counts.rates import SELECTION, TRUE_POSITIVE
+from .copies import find_copies
+from .folds import CrossFitted, Folds, split_rows
+from .models.default_groups import BORROWED_ROWS, PooledGroups, PooledLearner, by_condition
+from .models.default_model import default_model, model_for
+from .models.group_model import GroupLearner, GroupModel, copy_for_groups, frozen_group_model
+from .models.kinds import (
+    capacity,
+    has_known_capacity,
+    ignores_labels,
+    is_booster,
+    reads_every_column,
+    split_pipeline,
+)
+from .models.model_input import Columns, ModelInput, through
+from .models.outcome_model import (
+    GroupwiseModel,
+    OutcomeLearner,
+    OutcomeModel,
+    choose_method,
+    require_same_meaning,
+    require_use_of_x,
+)
+from .overfitting import GroupSignal, Support, cannot_overfit
+from .routing import estimator_keywords
+from .rows import Inputs, Rows
+from .settings import Settings
+
+# Keyed by the label that each model is conditional on; None is all rows.
+GroupModels = dict[int | None, CrossFitted]
+
+
+@dataclass(frozen=True)
+class Models:
+    """The fitted models, with the score that each tuning row got from its own fold."""
+
+    folds: Folds
+    outcome: CrossFitted
+    gives_probabilities: bool
+    groups: GroupModels
+
+    @property
+    def n_fits(self) -> int:
+        return sum(part.n_fits for part in (self.outcome, *self.groups.values()))
+
+
+def learn(rows: Rows, inputs: Inputs, settings: Settings) -> Models:
+    needs_groups = bool(settings.aim.events) and (not settings.aware or bool(inputs.layout.strata))
+    learns_groups = needs_groups and not isinstance(settings.group_estimator, FrozenEstimator)
+    learns_any = learns_groups or not settings.prefit
+    folds = plan_folds(rows, settings, sees_groups=True) if learns_any else Folds([], len(rows))
+    if settings.aware and (rows.cells == MISSING).any():
+        folds = folds.tuning_on(rows.cells != MISSING)  # The rule will decide no such row.
+    if settings.is_fixed and settings.aware and not settings.prefit:
+        return _learn_by_group(rows, inputs, settings, folds)
+    models = learn_outcome(rows, inputs, settings, folds)
+    if not needs_groups:
+        return models
+    groups = learn_groups(rows, inputs, settings, folds, models.outcome)
+    return replace(models, groups=groups)
+
+
+def plan_folds(rows: Rows, settings: Settings, *, sees_groups: bool = False) -> Folds:
+    """Without sight of the groups, any of them could be tiny, so "auto" always cross-fits."""
+    cv, support = settings.cv, Support()
+    if cv is None or settings.is_fixed:
+        return Folds([], len(rows))
+    copies = find_copies(rows)
+    if isinstance(cv, str) and cv == "auto":
+        if sees_groups:
+            support = Support.of(rows, _measured_labels(settings), copies)
+        cv = 2 if support.is_large and _halves_will_do(rows, settings) else 3
+    splits = split_rows(cv, rows, copies, settings.rng)
+    return Folds(splits, len(rows), settings.n_jobs, settings.verbose, support)
+
+
+def _measured_labels(settings: Settings) -> tuple[int | None, ...]:
+    """The labels within which rates are measured; none stands for each of them."""
+    aim = settings.aim
+    rates = {*aim.rates, *(rate for each in aim.constraints for rate in each.rates_for(aim.labels))}
+    if {(rate.name, rate.given) for rate in rates} == {(SELECTION.name, None)}:
+        return (None,)
+    return (1,) if rates <= {SELECTION, TRUE_POSITIVE} else ()
+
+
+def _halves_will_do(rows: Rows, settings: Settings) -> bool:
+    """A booster is dear to fit, and changes little with half of so many rows.
+
+    With two groups the halves seldom predict: they only tune the rule.
+    """
+    estimator = model_for(rows.X) if settings.estimator is None else settings.estimator
+    is_simple = 1 <= len(settings.aim.rates) <= 2 and rows.cells.max() == 1
+    return bool(is_simple and not settings.prefit and is_booster(split_pipeline(estimator)[1]))
+
+
+def _safety(
+    estimator: Any, folds: Folds, fitted_parts: Callable[[Any], Iterable[Any]]
+) -> Callable[[Any], bool] | None:
+    """A test of whether a fitted model can do without folds; None where none could pass."""
+    if not (folds.support.is_large and has_known_capacity(estimator)):
+        return None
+    n_rows = folds.support.in_event
+    return lambda model: all(cannot_overfit(capacity(p), n_rows) for p in fitted_parts(model))
+
+
+def learn_outcome(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) -> Models:
+    learner = outcome_learner(rows, inputs, settings)
+    if settings.prefit:
+        fitted = folds.reuse(learner.prefit(rows.X), rows.X)
+        # With two classes, a calibration that is free to fall mends labels that are reversed.
+        if settings.is_fixed or settings.flip is False or len(inputs.classes) > 2:
+            require_same_meaning(fitted.refit, fitted.scores, rows.codes[folds.tuning_rows])
+    else:
+        is_safe = _safety(learner.estimator, folds, lambda model: [model.estimator])
+        fitted = folds.fit(
+            learner, _for_estimator(rows, learner, settings), "outcome model", is_safe
+        )
+    if (settings.prefit or not folds.splits) and not settings.takes_stored_scores:
+        require_use_of_x(fitted.refit, rows.X)
+    if settings.is_fixed:
+        _require_probabilities(fitted.refit)
+    return Models(folds, fitted, fitted.refit.method == "predict_proba", {})
+
+
+def learn_groups(
+    rows: Rows, inputs: Inputs, settings: Settings, folds: Folds, outcome: CrossFitted
+) -> GroupModels:
+    conditions, estimator = conditions_of(settings.aim.events), settings.group_estimator
+    if isinstance(estimator, FrozenEstimator):
+        frozen = frozen_group_model(estimator, inputs.layout, rows.X)
+        return {conditions[0]: folds.reuse(frozen, rows.X)}
+    steps, n_cells = tuple[Any, ...](), inputs.layout.n_cells
+    signal = GroupSignal(rows, folds.tuning_rows, outcome.scores, folds.support)
+    if estimator is None:
+        seen = ModelInput.of(outcome.refit, rows.X)
+        # The paper's algorithm, which trade_off runs, fits one kind of model for both.
+        can_learn = hasattr(seen.model, "fit")
+        is_copied = reads_every_column(seen.model) if settings.is_fixed else seen.has_text
+        if seen.is_exact and not (is_copied and can_learn):
+            learner = PooledLearner(seen, n_cells, conditions)
+            return _learn_pooled(learner, rows, folds, signal, outcome)
+        steps = seen.own_steps
+        estimator = copy_for_groups(seen.model) if can_learn else model_for(through(steps, rows.X))
+    learners = [GroupLearner(estimator, n_cells, y, steps) for y in conditions]
+    return {each.condition: _learn_for_label(each, rows, folds, signal) for each in learners}
+
+
+def _learn_for_label(
+    learner: GroupLearner, rows: Rows, folds: Folds, signal: GroupSignal
+) -> CrossFitted:
+    def are_sound(model: GroupModel, scores: Floats) -> bool:
+        most = max(map(capacity, model.estimators), default=0)
+        return signal.outweighs(most, scores, learner.condition)
+
+    is_safe = _safety(learner.estimator, folds, lambda model: model.estimators)
+    return folds.fit(learner, rows, "group model", is_safe, are_sound)
+
+
+def _learn_pooled(
+    learner: PooledLearner, rows: Rows, folds: Folds, signal: GroupSignal, outcome: CrossFitted
+) -> GroupModels:
+    n_rows = min(folds.support.in_cell, folds.support.in_event + BORROWED_ROWS)
+
+    def is_safe(model: PooledGroups) -> bool:
+        return cannot_overfit(model.capacity, n_rows)
+
+    def are_sound(model: PooledGroups, scores: Floats) -> bool:
+        given = enumerate(model.conditions)
+        return all(signal.outweighs(model.capacity, scores[:, at], y) for at, y in given)
+
+    by_fold = []
+    # A step that learned from a tuning row's label must not score that row.
+    if not all(isinstance(step, Columns) or ignores_labels(step) for step in learner.seen.steps):
+        by_fold = [replace(learner, seen=ModelInput.of(each, rows.X)) for each in outcome.folds]
+    may_skip = is_safe if cannot_overfit(0, n_rows) else None
+    return by_condition(folds.fit(learner, rows, "group model", may_skip, are_sound, by_fold))
+
+
+def _learn_by_group(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) -> Models:
+    """The paper's aware rule has an outcome model for each group."""
+    learner = outcome_learner(rows, inputs, settings)
+    model = GroupwiseModel.fit(learner, _for_estimator(rows, learner, settings), inputs.layout)
+    for each in model.models:
+        _require_probabilities(each)
+    scores = model.predict_for(rows.X, rows.cells)[folds.tuning_rows]
+    fitted = CrossFitted(model, (), scores, len(model.models))
+    return Models(folds, fitted, True, {})
+
+
+def outcome_learner(rows: Rows, inputs: Inputs, settings: Settings) -> OutcomeLearner:
+    estimator = default_model(rows.X) if settings.estimator is None else settings.estimator
+    # Some models, such as a stack, have their methods only once they are fitted.
+    choose_method(estimator, settings.predict_method, type(estimator))
+    classes, method = tuple(inputs.classes.tolist()), settings.predict_method
+    return OutcomeLearner(estimator, method, classes, inputs.positive_index, settings.weight_name)
+
+
+def _require_probabilities(model: OutcomeModel) -> None:
+    if model.method != "predict_proba":
+        raise ValueError(
+            "trade_off uses the estimator's probabilities as they are, so it needs predict_proba; "
+            "wrap the estimator in CalibratedClassifierCV, or pass tol instead."
+        )
+
+
+def _for_estimator(rows: Rows, learner: OutcomeLearner, settings: Settings) -> Rows:
+    keywords = estimator_keywords(learner.estimator, settings.cv, rows.fit_params)
+    weights = keywords.pop("sample_weight", rows.weights)
+    if weights is not None and settings.estimator is None:
+        weights = weights / weights[weights > 0].mean()  # Their scale would act as a penalty.
+    return replace(rows, weights=weights, fit_params=keywords)

@@ -1,0 +1,107 @@
+"""`cv="auto"`: a model may score its own training rows if it has too little room to learn them.
+
+In-sample scores flatter a group's rate in proportion to coefficients / rows, while sampling moves
+the rate by about 1 / √rows anyway. The limits here keep the first well under the second.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.linalg import orth, svdvals
+
+from ..counts.arrays import Floats, Ints
+from ..counts.groups import MISSING
+from .rows import Rows
+
+_LEAST_ROWS, _ROWS_PER_COEFFICIENT, _COEFFICIENTS_PER_ROOT = 1000, 10, 5
+# A rule closes a gap of about 0.2, and sampling moves it by about 0.6 / √rows. If noise makes up
+# no more than this / √rows of what a group model seems to know, it fakes less than that.
+_NOISE_PER_ROOT = 2
+
+
+@dataclass(frozen=True)
+class Support:
+    """The rows of the smallest cell: all of them, and those that its rates are measured on.
+
+    `whole_event` counts the rows of every cell in the smallest event.
+    """
+
+    in_cell: float = 0
+    in_event: float = 0
+    whole_event: float = 0
+
+    @classmethod
+    def of(cls, rows: Rows, conditions: tuple[int | None, ...], copies: Ints | None) -> Self:
+        """Copies of a row count as one row with their total weight."""
+        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        squares = weights**2 if copies is None else weights * np.bincount(copies, weights)[copies]
+
+        def smallest(among: np.ndarray, cells: Ints = rows.cells) -> float:
+            kept = among & (rows.cells != MISSING)
+            return _least_effective_rows(cells[kept], weights[kept], squares[kept])
+
+        everyone = np.ones(len(rows), bool)
+        labels = conditions or np.unique(rows.codes)
+        events = [everyone if y is None else rows.codes == y for y in labels]
+        whole = min(smallest(event, 0 * rows.cells) for event in events)
+        return cls(smallest(everyone), min(map(smallest, events)), whole)
+
+    @property
+    def is_large(self) -> bool:
+        return self.in_event >= _LEAST_ROWS
+
+
+def _least_effective_rows(cells: Ints, weights: Floats, squares: Floats) -> float:
+    totals, spreads = np.bincount(cells, weights), np.bincount(cells, squares)
+    effective = totals[spreads > 0] ** 2 / spreads[spreads > 0]
+    return float(effective.min()) if len(effective) else 0.0
+
+
+def cannot_overfit(capacity: float, n_rows: float) -> bool:
+    most = min(n_rows / _ROWS_PER_COEFFICIENT, _COEFFICIENTS_PER_ROOT * n_rows**0.5)
+    return n_rows >= _LEAST_ROWS and capacity <= most
+
+
+@dataclass(frozen=True)
+class GroupSignal:
+    """The tuning rows, to judge whether a group model knows enough to outweigh its own noise.
+
+    The less a model knows, the harder a rule leans on it. On its training rows the noise that it
+    has learned then closes a gap which is still there on new rows, however small the model is.
+    """
+
+    rows: Rows
+    order: Ints
+    outcome: Floats
+    support: Support
+
+    def outweighs(self, capacity: float, proba: Floats, condition: int | None) -> bool:
+        """`proba` holds P(cell | x) for the tuning rows, given the label `condition`."""
+        cells, codes = self.rows.cells[self.order], self.rows.codes[self.order]
+        weights = (
+            np.ones(len(cells)) if self.rows.weights is None else self.rows.weights[self.order]
+        )
+        kept = (cells != MISSING) & (weights > 0) & (condition is None or codes == condition)
+        known = explained_share(cells[kept], proba[kept], self.outcome[kept], weights[kept])
+        signal = known * self.support.whole_event
+        return capacity * self.support.in_event**0.5 <= _NOISE_PER_ROOT * signal
+
+
+def explained_share(cells: Ints, proba: Floats, outcome: Floats, weights: Floats) -> float:
+    """The R² of `proba` for the contrast between cells that it tells worst.
+
+    What the outcome's score tells is left out, as that moves only the threshold for everyone.
+    """
+    present, root = np.unique(cells)[1:], np.sqrt(weights)[:, None]
+    if not len(present):
+        return 1.0
+    common = orth(root * np.column_stack([np.ones(len(cells)), outcome, outcome**2]))
+
+    def basis(columns: np.ndarray) -> Floats:
+        weighted = root * columns
+        return orth(weighted - common @ (common.T @ weighted))
+
+    truth, told = basis(cells[:, None] == present), basis(proba[:, present])
+    correlations = svdvals(truth.T @ told)
+    return float(correlations.min() ** 2) if len(correlations) == len(present) else 0.0

@@ -1,0 +1,1 @@
+"""From a table of text to features, labels, groups and keys."""

@@ -1,7 +1,0 @@
-"""Format 1 of a ledger on disk, which recorded neither when a charge was made nor a label."""
-
-from .version_1 import Plain
-
-
-def upgrade_ledger(old: Plain) -> Plain:
-    return {**old, "charges": [{**each, "time": None, "label": ""} for each in old["charges"]]}

@@ -1,0 +1,131 @@
+"""Confidence limits for rates, and for the largest difference between groups' rates.
+
+A rate has Clopper and Pearson's exact limits. Independent rates' limits are combined by adding the
+squares of their reaches (Zou and Donner's MOVER). Each reach is measured from the 50% limit and not
+from the observed rate, which would dilute the allowance for whole counts and err too often.
+
+Each function gives (low, high), and each end errs with its own chance. The two differ in kind. To
+show that the largest of several differences is small, every one must be, and a mistake needs the
+truly largest one's limit to fail: so each runs at the whole `miss_all`. To show that it is large,
+any one will do, so they share `miss_any`. Groups lie along the last axis, and none is empty.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import betainccinv, betaincinv, ndtr, ndtri
+
+from ..counts.arrays import Floats, Ints
+from ..counts.rates import Rate
+
+Limits = tuple[Floats, Floats]
+
+
+@dataclass(frozen=True)
+class Shares:
+    """`hits` of `rows`. A mixture's hits are sums of chances, which vary less than draws do."""
+
+    hits: Floats
+    rows: Floats
+
+    @classmethod
+    def of(cls, rate: Rate, table: Floats) -> "Shares":
+        return cls((table * rate.terms[0]).sum(axis=(1, 2)), rate.size(table))
+
+    def take(self, groups: Any) -> "Shares":
+        return Shares(self.hits[..., groups], self.rows[..., groups])
+
+    @property
+    def rate(self) -> Floats:
+        return (self.hits / self.rows).clip(0, 1)
+
+    def low(self, miss: Any) -> Floats:
+        misses = np.maximum(self.rows - self.hits, 0)
+        return np.nan_to_num(betaincinv(self.hits, misses + 1, miss), nan=0) * (self.hits > 0)
+
+    def high(self, miss: Any) -> Floats:
+        misses = np.maximum(self.rows - self.hits, 0)
+        return np.where(misses > 0, betainccinv(self.hits + 1, misses, miss), 1)
+
+    def limit(self, sign: Any, miss: Any) -> Floats:
+        """The upper limit for a positive `sign`, and else the lower."""
+        return np.where(sign > 0, self.high(miss), self.low(miss))
+
+
+def least_sum(terms: Sequence[tuple[Any, Shares]], miss: Any) -> Floats:
+    """A lower limit for a weighted sum of independent rates."""
+    middles = [weight * each.limit(-weight, 0.5) for weight, each in terms]
+    ends = [weight * each.limit(-weight, miss) for weight, each in terms]
+    spread = sum((a - b) ** 2 for a, b in zip(middles, ends, strict=True))
+    return np.asarray(sum(middles) - np.sqrt(spread))
+
+
+def least_change(up: Shares, down: Shares, miss: float) -> Floats:
+    """A lower limit for one share less another of the same rows, where no row is in both."""
+    rise, fall = up.low(0.5), down.high(0.5)
+    a, b = rise - up.low(miss), down.high(miss) - fall
+    opposition = np.sqrt(rise * fall / np.maximum((1 - rise) * (1 - fall), 1e-300)).clip(0, 1)
+    return rise - fall - np.sqrt(a**2 + b**2 + 2 * opposition * a * b)
+
+
+def least_difference(first: Shares, second: Shares, miss: Any) -> Floats:
+    """A lower limit for the first rate less the second."""
+    return least_sum([(1, first), (-1, second)], miss)
+
+
+def _least_log_ratio(first: Shares, second: Shares, miss: Any) -> Floats:
+    """The log of the r at which the lower limit for first − r · second is zero."""
+    top, low, bottom, high = first.low(0.5), first.low(miss), second.high(0.5), second.high(miss)
+    product, constant = top * bottom, low * (2 * top - low)
+    root = np.sqrt(np.maximum(product**2 - constant * high * (2 * bottom - high), 0))
+    return np.where(low > 0, np.log(constant) - np.log(product + root), -np.inf)
+
+
+def _pairs(shares: Shares) -> Ints:
+    return np.array(np.nonzero(~np.eye(shares.rows.shape[-1], dtype=bool)))
+
+
+def widest_pair(shares: Shares, by_ratio: bool, surely: bool, miss: float) -> Ints:
+    """The two groups that are `surely` furthest apart, or else that may be."""
+    pairs, least = _pairs(shares), _least_log_ratio if by_ratio else least_difference
+    first, second = map(shares.take, pairs)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        limits = least(first, second, miss / pairs.shape[1] if surely else miss)
+    if surely:
+        return pairs[:, limits.argmax()]
+    # A rate of zero ties with every partner, of which the largest says most.
+    return pairs[:, np.lexsort([-second.rows, limits])[0]]
+
+
+def _largest_contrast(
+    least: Callable[[Shares, Shares, Any], Floats],
+    scale: Callable[[Floats], Floats],
+    shares: Shares,
+    miss_any: float,
+    miss_all: float,
+) -> Limits:
+    """Limits for the largest difference on `scale`, of which `least` bounds one from below."""
+    first, second = map(shares.take, _pairs(shares))
+    each_way = miss_any / first.rows.shape[-1]
+    cautious = least(first, second, each_way)
+    # A pair has two ways to err. The further apart its rates are known to be, the less it can err
+    # the other way round, and this way may use what that leaves.
+    deviation = (scale(first.rate) - scale(second.rate) - cautious) / -ndtri(each_way)
+    other_way = ndtr(ndtri(2 * each_way) - 2 * cautious / deviation)
+    low = least(first, second, 2 * each_way - np.fmin(other_way, each_way))
+    return low.max(axis=-1).clip(0), -least(first, second, miss_all).min(axis=-1)
+
+
+def gap_limits(shares: Shares, miss_any: float, miss_all: float) -> Limits:
+    """For the largest rate less the smallest."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return _largest_contrast(least_difference, np.asarray, shares, miss_any, miss_all)
+
+
+def ratio_limits(shares: Shares, miss_any: float, miss_all: float) -> Limits:
+    """For the smallest rate over the largest."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        low, high = _largest_contrast(_least_log_ratio, np.log, shares, miss_any, miss_all)
+    return np.exp(-high), np.exp(-low)

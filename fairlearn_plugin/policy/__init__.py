@@ -1,0 +1,1 @@
+"""What a rule is asked to do: its constraints and its objective."""

@@ -1,0 +1,82 @@
+"""Bounds on how far the groups' rates may differ."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..counts.arrays import Floats, check_number
+from ..storage.state import stored
+
+DEFAULT_TOL = 0.01
+# What floating-point sums may add to a rate.
+ROUNDING = 1e-10
+
+
+@stored("bound")
+@dataclass(frozen=True)
+class Bound:
+    """`ratio * a - b <= slack` for any two groups' rates a and b.
+
+    With `to_overall`, a Moment's meaning, a and b are a group's rate and the overall rate.
+    """
+
+    ratio: float = 1.0
+    slack: float = 0.0
+    to_overall: bool = False
+
+    @property
+    def is_exact(self) -> bool:
+        return self.ratio == 1 and self.slack == 0
+
+    @property
+    def tol(self) -> float | None:
+        return self.slack if self.ratio == 1 and not self.to_overall else None
+
+    def scaled(self, room: float) -> "Bound":
+        """This bound with a share of its room: 0 is exact parity and 1 changes nothing."""
+        return replace(
+            self, ratio=self.ratio + (1 - room) * (1 - self.ratio), slack=self.slack * room
+        )
+
+    def __str__(self) -> str:
+        if self.to_overall and self.ratio == 1:
+            return f"each group's rate within {self.slack:g} of the overall rate"
+        if self.to_overall:
+            return (
+                f"each group's rate within a ratio of {self.ratio:g} of the overall rate, "
+                f"with slack {self.slack:g}"
+            )
+        if self.ratio == 1:
+            return f"a gap of at most {self.slack:g} between groups"
+        return f"a ratio of at least {self.ratio:g} between groups"
+
+
+def read_bound(constraints: Any, tol: Any, min_ratio: Any) -> Bound:
+    """The one bound among a Moment, `tol` and `min_ratio`."""
+    is_moment = not isinstance(constraints, str)
+    given = {
+        "a Moment as constraints": is_moment,
+        "tol": tol is not None,
+        "min_ratio": min_ratio is not None,
+    }
+    if sum(given.values()) > 1:
+        names = " and ".join(name for name, is_given in given.items() if is_given)
+        raise ValueError(f"{names} each state a bound; pass only one of them.")
+    if is_moment:
+        name = "The Moment's difference_bound or ratio_bound_slack"
+        return Bound(float(constraints.ratio), check_number(constraints.eps, name, 0), True)
+    if min_ratio is not None:
+        return Bound(ratio=check_number(min_ratio, "min_ratio", 0, 1, ends="(]"))
+    return Bound(slack=DEFAULT_TOL if tol is None else check_number(tol, "tol", 0, 1))
+
+
+def largest_gap(rates: Floats) -> float:
+    """Largest minus smallest rate, at the worst event (row); NaN marks an empty cell."""
+    return float(np.nanmax(np.fmax.reduce(rates, axis=1) - np.fmin.reduce(rates, axis=1)))
+
+
+def smallest_ratio(rates: Floats) -> float:
+    """Smallest over largest rate, at the worst event; rates that are all zero are equal."""
+    high, low = np.fmax.reduce(rates, axis=1), np.fmin.reduce(rates, axis=1)
+    return float(np.divide(low, high, out=np.ones_like(high), where=high > ROUNDING).min())

@@ -1,0 +1,1 @@
+"""Privacy for the sensitive column. Only `privacy/curator.py` reads it."""

@@ -1,0 +1,1 @@
+"""Private calls that fit no classifier."""

@@ -1,1 +1,0 @@
-"""Arrays in, `Rule` out: criteria, the solver and certification."""

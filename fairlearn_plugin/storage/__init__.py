@@ -1,0 +1,1 @@
+"""The stored form of every object, and files that are written whole."""

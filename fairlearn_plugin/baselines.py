@@ -12,12 +12,12 @@ from .counts.arrays import Floats, Ints, check_number
 from .counts.groups import label_array
 from .counts.labels import Labels, no_positive, read_labels
 from .counts.layout import Layout
-from .counts.rates import Criterion, read_criterion
+from .counts.probabilities import class_chances
 from .counts.row_order import in_one_row_order
-from .estimators.deciding import explanation
+from .estimators.deciding import expected_accuracy, explanation
 from .estimators.lots import draw_decisions
-from .estimators.plug_in import expected_accuracy
-from .fit.diagnostics import warn
+from .exceptions import warn
+from .features.containers import count_rows
 from .fit.models.aware import read_known_groups
 from .fit.models.default_model import default_model
 from .fit.models.outcome_model import (
@@ -27,12 +27,13 @@ from .fit.models.outcome_model import (
     require_same_meaning,
     require_use_of_x,
 )
-from .fit.rows import Rows, count_rows
+from .fit.rows import Rows
+from .policy.criteria import Criterion, read_criterion
 from .policy.goals import needs_positive
 from .policy.objectives import Objective, read_objective
 from .policy.parity import Parity
 from .privacy.curator import TABLE_SENSITIVITY, Curator
-from .privacy.declared import SensitiveColumn, compared_groups, size_concerns
+from .privacy.declared import SensitiveColumn, compared_groups, size_diagnostics
 from .privacy.exposure import refuse_groups_in
 from .privacy.provenance import refuse_fair_estimator
 from .privacy.storage import StoresSettings, outcome_estimator
@@ -178,7 +179,7 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
             estimator, choose_method(estimator, method), classes, labels.positive_index
         )
         curator = Curator("DPPostProcessor", column, self.epsilon, self.accountant, self.noise_seed)
-        rows = Rows(X, labels.values, labels.positive, np.zeros(column.n_rows, dtype=int))
+        rows = Rows(X, labels.values, labels.codes, np.zeros(column.n_rows, dtype=int))
         model = learner.prefit(X) if self.prefit else learner(rows)
         require_use_of_x(model, X)
         require_same_meaning(model, model.predict(X), labels.positive)
@@ -250,7 +251,9 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
         ndarray of shape (n,)
             The decisions, in the labels of `y`.
         """
-        is_positive = draw_decisions(self._chance(X, sensitive_features), random_state, keys)
+        is_positive = draw_decisions(
+            class_chances(self._chance(X, sensitive_features)), random_state, keys
+        )
         return self.classes_[(is_positive == self._model.positive_index).astype(int)]
 
     @in_one_row_order
@@ -299,13 +302,13 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
         float
             The expected accuracy.
         """
-        chance = self.predict_proba(X, sensitive_features=sensitive_features)[:, 1]
-        return expected_accuracy(chance, y, self.classes_, 1, sample_weight)
+        chances = self.predict_proba(X, sensitive_features=sensitive_features)
+        return expected_accuracy(chances, y, self.classes_, 1, sample_weight)
 
 
 def _require_positive(labels: Labels, criterion: Criterion, objective: Any) -> None:
     if not labels.knows_positive:
-        if Parity(criterion.name).needs_positive:
+        if Parity(criterion.name)._needs_positive:
             raise no_positive(labels.by_code, criterion.name)
         if needs_positive(objective):
             raise no_positive(labels.by_code, f"objective={objective!r}")
@@ -321,7 +324,7 @@ def _warn_of_tiny_groups(
     events = np.tile([rate.event for rate in criterion.rates], 2)
     variance = 2 * (TABLE_SENSITIVITY / epsilon) ** 2  # of each cell's Laplace noise
     deviation = np.sqrt(variance * events.sum(axis=1, keepdims=True))
-    warn(size_concerns(layout, events @ counts, deviation))
+    warn(size_diagnostics(layout, events @ counts, deviation))
 
 
 def _best_chances(

@@ -2,8 +2,11 @@
 
 import inspect
 import warnings
+from collections.abc import Iterable
 from types import FrameType
 from typing import Any
+
+from .text.diagnostic import Message
 
 __all__ = [
     "CertificationError",
@@ -64,7 +67,7 @@ class InfeasibleError(ValueError):
     """
 
     def __init__(
-        self, message: str, conflict: list[Any] | None = None, nearest: list[Any] | None = None
+        self, message: Message, conflict: list[Any] | None = None, nearest: list[Any] | None = None
     ) -> None:
         super().__init__(message)
         self.conflict, self.nearest = conflict or [], nearest
@@ -96,12 +99,17 @@ class ShiftError(ValueError):
         )
 
 
-def warn_user(message: str, category: type[Warning]) -> None:
+def warn_user(message: Message, category: type[Warning] = FairnessWarning) -> None:
     """Warn at the user's own line, however deep the call and whichever library passed it on."""
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_back is not None and _is_library(frame):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    warnings.warn(category(message), stacklevel=level)
+
+
+def warn(messages: Iterable[Message]) -> None:
+    for message in messages:
+        warn_user(message)
 
 
 def _is_library(frame: FrameType) -> bool:

@@ -136,8 +136,8 @@ class PlugInOptimizer(NamesCounterparts, PlugInClassifier):
     def interpolated_thresholder_(self) -> Bunch:
         """An aware rule as thresholds on the model's own scores, in its `interpolation_dict`."""
         check_is_fitted(self)
-        rule, calibration = self.rule_, self._scorer.calibration
-        is_by_score = rule.events and not rule.strata and self._scorer.profit is None
+        rule, calibration = self.rule_, self._models.calibration
+        is_by_score = rule.events and not rule.strata and self._models.profit is None
         if not (self.aware_ and is_by_score and isinstance(calibration, Calibration)):
             raise AttributeError(
                 "PlugInOptimizer has no interpolated_thresholder_ unless its rule is aware, of two "
@@ -153,7 +153,7 @@ class PlugInOptimizer(NamesCounterparts, PlugInClassifier):
             _pmf_predict=self._pmf_predict,
         )
 
-    def read_settings(self) -> Settings:
+    def _settings(self) -> Settings:
         settings = read_settings(self, default_tol=0.0)
         return replace(
             settings,

@@ -16,7 +16,7 @@ from .features.identifiers import why_numbers_identify
 from .features.kinds import read_measurements
 from .features.matrices import column_scales, standardised
 from .features.shift import Spread, accept_shift, check_categories, is_checked
-from .features.target_means import held_out_means, indicators, target_means
+from .features.target_means import held_out_means, target_columns, target_means
 from .features.values import as_categories, as_frame, number_columns
 from .storage.state import PlainState
 
@@ -131,7 +131,7 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
             self.left_out_[column.name] = "too few rows share any of its values"
         if y is not None and not self.one_hot and len(kept) > _MANY_CATEGORIES:
             matched = match(texts, kept, self.counts_[at])[codes]
-            self.target_means_[at] = target_means(matched, indicators(y), len(kept) + 1)
+            self.target_means_[at] = target_means(matched, target_columns(y), len(kept) + 1)
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and encode the same rows without letting a row's own label into its features.
@@ -204,7 +204,7 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
         for at in codes:
             others += _categoricals(codes[at], len(self.categories_[at]))
         for at, means in self.target_means_.items():
-            by_row = means[codes[at]] if y is None else held_out_means(codes[at], indicators(y))
+            by_row = means[codes[at]] if y is None else held_out_means(codes[at], target_columns(y))
             others += list(by_row.T)
         table = pd.DataFrame(numbers)
         if others:

@@ -18,7 +18,7 @@ from .counts.row_order import in_one_row_order
 from .estimators.classifier import PlugInClassifier
 from .estimators.counterparts import NamesCounterparts
 from .exceptions import FairnessWarning, warn_user
-from .fit.models.ensemble import Scorer
+from .fit.models.ensemble import Ensemble
 from .fit.models.learners import hides_keywords
 from .fit.settings import Settings
 from .rule.rule import Rule
@@ -252,7 +252,10 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
     False
     """
 
-    _way_to_aware: ClassVar = "use PlugInOptimizer, which is told each group"
+    _remedies: ClassVar = {
+        "costly blind rule": "Loosen the bound, use PlugInOptimizer, which is told each group, or "
+        "improve the features or the group model."
+    }
     _counterparts: ClassVar = {
         **dict.fromkeys(["lambda_vecs_", "lambda_vecs_EG_", "lambda_vecs_LP_"], _MULTIPLIERS),
         "oracle_execution_times_": "The fits are not timed; n_oracle_calls_ counts them.",
@@ -291,10 +294,10 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
         self.random_state = random_state
         self.pos_label = pos_label
 
-    def read_settings(self) -> Settings:
+    def _settings(self) -> Settings:
         is_usual = self.sample_weight_name == "sample_weight" and not hides_keywords(self.estimator)
         name = None if is_usual else self.sample_weight_name
-        return replace(super().read_settings(), weight_name=name)
+        return replace(super()._settings(), weight_name=name)
 
     @wraps(PlugInClassifier.fit)
     def fit(self, X: Any, y: Any, **arguments: Any) -> Self:
@@ -390,22 +393,22 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
                 "n_oracle_calls_; fit it again."
             )
 
-    def _members(self) -> list[tuple[float, Scorer, Rule]]:
+    def _members(self) -> list[tuple[float, Ensemble, Rule]]:
         check_is_fitted(self)
         return [
             (
                 models.weight * threshold.weight,
-                replace(self._scorer, members=(replace(models, weight=1.0),)),
+                replace(self._models, members=(replace(models, weight=1.0),)),
                 replace(self.rule_, thresholds=(replace(threshold, weight=1.0),)),
             )
-            for models in self._scorer.members
+            for models in self._models.members
             for threshold in self.rule_.thresholds
         ]
 
-    def _narrowed_to(self, scorer: Scorer, rule: Rule) -> Self:
+    def _narrowed_to(self, models: Ensemble, rule: Rule) -> Self:
         """A copy that shares the models, and decides by one member."""
         narrowed = object.__new__(type(self))
-        narrowed.__dict__ = dict(vars(self), _scorer=scorer, rule_=rule, randomized_=False)
+        narrowed.__dict__ = dict(vars(self), _models=models, rule_=rule, randomized_=False)
         return narrowed
 
     def _pmf_predict(self, X: Any) -> Floats:

@@ -28,14 +28,14 @@ def test_adding_a_rate(tmp_path):
     (formula,) = re.findall(r'`("false_alarm_rate": .*?)`', page)
     (criterion,) = re.findall(r"`(Criterion\(.*?)`", page)
     package = shutil.copytree(ROOT / "fairlearn_plugin", tmp_path / "fairlearn_plugin")
-    source = (package / "counts/rates.py").read_text("utf-8")
-    for start, added in (
-        (r"_FORMULAS: .* = \{", formula),
-        (r"_LOWER_IS_BETTER = \{", '"false_alarm_rate"'),
-        (r"for criterion in \(", criterion),
+    for name, start, added in (
+        ("counts/rates.py", r"_FORMULAS: .* = \{", formula),
+        ("counts/rates.py", r"_LOWER_IS_BETTER = \{", '"false_alarm_rate"'),
+        ("policy/criteria.py", r"for criterion in \(", criterion),
     ):
-        source = re.sub(start, rf"\g<0>{added},", source, count=1)
-    (package / "counts/rates.py").write_text(source, "utf-8")
+        assert f"`{name}`" in page
+        source = re.sub(start, rf"\g<0>{added},", (package / name).read_text("utf-8"), count=1)
+        (package / name).write_text(source, "utf-8")
     run = subprocess.run(
         [sys.executable, "-c", TRIAL], cwd=tmp_path, capture_output=True, text=True
     )

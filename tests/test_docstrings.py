@@ -13,7 +13,6 @@ from fairlearn_plugin.evaluation import displays
 
 MODULES = ["baselines", "datasets", "exceptions", "io", "postprocessing", "preprocessing"]
 MODULES += ["privacy", "reductions", "theory"]
-INTERNAL = "For the package's own use"
 # Users are handed these and never build one, so their pages list attributes, not parameters.
 RESULTS = {"Audit", "BayesRule", "Certificate", "Comparison", "Frontier", "Rule"}
 RESULTS |= {"PrivacyRecord", "PrivateAudit", "Release", "SampleComplexity"}
@@ -62,8 +61,6 @@ def parameters_of(value):
 def test_docstring_agrees_with_the_signature(name):
     value, docstring = DOCUMENTED[name]
     assert docstring and docstring.partition("\n")[0].endswith(".")
-    if docstring.startswith(INTERNAL):
-        return
     if name in RESULTS:
         assert entries(docstring, "Attributes")
         return

@@ -1,12 +1,9 @@
 """Choose the methods and properties that a class's reference page shows."""
 
-import inspect
 from typing import Any
 
 from sphinx.application import Sphinx
 
-# One part of the package calls these on another, and they take or return its internal values.
-_INTERNAL = "For the package's own use"
 # Users are handed these and never construct them.
 _RESULTS = {"Audit", "Certificate", "Comparison", "Frontier", "Rule"}
 
@@ -16,8 +13,7 @@ def _skip(app: Sphinx, kind: str, name: str, member: Any, skip: bool, options: A
     module = str(getattr(function, "__module__", ""))
     # What is inherited from scikit-learn or diffprivlib is in their manuals.
     is_ours = module.startswith("fairlearn_plugin")
-    is_internal = (inspect.getdoc(function) or "").startswith(_INTERNAL)
-    return skip or not is_ours or is_internal
+    return skip or not is_ours
 
 
 def _signature(app: Sphinx, kind: str, name: str, *_: Any) -> tuple[str, None] | None:

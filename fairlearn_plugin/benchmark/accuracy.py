@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..evaluation.comparisons.figures import split_margin
 from ..evaluation.comparisons.findings import held_out_frontier
 from ..evaluation.comparisons.methods import METHODS, Method
+from ..evaluation.comparisons.splits import split_margin
 from ..evaluation.comparisons.task import Task
 from ..evaluation.comparisons.trials import run_trial
 from ..storage.atomic import replacing

@@ -15,7 +15,6 @@ from scipy.stats import qmc
 
 from ..counts.arrays import Floats, Ints
 from ..datasets import Dataset
-from ..evaluation.comparisons.figures import held_out_figures
 from ..evaluation.comparisons.task import Task
 
 SHARES = np.array([0.6, 0.2, 0.12, 0.06, 0.02])
@@ -61,10 +60,3 @@ class PopulationTask(Task):
     def split(self, number: int) -> tuple[Ints, Ints]:
         train = np.arange(_N_SAMPLES * self.n_train).reshape(_N_SAMPLES, -1)[number]
         return train, np.arange(_N_SAMPLES * self.n_train, len(self.rows))
-
-    def figures(self, rows: Ints, chance: Floats) -> dict[str, float]:
-        points = self.rows.take(rows)
-        groups = self.sensitive(points.cells)
-        return held_out_figures(
-            self.criterion, points.positive, chance, groups, None, points.weights
-        )

@@ -8,10 +8,10 @@ import pandas as pd
 from fairlearn.postprocessing import ThresholdOptimizer
 from sklearn.linear_model import LogisticRegression
 
-from ..counts.rates import CRITERIA
 from ..estimators.classifier import PlugInClassifier
 from ..exceptions import CertificationError
 from ..policy.bounds import largest_gap, smallest_ratio
+from ..policy.criteria import CRITERIA
 from ..policy.limits import GroupLimit, Limit
 from ..progress import tracked
 from ..theory import Population
@@ -119,12 +119,12 @@ def _run(case: Case, seed: int) -> dict[str, Any]:
     except CertificationError as error:
         return row | {"refused": True, "rows_needed": error.rows_needed}
     cells = population.cells(fitted)
-    rates = cells.rates(CRITERIA[case.constraints])
+    rates = cells._rates(CRITERIA[case.constraints])
     gap, ratio = largest_gap(rates), smallest_ratio(rates)
     exceeded = gap > TOL if case.bound == "tol" else ratio < MIN_RATIO
     selected = float(cells.selected.sum())
     if case.limits:
-        recall = float(cells.rates(CRITERIA["equal_opportunity"]).min())
+        recall = float(cells._rates(CRITERIA["equal_opportunity"]).min())
         exceeded |= recall < _LEAST_RECALL or not _BUDGET[0] <= selected <= _BUDGET[1]
     return row | {"gap": gap, "ratio": ratio, "selection_rate": selected, "exceeded": exceeded}
 

@@ -10,9 +10,9 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from ..counts.arrays import Floats, Ints
-from ..counts.rates import CRITERIA
 from ..estimators.classifier import PlugInClassifier
 from ..policy.bounds import largest_gap
+from ..policy.criteria import CRITERIA
 from ..progress import tracked
 from .five_groups import BASE_RATES, SHARES, centres, five_groups
 

@@ -15,7 +15,7 @@ from sklearn.preprocessing import normalize
 from ..counts.arrays import Floats, Ints
 from ..evaluation.comparisons.methods import Method, Predict
 from ..evaluation.comparisons.task import Task
-from ..fit.rows import take_rows
+from ..features.containers import take_rows
 
 # OxonFair tries 30 thresholds for each inferred group in every combination, so a fifth group
 # takes minutes. The smallest groups share one; the bound still covers each true group.

@@ -16,9 +16,10 @@ from fairlearn.reductions import ErrorRate
 from sklearn.base import clone
 
 from ..counts.arrays import Floats
-from ..counts.source import TrueCounts
+from ..counts.probabilities import class_chances
 from ..evaluation.comparisons.task import Task
 from ..fit.rows import Rows
+from ..measure.measurement import measure
 from ..plotting import new_figure
 from ..policy.objectives import read_objective
 from .cases import OPPORTUNITY, PARITY, Case, Data, Plan, Row, measurements
@@ -63,14 +64,14 @@ def _run(data: Data, constraint: str, method: str, split: int) -> list[Row]:
 class _Judge:
     def __init__(self, task: Task, rows: np.ndarray) -> None:
         self._rows = rows
-        self._criterion = task.criterion
-        self._counts = TrueCounts(task.rows.cells[rows], 2, task.rows.positive[rows])
-        self._objective = read_objective("balanced_accuracy_score", self._counts.label_shares)
+        self._parities = task.policy.parities
+        self._source = task.rows.source(task.layout).take(rows)
+        self._objective = read_objective("balanced_accuracy_score", self._source.label_shares)
 
     def __call__(self, decisions: Floats) -> tuple[float, float]:
         """Balanced accuracy and gap."""
-        table = self._counts.table(decisions[self._rows])
-        return self._objective.of(table), float(np.ptp(self._criterion.of(table)))
+        table = self._source.table(class_chances(decisions[self._rows]))
+        return self._objective.of(table.counts), measure(table, self._parities).gap
 
 
 def _plug_in_decisions(task: Task, train: Rows, costs: Floats, aware: bool) -> Iterator[Any]:

@@ -12,17 +12,18 @@ import numpy as np
 import pandas as pd
 
 from ..counts.arrays import Floats, Ints
+from ..counts.probabilities import class_chances
 from ..counts.rates import Rate
-from ..counts.source import TrueCounts
 from ..estimators.classifier import PlugInClassifier
-from ..evaluation.comparisons.figures import split_margin
+from ..evaluation.comparisons.splits import split_margin
 from ..evaluation.comparisons.task import Task
-from ..fit.models.ensemble import mean_chance
+from ..fit.models.ensemble import mean_chances
+from ..fit.rows import Call
 from ..fit.solving import solve
 from ..policy.constraints import Constraint
 from ..policy.limits import GroupLimit, Limit, NoHarm
 from ..policy.parity import Parity
-from ..policy.policy import Aim
+from ..policy.policy import Policy
 from .accuracy import read_frontier
 from .cases import OPPORTUNITY, PARITY, TOL, Case, Data, Plan, Row, measurements
 from .outside_peers import import_peer, out_of_fold
@@ -103,8 +104,7 @@ def cases(plan: Plan) -> Iterator[Case]:
 
 def _table(task: Task, test: Ints, chance: Floats) -> Floats:
     """The held-out rows, counted by [group, label, decision]."""
-    counts = TrueCounts(task.rows.cells[test], len(task.groups.labels), task.rows.positive[test])
-    return counts.table(np.asarray(chance, dtype=float))[:-1]
+    return task.held_out(test).source.count(class_chances(chance))[:-1]
 
 
 def _fit(task: Task, train: Ints, constraints: list[Constraint]) -> PlugInClassifier:
@@ -159,9 +159,11 @@ def _top(data: Data, split: int) -> list[Row]:
 
 
 def _figures(task: Task, test: Ints, chance: Floats, contest: Contest) -> dict[str, float]:
-    judge = replace(task, objective=contest.objective).judge(test)
+    held_out = replace(task, policy=replace(task.policy, objective=contest.objective)).held_out(
+        test
+    )
     return {
-        "objective": judge.figures(np.asarray(chance, dtype=float))["objective"],
+        "objective": held_out.figures(class_chances(chance))["objective"],
         "violation": contest.spread(Rate(contest.rate).of(_table(task, test, chance))),
     }
 
@@ -175,15 +177,12 @@ def _ours(data: Data, aware: bool, split: int) -> list[Row]:
         model = PlugInClassifier(
             task.estimator, contest.limit(contest.stated), objective=contest.objective, aware=aware
         )
-        evidence, views = (
-            model.learn_and_score(rows.X, rows.labels, sensitive_features=rows.cells),
-            {},
-        )
+        learned, views = model._learn(Call(rows.X, rows.labels, rows.cells)), {}
         for slack in contest.slacks:
-            solution = solve(evidence, Aim((contest.limit(slack),), contest.objective, "auto"))
-            if (key := id(solution.scorer)) not in views:
-                views[key] = solution.scorer.views(new.X, new.cells if aware else None)
-            figures = _figures(task, test, mean_chance(solution.rule, views[key]), contest)
+            solution = solve(learned, Policy((contest.limit(slack),), contest.objective, "auto"))
+            if (key := id(solution.models)) not in views:
+                views[key] = solution.models.views(new.X, new.cells if aware else None)
+            figures = _figures(task, test, mean_chances(solution.rule, views[key]), contest)
             found += measurements(figures, constraint=name, setting=slack)
     return found
 

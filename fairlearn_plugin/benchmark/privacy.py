@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ..evaluation.comparisons.figures import held_out_figures
+from ..counts.probabilities import class_chances
+from ..counts.source import read_source
 from ..evaluation.comparisons.methods import METHODS, Method, plug_in
 from ..evaluation.comparisons.task import Task
 from ..evaluation.frontier import fit_frontier
 from ..exceptions import InfeasibleError
 from ..fit.rows import Rows
+from ..measure.measurement import measure
 from .accuracy import mean_table, trial_rows
 from .cases import ODDS, OPPORTUNITY, PARITY, TOL, Case, Data, Plan, Row, measurements
 
@@ -65,7 +67,8 @@ def _tools(data: Data, split: int) -> list[Row]:
 
 
 def _gap(task: Task, rows: Rows, decisions: np.ndarray, groups: np.ndarray) -> float:
-    return held_out_figures(task.criterion, rows.positive, decisions, groups)["gap"]
+    source = read_source(rows.codes, task.classes, groups)
+    return measure(source.table(class_chances(decisions)), task.policy.parities).gap
 
 
 def _audit(task: Task, test: Rows, decisions: np.ndarray) -> dict[str, float]:

@@ -17,7 +17,7 @@ from .flags import (
     add_report,
     add_training,
 )
-from .options import DEFAULT_TOL
+from .options import COMMAND_TOL
 from .predicting import add_predict
 from .sample import sample
 
@@ -58,7 +58,7 @@ def _compare(choices: Any) -> None:
     add = parser.add_argument
     add_training(parser)
     add_constraint(parser)
-    add_bound(parser, DEFAULT_TOL, f"largest gap between groups ({DEFAULT_TOL})")
+    add_bound(parser, COMMAND_TOL, f"largest gap between groups ({COMMAND_TOL})")
     add("--epsilon", metavar="X", type=float, default=1.0, help="for the private methods (1)")
     add_model(parser)
     add("--methods", metavar="A,B", help=f"any of {', '.join(METHODS)} (default: all)")

@@ -16,7 +16,7 @@ from ..evaluation.audits.unstated import read_stated, unstated_among
 from ..io.decisions import BLANKS, DecisionColumns, Decisions, blank_question, read_decisions
 from ..io.messages import Note, for_report
 from ..io.output import write_csv
-from ..io.policy_file import Policy
+from ..io.policy_file import PolicyFile
 from ..policy.limits import NoHarm
 from ..policy.parity import Parity
 from .flags import (
@@ -28,7 +28,7 @@ from .flags import (
     add_groups,
     add_report,
 )
-from .options import check_bound, policy_option, source_name, table_file
+from .options import check_bound_options, policy_option, source_name, table_file
 from .paths import check_report
 from .printing import closed_pipe_ignored, tell, utf8_output
 
@@ -68,7 +68,7 @@ def add_audit(choices: Any) -> None:
 
 
 def audit_file(arguments: argparse.Namespace) -> int:
-    check_bound(arguments)
+    check_bound_options(arguments)
     check_report(
         arguments.report, {"the data file": arguments.file, "the policy": arguments.policy}
     )
@@ -97,7 +97,7 @@ def audit_file(arguments: argparse.Namespace) -> int:
     return STATUSES[result.verdict]
 
 
-def _audit(rows: Decisions, policy: Policy, arguments: argparse.Namespace) -> Audit:
+def _audit(rows: Decisions, policy: PolicyFile, arguments: argparse.Namespace) -> Audit:
     """Rows with no decision, or no outcome, are dropped where that cannot bend the rates."""
     constraints = policy.among(list(rows.sensitive_features), rows.classes, "--decision")
     # As categories, since the file's spellings have been checked, and --keep-groups obeyed.
@@ -121,13 +121,13 @@ def _audit(rows: Decisions, policy: Policy, arguments: argparse.Namespace) -> Au
         unknown=arguments.unknown,
     )
     if not rows.names_benefit:
-        require_benefit(result)
+        require_benefit(result._found, result.confidence)
     return result
 
 
-def _read_policy(arguments: argparse.Namespace, note: Note) -> Policy:
+def _read_policy(arguments: argparse.Namespace, note: Note) -> PolicyFile:
     if arguments.policy is None:
-        return Policy((Parity(arguments.constraint or "demographic_parity"),))
+        return PolicyFile((Parity(arguments.constraint or "demographic_parity"),))
     policy = policy_option(arguments)
     if not policy.constraints:
         raise ValueError("The policy has no bound to audit; add a table such as [[parity]].")

@@ -2,6 +2,7 @@
 
 import argparse
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,17 @@ from ..fit.models.default_model import logistic_model
 from ..io.messages import for_report
 from ..plotting import require_matplotlib
 from .interrupts import start_quiet_workers
-from .options import base_model, check_bound, positive_label, read_rows, source_name, table_file
+from .options import (
+    base_model,
+    check_bound_options,
+    positive_label,
+    read_training_rows,
+    source_name,
+    table_file,
+)
 from .paths import check_report
 from .printing import render, show, tell
-from .remedies import error_with_flags, for_compare
+from .remedies import for_command
 
 _LOAD_ADULT = "from fairlearn_plugin.datasets import load_adult\n\ndata = load_adult()"
 _UNPACK = "X, y, sensitive_features = data.X, data.y, data.sensitive_features"
@@ -63,7 +71,7 @@ def compare_file(arguments: argparse.Namespace) -> None:
     if columns := table_file(arguments).columns:
         options["columns"] = columns
     notes: list[str] = []
-    data, schema = read_rows(arguments, [], notes)
+    data, schema = read_training_rows(arguments, [], notes)
     for note in notes:
         tell(f"note: {note}")
     start_quiet_workers(arguments.jobs)
@@ -101,8 +109,7 @@ def _compare(X: Any, y: Any, **settings: Any) -> Comparison:
     """With its warnings and failures worded for the command line, in the report as well."""
     with warnings.catch_warnings(action="ignore", category=FairnessWarning):
         result = compare(X, y, **settings)
-    result.warnings = list(map(for_compare, result.warnings))
-    result.table["error"] = result.table["error"].map(error_with_flags).map(for_compare)
+    result._word(partial(for_command, command="fit"))
     for warning in result.warnings:
         warn_user(warning, FairnessWarning)
     return result
@@ -119,7 +126,7 @@ def benchmark(arguments: argparse.Namespace) -> None:
 
 def _check_options(arguments: argparse.Namespace) -> list[str] | None:
     """Refuse bad options before the file is read. Returns the methods named."""
-    check_bound(arguments)
+    check_bound_options(arguments)
     check_number(arguments.epsilon, "--epsilon", 0, ends="()")
     for name, least in (("seed", 0), ("splits", 1), ("jobs", 1)):
         check_count(getattr(arguments, name), f"--{name}", least)

@@ -25,18 +25,19 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str] | None) -> int:
     # A caller that passes its own arguments is a program that must go on running.
     with exiting_at_once() if argv is None else nullcontext():
+        from ..text.diagnostic import message_of
         from .arguments import build_parser
         from .printing import closed_pipe_ignored, tell
-        from .remedies import error_with_flags, with_flags
+        from .remedies import for_command
     try:
         arguments = build_parser().parse_args(argv)
         with warnings.catch_warnings(), closed_pipe_ignored():
             tell_once = cache(tell)
             warnings.showwarning = lambda message, *_, **__: tell_once(
-                f"warning: {with_flags(str(message))}"
+                f"warning: {for_command(message_of(message))}"
             )
             return arguments.run(arguments) or 0
     except (ValueError, OSError, ModuleNotFoundError) as error:
-        tell(f"error: {error_with_flags(str(error))}")
+        tell(f"error: {for_command(message_of(error))}")
         return 2
     return 0

@@ -12,15 +12,18 @@ from sklearn.base import clone
 from ..counts.arrays import check_count, check_number
 from ..datasets import Dataset
 from ..estimators.classifier import PlugInClassifier
+from ..estimators.summary import describe_fit
 from ..evaluation.comparisons.task import seeded
 from ..evaluation.reports.model_card import write_model_card
 from ..io.messages import for_report
 from ..io.models.model_file import is_model_file, write_model
 from ..io.output import typed
-from ..io.policy_file import Policy
+from ..io.policy_file import PolicyFile
 from ..io.schema.groups import read_declared
 from ..io.schema.saved import Schema
 from ..policy.goals import check_objective
+from ..text.diagnostic import message_of
+from ..text.rendering import as_text
 from .flags import (
     add_bound,
     add_command,
@@ -31,17 +34,17 @@ from .flags import (
     python_name,
 )
 from .options import (
-    DEFAULT_TOL,
+    COMMAND_TOL,
     base_model,
-    check_bound,
+    check_bound_options,
     policy_option,
     positive_label,
-    read_rows,
+    read_training_rows,
     source_name,
 )
 from .paths import check_output, check_place, check_report
 from .printing import show, tell
-from .remedies import error_with_flags, with_flags
+from .remedies import for_command
 
 _HELD_OUT_SHARE = 0.3
 
@@ -53,7 +56,7 @@ def add_fit(choices: Any) -> None:
     add_training(parser)
     add("--out", metavar="MODEL", required=True, help="the model file to write")
     add_constraint(parser, default=None)
-    add_bound(parser, None, f"largest gap between groups ({DEFAULT_TOL})")
+    add_bound(parser, None, f"largest gap between groups ({COMMAND_TOL})")
     add(
         "--objective",
         metavar="NAME",
@@ -82,7 +85,7 @@ def fit(arguments: argparse.Namespace) -> None:
     _check_options(arguments)
     policy, notes = _read_policy(arguments), list[str]()
     groups = read_declared(arguments.group or (), len(arguments.sensitive))
-    data, schema = read_rows(arguments, groups, notes)
+    data, schema = read_training_rows(arguments, groups, notes)
     model = _classifier(arguments, policy, data, schema, groups)
     with warnings.catch_warnings(record=True) as caught:
         model.fit(data.X, data.y, sensitive_features=data.sensitive_features)
@@ -91,7 +94,7 @@ def fit(arguments: argparse.Namespace) -> None:
     )
     write_model(arguments.out, model, schema if arguments.aware else replace(schema, groups={}))
     # Nothing is said until now, so that a refusal is the only line that the user sees.
-    concerns = (f"warning: {with_flags(str(each.message))}" for each in caught)
+    concerns = (f"warning: {for_command(message_of(each.message))}" for each in caught)
     for line in [*(f"note: {n}" for n in notes), *concerns]:
         tell(line)
     tell(f"Wrote {arguments.out}")
@@ -99,14 +102,14 @@ def fit(arguments: argparse.Namespace) -> None:
         title = f"{arguments.target} in {source_name(arguments.file)}"
         shown = for_report(notes)
         write_model_card(
-            arguments.report, model, title=title, held_out=held_out, notes=shown, reword=with_flags
+            arguments.report, model, title=title, held_out=held_out, notes=shown, word=for_command
         )
         tell(f"Wrote {arguments.report}")
-    show(with_flags(model.summary()))
+    show(as_text(describe_fit(model, for_command)))
 
 
 def _check_options(arguments: argparse.Namespace) -> None:
-    check_bound(arguments)
+    check_bound_options(arguments)
     check_count(arguments.seed, "--seed", 0)
     if arguments.epsilon is not None:
         check_number(arguments.epsilon, "--epsilon", 0, ends="()")
@@ -135,11 +138,11 @@ def _check_ledger(arguments: argparse.Namespace, others: dict[str, str | None]) 
     check_place(arguments.ledger, "--ledger", others)
 
 
-def _read_policy(arguments: argparse.Namespace) -> Policy:
+def _read_policy(arguments: argparse.Namespace) -> PolicyFile:
     if arguments.objective is not None:
         check_objective(arguments.objective)
     if arguments.policy is None:
-        return Policy((), arguments.objective)
+        return PolicyFile((), arguments.objective)
     policy = policy_option(arguments)
     if arguments.objective and policy.objective:
         raise ValueError("Both --objective and the policy name an objective; keep one.")
@@ -147,7 +150,11 @@ def _read_policy(arguments: argparse.Namespace) -> Policy:
 
 
 def _classifier(
-    arguments: argparse.Namespace, policy: Policy, data: Dataset, schema: Schema, groups: list[Any]
+    arguments: argparse.Namespace,
+    policy: PolicyFile,
+    data: Dataset,
+    schema: Schema,
+    groups: list[Any],
 ) -> Any:
     labels, has_policy = typed(schema.labels).tolist(), arguments.policy is not None
     constraints = policy.among(list(schema.groups), labels) if has_policy else arguments.constraint
@@ -157,7 +164,7 @@ def _classifier(
         "estimator": seeded(base_model(arguments, data.X), arguments.seed),
         "constraints": "demographic_parity" if constraints is None else constraints,
         "objective": policy.objective or "accuracy_score",
-        "tol": DEFAULT_TOL if needs_default else arguments.tol,
+        "tol": COMMAND_TOL if needs_default else arguments.tol,
         "min_ratio": arguments.min_ratio,
         "aware": arguments.aware,
         "randomized": False if arguments.no_lots else "auto",
@@ -188,6 +195,6 @@ def _held_out(model: Any, data: Dataset, seed: int, notes: list[str]) -> Any:
         with warnings.catch_warnings(action="ignore"):  # They would be about a model nobody uses.
             return clone(model).fit(X, y, sensitive_features=groups), *test
     except ValueError as error:
-        why = error_with_flags(str(error))
+        why = for_command(message_of(error))
         notes.append(f"The report has no held-out rows, since a fit without them failed: {why}")
         return None

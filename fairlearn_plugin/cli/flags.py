@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
-from ..counts.rates import PARITIES
+from ..policy.criteria import PARITIES
 from .options import MODELS
 
 _STREAMS = """\

@@ -15,12 +15,12 @@ from ..io.dataset import read_training
 from ..io.formats.source import STANDARD_INPUT
 from ..io.formats.table_file import TableFile
 from ..io.output import typed
-from ..io.policy_file import Policy, read_policy
+from ..io.policy_file import PolicyFile, read_policy_file
 from ..io.schema.groups import declared_groups, require_declared
 from ..io.schema.names import Roles
 from ..io.schema.saved import Schema
 
-DEFAULT_TOL = 0.02
+COMMAND_TOL = 0.02
 MODELS: dict[str, Callable[[Any], Any]] = {
     "logistic": logistic_model,
     "boosting": lambda X: boosting_model(),
@@ -41,7 +41,7 @@ def base_model(arguments: argparse.Namespace, X: pd.DataFrame) -> Any:
     return MODELS[arguments.model](X).set_params(tableencoder__keep=list(X.select_dtypes("number")))
 
 
-def read_rows(
+def read_training_rows(
     arguments: argparse.Namespace, groups: list[tuple[str | None, ...]], notes: list[str]
 ) -> tuple[Dataset, Schema]:
     """The rows, with y in the target's own labels. `groups` are those declared, if any."""
@@ -70,16 +70,16 @@ def source_name(file: str) -> str:
     return "standard input" if file == STANDARD_INPUT else Path(file).name
 
 
-def check_bound(arguments: argparse.Namespace) -> None:
+def check_bound_options(arguments: argparse.Namespace) -> None:
     if arguments.tol is not None:
         check_number(arguments.tol, "--tol", 0, 1)
     if arguments.min_ratio is not None:
         check_number(arguments.min_ratio, "--min-ratio", 0, 1, ends="(]")
 
 
-def policy_option(arguments: argparse.Namespace) -> Policy:
+def policy_option(arguments: argparse.Namespace) -> PolicyFile:
     """The file that --policy names, if the other options agree with it."""
-    policy = read_policy(arguments.policy)
+    policy = read_policy_file(arguments.policy)
     if arguments.constraint is not None:
         raise ValueError("--constraint cannot go with --policy; add it there as a [[parity]].")
     if (arguments.tol, arguments.min_ratio) != (None, None) and not policy.lacks_a_bound:

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from ..evaluation.comparisons.compare import Comparison
 from ..io.formats.escapes import as_text_cell
-from ..text.showing import printable, with_joiners
+from ..text.showing import printable
 
 
 def tell(message: str) -> None:
@@ -58,4 +58,4 @@ def render(result: Comparison, output_format: str) -> str:
     if output_format == "csv":
         cells = result.table.map(as_text_cell)
         return str(cells.to_csv(index=False, lineterminator="\n")).rstrip("\n")
-    return with_joiners(repr(result))
+    return repr(result)

@@ -1,80 +1,55 @@
-"""The library's messages, with remedies that the command line offers in place of Python's."""
+"""The library's diagnostics, with remedies that the command line offers in place of Python's."""
 
-import re
+from typing import Any
 
+from ..io.policy_file import as_table
+from ..text.diagnostic import Message, with_fields, with_remedy
 from ..text.showing import with_joiners
 
-# Each pattern is a phrase of one of the library's warnings, errors or summaries. None may match its
-# own replacement, since a message can pass through twice.
-_REWORDINGS = {
-    r"Pass keys to predict to give each person one answer, .* loses the bound\.": (
-        "Pass --key to predict to give each person one answer, or fit with --no-lots or a looser "
-        "bound."
-    ),
-    r"use randomized='auto'": "leave out --no-lots",
-    r"with min_rows, as in Parity\(\.\.\., min_rows=50\)|with Parity\(\.\.\., min_rows=50\)": (
-        "with min_rows = 50 in a --policy file"
-    ),
-    r"add NoHarm\(('\w+'), by=(.*)\) to the constraints": (
-        r"add a [[no_harm]] with metric = \1 and by = \2 to a --policy file"
-    ),
-    r"add NoHarm\(('\w+')\) to the constraints": (
-        r"add a [[no_harm]] with metric = \1 to a --policy file"
-    ),
-    r'Limit\(("\w+"), at_least=(\S+), at_most=(\S+)\) among the constraints': (
-        r"a [[limit]] with metric = \1, at_least = \2 and at_most = \3 in a --policy file"
-    ),
-    r"such as Limit\(('\w+'), at_least=(\S+)\)": (
-        r"such as a [[limit]] with metric = \1 and at_least = \2 in a --policy file"
-    ),
-    r"^keys has": "--key has",
-    r"use aware=True, or improve the features or the group model": (
-        "use --aware, or improve the features"
-    ),
-    r"'balanced_accuracy_score' suits": "--objective balanced_accuracy_score suits",
-    r"objective='precision' is": "The objective precision is",
-    r", or WorstGroup, Profit or fairlearn's ErrorRate\(costs=\.\.\.\)": "",
-    r"min_ratio=(\S+) is met for": r"A ratio of \1 is met for",
-    r"Pass it as pos_label": "Pass it as --positive",
-    r"(?<!-)epsilon and the group sizes are": "--epsilon and the group sizes are",
-    r"([Rr]aise) epsilon": r"\1 --epsilon",
-    r" of sensitive_features has no": " has no",
-    r"sensitive_features has only one group": "--sensitive has only one group",
-    r"pass the same epsilon, delta and slack": "pass that epsilon as --budget",
-    r"use a smaller epsilon": "use a smaller --epsilon",
-    r", as happens with class weights or resampled rows,": ",",
-    r" If you meant one kind of error to cost more, .* ErrorRate\(costs=\.\.\.\)\.": "",
-    r"; only confidence= gives a guarantee": ", and is not a guarantee",
-    r", or the model scored its own training rows \(cv=None or trade_off\)": "",
-    r"check them with metric_frame": "check them with fairlearn-plugin audit",
-    r"new rows with private_audit": "new rows with fairlearn-plugin audit, which is not private",
-    r"with no tol or min_ratio beside them": "with no --tol or --min-ratio beside them",
-    r"(These nearby values work together.*?): constraints=\[(.*)\]$": (
-        r"\1, in a --policy file: \2."
-    ),
+# By code. `{fit}` names that command, for one that lacks the option.
+_REMEDIES = {
+    "many lots": "Pass --key to predict to give each person one answer, or fit with --no-lots or a "
+    "looser bound.",
+    "costly blind rule": "Loosen the bound, use {fit}--aware, or improve the features.",
+    "constant rule": "Check the model and the objective; {fit}--objective balanced_accuracy_score "
+    "suits a rare outcome.",
+    "levelling down": "To level up, add {example} to a {fit}--policy file.",
+    "far from the fitted share": "Fit with {example} in a --policy file.",
+    "precision needs a floor": "such as {example} in a --policy file.",
+    "infeasible, with a nearest policy": "in a {fit}--policy file: {nearest}.",
+    "unnamed benefit": "Pass it as --positive.",
+    "unknown objective": "",
+    "another ceiling": "pass that epsilon as --budget.",
+    "recalibrated": "",
+    "unknown gap": "They are too few.",
+    "approximate interval": "it is not a guarantee.",
+    "sampling noise": "check them with fairlearn-plugin audit.",
+    "estimated rates": "Check new rows with fairlearn-plugin audit, which is not private.",
 }
-_TABLES = {"Parity": "parity", "Limit": "limit", "GroupLimit": "group_limit", "NoHarm": "no_harm"}
-_TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_CONSTRAINT = re.compile(rf"""\b({"|".join(_TABLES)})\(('\w+')((?:{_TEXT}|[^'")])*)\)""")
+# The fields that spell one of Python's arguments.
+_OPTIONS = {
+    "allow_lots": "leave out --no-lots",
+    "argument": "--sensitive",
+    "bounds": "--tol or --min-ratio",
+    "epsilon": "--epsilon",
+    "keys": "--key",
+    "min_rows": "min_rows = 50 in a {fit}--policy file",
+}
 
 
-def with_flags(text: str) -> str:
-    for pattern, replacement in _REWORDINGS.items():
-        text = re.sub(pattern, replacement, text)
-    return with_joiners(text)
+def for_command(message: Message, command: str = "") -> str:
+    """`command` is the one with the options that a remedy names, if it is not this one."""
+    fit = command and f"{command} "
 
+    def shown(name: str, value: Any) -> Any:
+        if name in _OPTIONS:
+            return _OPTIONS[name].format(fit=fit)
+        # These are there to be edited, so they are named as a policy file names them.
+        if name == "nearest":
+            return ", ".join(map(as_table, value))
+        if name == "conflict":
+            return list(map(as_table, value))
+        return as_table(value) if name == "example" else value
 
-def error_with_flags(text: str) -> str:
-    """An error's constraints are there to be edited, so they are named as a policy names them."""
-    return _CONSTRAINT.sub(_as_table, with_flags(text))
-
-
-def for_compare(text: str) -> str:
-    """`compare` lacks these options, so the command that has them is named."""
-    return re.sub(r"(use|a|;) (--(?:aware|policy|objective))\b", r"\1 fit \2", with_flags(text))
-
-
-def _as_table(found: re.Match[str]) -> str:
-    kind, first, rest = found.groups()
-    rest = re.sub(rf"({_TEXT})|=", lambda part: part[1] or " = ", rest)
-    return f"[[{_TABLES[kind]}]] ({'criterion' if kind == 'Parity' else 'metric'} = {first}{rest})"
+    remedies = {code: remedy.replace("{fit}", fit) for code, remedy in _REMEDIES.items()}
+    return with_joiners(str(with_remedy(with_fields(message, shown), remedies)))

@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import compress
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..text.diagnostic import Diagnostic
 from ..text.lookalikes import two_spellings
 from .arrays import Ints, check_length
 
@@ -31,17 +33,17 @@ class Groups:
     def recode(self, known: Sequence[Hashable]) -> Ints:
         """Each row's position in `known`; MISSING where it is not there."""
         exact = {label: index for index, label in enumerate(known)}
-        keys = [label_key(label) for label in known]
+        keys = [value_key(label) for label in known]
         by_value = {key: index for index, key in enumerate(keys) if keys.count(key) == 1}
-        places = [exact.get(each, by_value.get(label_key(each), MISSING)) for each in self.labels]
+        places = [exact.get(each, by_value.get(value_key(each), MISSING)) for each in self.labels]
         return np.array([*places, MISSING])[self.codes]
 
 
-def label_key(label: Any) -> Hashable:
+def value_key(label: Any) -> Hashable:
     """The same for one value in any container: NumPy turns a table's 1 into 1.0 or "1"."""
     label = plain_label(label)
     if isinstance(label, tuple):
-        return tuple(map(label_key, label)) if len(label) > 1 else label_key(label[0])
+        return tuple(map(value_key, label)) if len(label) > 1 else value_key(label[0])
     if isinstance(label, date):
         return str(pd.Timestamp(label)).removesuffix(" 00:00:00")
     if isinstance(label, float) and label.is_integer():
@@ -98,37 +100,28 @@ def _as_array(values: Any) -> Any:
     return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
 
 
-def encode_groups(values: Any, name: str, n_rows: int, *, keep_missing: bool = False) -> Groups:
-    """Code the rows. With `keep_missing`, a missing value is the label None."""
-    columns = split_columns(values, name, n_rows)
-    codes, labels = _encode_column(columns[0][1], keep_missing)
+def encode_groups(values: Any, name: str, n_rows: int) -> Groups:
+    """Code the rows as they are. A missing value is the label None."""
+    return _encode(split_columns(values, name, n_rows))
+
+
+def _encode(columns: list[tuple[Any, Any]]) -> Groups:
+    codes, labels = _encode_column(columns[0][1])
     if len(columns) > 1:
         labels = [(label,) for label in labels]
     for _, column in columns[1:]:
-        codes, labels = _intersect(codes, labels, *_encode_column(column, keep_missing))
+        other_codes, others = _encode_column(column)
+        codes, pairs = pd.factorize(codes * len(others) + other_codes, sort=True)
+        labels = [(*labels[pair // len(others)], others[pair % len(others)]) for pair in pairs]
     return Groups(codes, tuple(labels), tuple(key for key, _ in columns))
 
 
-def _encode_column(column: Any, keep_missing: bool) -> tuple[Ints, list[Any]]:
+def _encode_column(column: Any) -> tuple[Ints, list[Any]]:
     codes, uniques = pd.factorize(column)
     labels = [plain_label(label) for label in uniques]
     order = sorted(range(len(labels)), key=lambda index: sort_key(labels[index]))
-    labels = [labels[index] for index in order]
-    missing_code = MISSING
-    if keep_missing and (codes == MISSING).any():
-        missing_code = len(labels)
-        labels.append(None)
-    return np.append(np.argsort(order), missing_code)[codes], labels
-
-
-def _intersect(
-    codes: Ints, labels: list[Any], other_codes: Ints, other_labels: list[Any]
-) -> tuple[Ints, list[Any]]:
-    known = (codes != MISSING) & (other_codes != MISSING)
-    width = len(other_labels)
-    joint = np.full(len(codes), MISSING)
-    joint[known], pairs = pd.factorize(codes[known] * width + other_codes[known], sort=True)
-    return joint, [(*labels[pair // width], other_labels[pair % width]) for pair in pairs]
+    gap = [None] if (codes == MISSING).any() else []
+    return np.append(np.argsort(order), len(labels))[codes], [*(labels[at] for at in order), *gap]
 
 
 def plain_label(label: Any) -> Any:
@@ -151,16 +144,40 @@ def sort_key(label: Any) -> tuple[Any, ...]:
     return (0, "", label) if isinstance(label, Real) else (1, type(label).__name__, label)
 
 
-def read_groups(values: Any, name: str, n_rows: int, *, least: int = 2) -> Groups:
-    """Code the rows, and refuse too few groups, too many, a continuous column or a misspelling."""
-    groups = encode_groups(values, name, n_rows)
-    count = len(groups.labels)
-    is_numeric = all(isinstance(label, Real) for label in groups.labels[: MAX_GROUPS + 1])
-    if count > MAX_GROUPS and len(groups.names) > 1:
+def read_groups(
+    values: Any, name: str, n_rows: int, *, least: int = 2, keep_partial: bool = False
+) -> Groups:
+    """Code the rows, and refuse too few groups, too many, a continuous column or a misspelling.
+
+    A row with a missing value is MISSING. With `keep_partial`, one that lacks only some columns
+    has a group, with None for those, since it still counts for a constraint on the others.
+    """
+    columns = split_columns(values, name, n_rows)
+    found = _encode(columns)
+    by_column: list[Any] = [label if len(columns) > 1 else (label,) for label in found.labels]
+    gaps = np.array([sum(value is None for value in each) for each in by_column])
+    _check_number_of(list(compress(found.labels, gaps == 0)), name, len(columns), least)
+    sizes = np.bincount(found.codes).tolist()
+    for at, (column_name, column) in enumerate(columns):
+        rows: Counter[Any] = Counter()
+        for each, size in zip(by_column, sizes, strict=True):
+            rows[each[at]] += size
+        where = name if column_name is None else f"The column {column_name!r} of {name}"
+        _check_spellings(rows, column, where)
+    kept = gaps < (len(columns) if keep_partial else 1)
+    codes = found.codes if kept.all() else np.where(kept, kept.cumsum() - 1, MISSING)[found.codes]
+    return Groups(codes, tuple(compress(found.labels, kept)), found.names)
+
+
+def _check_number_of(labels: list[Any], name: str, n_columns: int, least: int) -> None:
+    count = len(labels)
+    is_numeric = all(isinstance(label, Real) for label in labels[: MAX_GROUPS + 1])
+    if count > MAX_GROUPS and n_columns > 1:
         raise ValueError(
-            f"The {len(groups.names)} columns of {name} make {count} combinations, and the limit "
+            f"The {n_columns} columns of {name} make {count} combinations, and the limit "
             f"is {MAX_GROUPS} groups. Each combination is counted apart, even where every "
-            "constraint names a single column. Pass fewer columns, or merge or bin their values."
+            "constraint names a single column. Pass fewer columns, or merge rare values. Bin a "
+            "continuous column."
         )
     if count > (MAX_NUMERIC_VALUES if is_numeric else MAX_GROUPS):
         raise ValueError(
@@ -169,33 +186,28 @@ def read_groups(values: Any, name: str, n_rows: int, *, least: int = 2) -> Group
             "pandas.qcut), merge rare groups, or pass numeric codes as strings."
         )
     if count < least:
-        found = f"only one group, {groups.labels[0]!r}" if count else "only missing values"
-        raise ValueError(f"{name} has {found}; pass rows from at least {least} groups.")
-    _check_spellings(groups, values, name)
-    return groups
+        found = f"only one group, {labels[0]!r}" if count else "only missing values"
+        fields = {"argument": name, "found": found, "least": least}
+        remedy = "pass rows from at least {least} groups."
+        raise ValueError(Diagnostic("one group", "{argument} has {found};", remedy, fields))
 
 
-def _check_spellings(groups: Groups, values: Any, name: str) -> None:
+def _check_spellings(rows: Counter[Any], column: Any, where: str) -> None:
     """Groups are never merged on a guess, since that would hide a gap between them."""
-    sizes = np.bincount(groups.codes + 1, minlength=len(groups.labels) + 1)[1:].tolist()
-    for at, (column_name, column) in enumerate(split_columns(values, name, len(groups.codes))):
-        rows: Counter[Any] = Counter()
-        for label, size in zip(groups.labels, sizes, strict=True):
-            rows[label[at] if isinstance(label, tuple) else label] += size
-        is_declared = isinstance(getattr(column, "dtype", None), pd.CategoricalDtype)
-        texts = {label: size for label, size in rows.items() if isinstance(label, str)}
-        if pair := two_spellings(texts, or_alike=not is_declared):
-            where = name if column_name is None else f"The column {column_name!r} of {name}"
-            both = " and ".join(f"{each!r} in {rows[each]:,}" for each in pair)
-            if_distinct = "rename one" if two_spellings(texts, or_alike=False) else _DECLARE
-            raise ValueError(
-                f"{where} seems to spell one group in two ways: {both} of its rows. Give each "
-                f"group one spelling or, if they do differ, {if_distinct}."
-            )
+    is_declared = isinstance(getattr(column, "dtype", None), pd.CategoricalDtype)
+    texts = {label: size for label, size in rows.items() if isinstance(label, str)}
+    if pair := two_spellings(texts, or_alike=not is_declared):
+        both = " and ".join(f"{each!r} in {rows[each]:,}" for each in pair)
+        if_distinct = "rename one" if two_spellings(texts, or_alike=False) else _DECLARE
+        raise ValueError(
+            f"{where} seems to spell one group in two ways: {both} of its rows. Give each "
+            f"group one spelling or, if they do differ, {if_distinct}."
+        )
 
 
 def label_text(label: Hashable) -> str:
-    return ", ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+    """The group of no columns is everyone."""
+    return (", ".join(map(str, label)) or "everyone") if isinstance(label, tuple) else str(label)
 
 
 def label_array(labels: Sequence[Hashable]) -> np.ndarray:

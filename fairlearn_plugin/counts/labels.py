@@ -22,7 +22,7 @@ _FEW_ROWS, _UNKNOWN_SHARE = 10, 0.02
 class Labels:
     """The user's labels, their sorted classes, and each row's code.
 
-    Of two classes the code is whether the row has the positive one. Of more, it is its place.
+    A code is a place in `by_code`, where the positive one of two classes comes second.
     Without `knows_positive`, nothing named the positive label, and the greater one stands in.
     """
 
@@ -35,7 +35,7 @@ class Labels:
     @property
     def positive(self) -> Bools:
         assert len(self.classes) == 2
-        return self.codes
+        return self.codes == 1
 
     @property
     def by_code(self) -> tuple[Any, ...]:
@@ -175,5 +175,5 @@ def match_labels(y: Any, classes: np.ndarray, positive_index: int, name: str = "
 
 def _codes(values: np.ndarray, classes: np.ndarray, positive_index: int) -> np.ndarray:
     if len(classes) == 2:
-        return values == classes[positive_index]
+        return (values == classes[positive_index]).astype(int)
     return pd.Index(classes.tolist()).get_indexer(values)

@@ -1,29 +1,34 @@
 """Cells: each group within each control stratum."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..storage.state import stored
-from .arrays import Ints
-from .groups import MISSING, Groups, encode_groups, read_groups
+from .arrays import Bools, Floats, Ints
+from .groups import MISSING, Groups, read_groups, sort_key
 from .labels import Labels
 
 MAX_CELLS = 200
-
-# Columns of sensitive_features, by name or position. None is all of them.
+# Columns of sensitive_features as a user names them, by name or position. None is all of them.
 By = str | int | tuple[str | int, ...] | None
+# Their positions. None of them means everyone together.
+Columns = tuple[int, ...]
+# The cells that make up one group. None is every row, those of no cell too.
+GroupCells = tuple[int, ...] | None
 
 
 @stored("layout")
 @dataclass(frozen=True)
 class Layout:
-    """Cells run stratum by stratum, and group by group within each.
+    """The axes of a count table. Cells run stratum by stratum, and group by group within each.
 
-    `labels` names the table's other two axes. Of two, the positive one is the second. Without
-    `knows_positive` neither is known to be, and their order must not matter.
+    A group of several columns is a tuple, with None where a value is missing. `labels` names the
+    other two axes. Of two, the positive one is the second. Without `knows_positive` neither is
+    known to be, and their order must not matter.
     """
 
     groups: tuple[Hashable, ...]
@@ -39,69 +44,87 @@ class Layout:
     def n_cells(self) -> int:
         return len(self.groups) * max(len(self.strata), 1)
 
-    def partition(self, by: By) -> list[tuple[Hashable, dict[Hashable, tuple[int, ...]]]]:
-        """For each stratum, the cells of each group of those columns. None is no group."""
-        positions, groups = self.positions(by), dict[Hashable, list[int]]()
-        for at, label in enumerate(self.groups):
-            parts = label if isinstance(label, tuple) else (label,)
-            chosen = parts if positions is None else tuple(parts[each] for each in positions)
-            if all(part is not None for part in chosen):
-                name = label if positions is None else chosen if len(chosen) > 1 else chosen[0]
-                groups.setdefault(name, []).append(at)
-        starts = range(0, self.n_cells, len(self.groups))
-        return [
-            (stratum, {name: tuple(start + at for at in own) for name, own in groups.items()})
-            for stratum, start in zip(self.strata or [None], starts, strict=True)
-        ]
+    @property
+    def pos_label(self) -> Any:
+        """None with more than two classes."""
+        return self.labels[1] if len(self.labels) == 2 else None
 
-    def positions(self, by: By) -> list[int] | None:
-        """The places of those columns, or None for all of them."""
+    @property
+    def benefit(self) -> Any:
+        """The label that is taken to be one, if any is."""
+        return self.pos_label if self.knows_positive else None
+
+    @cached_property
+    def column_names(self) -> tuple[Any, ...]:
+        """One for each column, which is None if it has no name."""
+        width = max((len(values_of(group)) for group in self.groups), default=len(self.names))
+        return self.names if len(self.names) == width else (None,) * width
+
+    def columns(self, by: By = None) -> Columns:
+        names = self.column_names
         if by is None:
-            return None
-        widths = [len(label) for label in self.groups if isinstance(label, tuple)]
-        width, names = max(widths, default=1), list(self.names)
-        names = names if len(names) == width else []
-        positions = []
+            return tuple(range(len(names)))
+        places = []
         for column in by if isinstance(by, tuple) else (by,):
-            if column not in names and not (isinstance(column, int) and -width <= column < width):
+            is_place = isinstance(column, int) and -len(names) <= column < len(names)
+            if column not in names and not is_place:
                 named = [name for name in names if name is not None]
                 raise ValueError(
                     f"by={column!r} is no column of sensitive_features, which has "
-                    f"{named or f'{width} with no names'}; pass sensitive_features as a data frame "
-                    "with that column, or give by a position from 0."
+                    f"{named or f'{len(names)} with no names'}; pass sensitive_features as a data "
+                    "frame with that column, or give by a position from 0."
                 )
-            positions.append(names.index(column) if column in names else int(column))
-        return positions
-
-    def columns(self, by: By = None) -> list[int]:
-        """The place of each column that `by` combines, or none if it is a single column."""
-        width = max(len(label) if isinstance(label, tuple) else 1 for label in self.groups)
-        positions = self.positions(by) or list(range(width))
-        return [] if len(positions) == 1 else positions
+            places.append(names.index(column) if column in names else int(column) % len(names))
+        return tuple(places)
 
     def named(self, by: By) -> By:
         """A position as its column's name, if it has one."""
-        name = self.names[by] if isinstance(by, int) and by < len(self.names) else None
+        name = self.column_names[by] if isinstance(by, int) else None
         return name if isinstance(name, str) else by
 
-    def is_partial(self, cell: int) -> bool:
-        label = self.groups[cell % len(self.groups)]
-        return any(part is None for part in (label if isinstance(label, tuple) else (label,)))
+    def title(self, columns: Columns) -> str:
+        """What to call these columns."""
+        return " and ".join(map(self._column_title, columns))
+
+    def _column_title(self, at: int) -> str:
+        if self.column_names[at] is not None:
+            return str(self.column_names[at])
+        return f"column {at}" if len(self.column_names) > 1 else "group"
+
+    def partition(self, columns: Columns) -> dict[Hashable, tuple[int, ...]]:
+        """Each group of these columns, with its places among `groups`. A gap is in no group."""
+        found, is_whole = dict[Hashable, list[int]](), columns == self.columns()
+        for place, group in enumerate(self.groups):
+            values = values_of(group) if is_whole else tuple(values_of(group)[at] for at in columns)
+            if all(value is not None for value in values):
+                name = group if is_whole else values if len(values) > 1 else values[0]
+                found.setdefault(name, []).append(place)
+        return {name: tuple(found[name]) for name in sorted(found, key=sort_key)}
+
+    @property
+    def is_whole(self) -> Bools:
+        """Which groups have a value in every column."""
+        return np.array([all(v is not None for v in values_of(each)) for each in self.groups])
+
+
+def values_of(group: Hashable) -> tuple[Hashable, ...]:
+    """A group's value in each column."""
+    return group if isinstance(group, tuple) else (group,)
+
+
+def sum_groups(by_cell: Floats, groups: Sequence[GroupCells]) -> Floats:
+    """Each group's part of anything that has a first axis of cells."""
+    parts = [by_cell[slice(None) if cells is None else list(cells)] for cells in groups]
+    return np.reshape([part.sum(axis=0) for part in parts], (len(groups), *by_cell.shape[1:]))
 
 
 def read_cells(
     sensitive_features: Any, control_features: Any, n_rows: int, *, keep_partial: bool = False
 ) -> tuple[Layout, Ints]:
-    """The layout and each row's cell, which is MISSING where a group or a stratum is.
-
-    With `keep_partial`, a row that lacks only some columns has a cell, with None for those, since
-    it still counts for a constraint on the others.
-    """
-    groups = read_groups(sensitive_features, "sensitive_features", n_rows)
-    if keep_partial and len(groups.names) > 1 and (groups.codes == MISSING).any():
-        found = encode_groups(sensitive_features, "sensitive_features", n_rows, keep_missing=True)
-        labels = tuple(label for label in found.labels if label != (None,) * len(found.names))
-        groups = Groups(found.recode(labels), labels, found.names)
+    """The layout and each row's cell, which is MISSING where a group or a stratum is."""
+    groups = read_groups(
+        sensitive_features, "sensitive_features", n_rows, keep_partial=keep_partial
+    )
     if control_features is None:
         return Layout(groups.labels, names=groups.names), groups.codes
     strata = read_groups(control_features, "control_features", n_rows, least=1)

@@ -1,4 +1,4 @@
-"""The learned probabilities, and the score that a rule builds from them."""
+"""The learned probabilities, and the effect that they give each row on each rate."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -12,9 +12,6 @@ from .rates import Rate
 
 # A weight for each label. The effect of an event in a cell is Σ weight[y] * P(y, cell | x).
 Event = tuple[float, ...]
-
-# A score this close to zero is a tie, whichever way rounding left it.
-_TIE = 1e-13
 
 
 @stored("probabilities")
@@ -41,11 +38,6 @@ class Probabilities:
         return self.given[0].shape[1]
 
     @property
-    def by_label(self) -> Floats:
-        outcome = self.outcome
-        return np.column_stack([1 - outcome, outcome]) if outcome.ndim == 1 else outcome
-
-    @property
     def ignores_label(self) -> bool:
         return all(cells is self.given[0] for cells in self.given)
 
@@ -67,9 +59,14 @@ class Probabilities:
     def _effect(self, event: Event) -> Floats:
         if self.ignores_label and set(event) == {1}:
             return self.given[0]
-        labels = self.by_label
+        labels = class_chances(self.outcome)
         first, *others = (w * labels[:, y, None] * self.given[y] for y, w in enumerate(event) if w)
         return sum(others, first)
+
+
+def class_chances(chances: np.ndarray) -> Floats:
+    """With a column for each class. Of two, the positive one's chance alone may be given."""
+    return np.asarray(chances, float) if chances.ndim == 2 else np.c_[1.0 - chances, chances]
 
 
 def profits(stakes: Floats, positive: Floats) -> Floats:
@@ -99,45 +96,3 @@ def conditions_of(events: tuple[Event, ...]) -> tuple[int | None, ...]:
     if len(events) == 1 and len(set(events[0])) == 1:
         return (None,)
     return tuple(np.flatnonzero(np.abs(events).sum(axis=0)).tolist()) if events else ()
-
-
-def linear_score(coefficients: Floats, outcome: Floats, effects: Floats) -> Floats:
-    """`coefficients` holds the outcome's weight, the cost, and a multiplier for each effect.
-
-    With more than two labels, it and the score have a column for each decision.
-    """
-    score = coefficients[0] * outcome
-    score -= coefficients[1]
-    if coefficients[2:].any():
-        score -= effects @ coefficients[2:]
-    return score
-
-
-def decide(score: Floats, tie_probability: float = 0.0) -> np.ndarray:
-    if score.ndim == 2:
-        return score.argmax(axis=1)
-    if tie_probability:
-        return (score > _TIE) + tie_probability * (np.abs(score) <= _TIE)
-    return score > _TIE
-
-
-def chances(score: Floats, tie_probability: float = 0.0) -> np.ndarray:
-    """`decide`, but with more than two labels as a column of 0 or 1 for each."""
-    decided = decide(score, tie_probability)
-    return decided if score.ndim == 1 else decided[:, None] == np.arange(score.shape[1])
-
-
-def margins(score: Floats) -> Floats:
-    """How far each row is from another decision."""
-    if score.ndim == 1:
-        return np.abs(score)
-    # Column by column, since sorting many short rows is several times slower.
-    best, second = np.full((2, len(score)), -np.inf)
-    for column in score.T:
-        np.maximum(second, np.minimum(best, column), out=second)
-        np.maximum(best, column, out=best)
-    return best - second
-
-
-def snap_ties(score: Floats) -> Floats:
-    return np.where(np.abs(score) <= _TIE, 0.0, score)

@@ -1,4 +1,4 @@
-"""The rates and the fairness criteria, each a row of one table."""
+"""The rates, each a row of one table."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from fairlearn import reductions
 
 from ..storage.state import stored
 from .arrays import Bools, Floats
@@ -28,10 +27,6 @@ _FORMULAS: dict[str, Callable[[Bools, Bools, Bools], tuple[Any, Any]]] = {
 METRICS = tuple(name for name in _FORMULAS if name not in ("error_rate", "true_positive_share"))
 # The warning that a rule levels down takes any other rate to be better when it is higher.
 _LOWER_IS_BETTER = {"false_negative_rate", "false_positive_rate", "error_rate"}
-
-
-class TwoClassesOnlyError(ValueError):
-    """Something was asked for that has no meaning with more than two classes."""
 
 
 @stored("rate")
@@ -96,14 +91,18 @@ class Rate:
         among = "" if self.given is None else f" among {labels[self.given]}"
         return f"{self.name} of {labels[self.label]}{among}"
 
-    def size(self, table: Floats) -> Floats:
+    def size(self, counts: Floats) -> Floats:
         """The denominator, for counts whose last two axes are [label, decision]."""
-        return (table * self.terms[1]).sum(axis=(-2, -1))
+        return (counts * self.terms[1]).sum(axis=(-2, -1))
 
-    def of(self, table: Floats) -> Floats:
+    def hits(self, counts: Floats) -> Floats:
+        """The numerator."""
+        return (counts * self.terms[0]).sum(axis=(-2, -1))
+
+    def of(self, counts: Floats) -> Floats:
         """The rate, which is NaN where the denominator is empty."""
-        size, counted = self.size(table), (table * self.terms[0]).sum(axis=(-2, -1))
-        return np.divide(counted, size, out=np.full(size.shape, np.nan), where=size > 0).clip(0, 1)
+        size, hits = self.size(counts), self.hits(counts)
+        return np.divide(hits, size, out=np.full(size.shape, np.nan), where=size > 0).clip(0, 1)
 
 
 SELECTION = Rate("selection_rate")
@@ -116,80 +115,9 @@ ERROR = Rate("error_rate")
 
 def selections(n_labels: int) -> tuple[Rate, ...]:
     """The share decided each class; of two, the positive one says it all."""
-    return CRITERIA["demographic_parity"].rates_for(n_labels)
+    return tuple(Rate(SELECTION.name, at, n_labels) for at in range(n_labels == 2, n_labels))
 
 
-@dataclass(frozen=True)
-class Criterion:
-    """The rates that must agree between groups, and the fairlearn Moment that says the same."""
-
-    name: str
-    rates: tuple[Rate, ...]
-    moment: type | None = None
-
-    def rates_for(self, n_labels: int) -> tuple[Rate, ...]:
-        if n_labels == 2:
-            return self.rates
-        classes = range(n_labels)
-        if self.rates == (TRUE_POSITIVE, FALSE_POSITIVE):
-            return tuple(Rate(SELECTION.name, c, n_labels, y) for y in classes for c in classes)
-        if self.rates not in ((SELECTION,), (TRUE_POSITIVE,)):
-            raise TwoClassesOnlyError(
-                f"Only binary classification is supported for {self.name}. With {n_labels} "
-                "classes, use demographic_parity, equal_opportunity or equalized_odds."
-            )
-        return tuple(Rate(self.rates[0].name, c, n_labels) for c in classes)
-
-    def of(self, table: Floats) -> Floats:
-        """A row for each rate and a column for each cell; rows of no cell are left out."""
-        return np.array([rate.of(table[:-1]) for rate in self.rates_for(table.shape[1])])
-
-
-CRITERIA = {
-    criterion.name: criterion
-    for criterion in (
-        Criterion("demographic_parity", (SELECTION,), reductions.DemographicParity),
-        Criterion("selection_rate_parity", (SELECTION,), reductions.DemographicParity),
-        Criterion("true_positive_rate_parity", (TRUE_POSITIVE,), reductions.TruePositiveRateParity),
-        Criterion("equal_opportunity", (TRUE_POSITIVE,), reductions.TruePositiveRateParity),
-        Criterion(
-            "false_positive_rate_parity", (FALSE_POSITIVE,), reductions.FalsePositiveRateParity
-        ),
-        Criterion("false_negative_rate_parity", (FALSE_NEGATIVE,)),
-        Criterion("true_negative_rate_parity", (TRUE_NEGATIVE,)),
-        Criterion("equalized_odds", (TRUE_POSITIVE, FALSE_POSITIVE), reductions.EqualizedOdds),
-        Criterion("error_rate_parity", (ERROR,), reductions.ErrorRateParity),
-    )
-}
-# A precision is not linear, so only a policy's solver can equalise it.
-PARITIES = CRITERIA | {"predictive_parity": Criterion("predictive_parity", (Rate("precision"),))}
-
-
-def require_own_meaning(moment: Any, kind: type) -> None:
-    """Only a Moment's settings are read, so a subclass that computes anything is misunderstood."""
-    for method in ("load_data", "gamma", "bound", "signed_weights", "default_objective"):
-        if getattr(type(moment), method) is not getattr(kind, method):
-            raise ValueError(
-                f"{type(moment).__name__} has its own {method}, and only the settings of "
-                f"fairlearn's {kind.__name__} can be honoured. Pass its events as "
-                "control_features, or use fairlearn's ExponentiatedGradient."
-            )
-
-
-def read_criterion(constraints: Any) -> Criterion:
-    """Look up a constraint string or a fairlearn parity Moment."""
-    if isinstance(constraints, str) and constraints in CRITERIA:
-        return CRITERIA[constraints]
-    for criterion in CRITERIA.values():
-        if criterion.moment and isinstance(constraints, criterion.moment):
-            require_own_meaning(constraints, criterion.moment)
-            return criterion
-    if isinstance(constraints, reductions.LossMoment):
-        raise ValueError(
-            f"constraints={type(constraints).__name__} is a regression Moment, and the plug-in "
-            "method covers binary classification only; use fairlearn's ExponentiatedGradient."
-        )
-    raise ValueError(
-        f"constraints must be one of {', '.join(CRITERIA)}, or an instance of a fairlearn parity "
-        f"Moment such as DemographicParity(); got {constraints!r}."
-    )
+def accuracy(counts: Floats) -> float:
+    """Of everyone in a count table."""
+    return float(counts.sum(axis=0).trace() / counts.sum())

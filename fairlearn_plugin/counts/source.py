@@ -1,80 +1,100 @@
-"""The count table, N[cell, label, decision], and where it comes from.
+"""Where count tables come from: each row's cell and label, known or estimated."""
 
-Every rate, objective and constraint is a function of this table. Its last cell holds the rows of
-no known cell, which count for the objective and for no group.
-"""
-
-from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from ..storage.state import stored
-from .arrays import Floats, Ints, reciprocal
-from .probabilities import Probabilities
-from .rates import Rate
+from .arrays import Floats, Ints, check_weights, reciprocal
+from .groups import MISSING
+from .layout import Layout, read_cells
+from .probabilities import Probabilities, class_chances, profits
+from .table import CountTable
 
 
-class Counts(ABC):
-    """Gives the table of any decisions on the tuning rows."""
+@stored("count source")
+@dataclass(frozen=True, eq=False)
+class CountSource:
+    """Gives the count table of any decisions on some rows.
 
-    is_estimate: ClassVar[bool]
-    weights: Floats | None
-    # Whether a weight is a number of rows, and not a row's importance.
+    `entries` holds each row's place in the flattened [cell, label]. If that is only estimated, it
+    has a column of probabilities for each place. With `weights_are_rows`, a weight is a number of
+    people, and not a row's importance.
+    """
+
+    layout: Layout
+    entries: np.ndarray
+    weights: Floats | None = None
     weights_are_rows: bool = False
 
-    @abstractmethod
-    def __len__(self) -> int: ...
+    @classmethod
+    def known(cls, layout: Layout, cells: Ints, codes: Ints, weights: Floats | None = None) -> Self:
+        """A cell that is MISSING is the last one."""
+        cells = np.where(cells == MISSING, layout.n_cells, cells)
+        return cls(layout, cells * len(layout.labels) + codes, weights)
 
-    @abstractmethod
+    @classmethod
+    def estimated(
+        cls,
+        layout: Layout,
+        beliefs: Probabilities,
+        weights: Floats | None = None,
+        weights_are_rows: bool = True,
+    ) -> Self:
+        labels = class_chances(beliefs.outcome)
+        joint = np.empty((len(labels), layout.n_cells + 1, labels.shape[1]))
+        for label, cells in enumerate(beliefs.given):
+            joint[:, :-1, label] = labels[:, [label]] * cells
+            joint[:, -1, label] = labels[:, label] * (1 - cells.sum(axis=1))
+        return cls(layout, joint.reshape(len(labels), -1), weights, weights_are_rows)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    @property
+    def is_estimate(self) -> bool:
+        return self.entries.ndim == 2
+
+    def take(self, rows: Ints) -> Self:
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, entries=self.entries[rows], weights=weights)
+
+    def weighted(self, values: np.ndarray, rows: Ints | slice = slice(None)) -> np.ndarray:
+        return values if self.weights is None else values * self.weights[rows]
+
     def sums(self, values: np.ndarray | None) -> Floats:
         """The sum of the rows' values in each [cell, label]. None counts the rows."""
+        shape = self.layout.n_cells + 1, len(self.layout.labels)
+        if not self.is_estimate:
+            return np.bincount(self.entries, values, np.prod(shape)).astype(float).reshape(shape)
+        values = np.ones(len(self)) if values is None else values.astype(float, copy=False)
+        return (values @ self.entries).reshape(shape)
 
-    @abstractmethod
-    def lookup(self, values: Floats, rows: Ints | slice) -> Floats:
+    def lookup(self, values: Floats, rows: Ints | slice = slice(None)) -> Floats:
         """Each row's entry in `values[cell, label]`."""
-
-    @abstractmethod
-    def take(self, rows: Ints) -> "Counts": ...
-
-    @abstractmethod
-    def _count_choices(self, choices: Ints) -> Floats: ...
+        entries = self.entries[rows]
+        return entries @ values.ravel() if self.is_estimate else values.ravel()[entries]
 
     @cached_property
     def totals(self) -> Floats:
         """The weight in each [cell, label]."""
         return self.sums(self.weights)
 
+    @property
+    def is_weighted(self) -> bool:
+        return self.weights is not None and not self.weights_are_rows
+
     @cached_property
     def rows(self) -> Floats:
         """The number of rows of any weight in each [cell, label]."""
-        if self.weights is None or self.weights_are_rows:
-            return self.totals
-        return self.sums(self.weights > 0)
+        return self.sums(self.weighted(np.ones(len(self))) > 0) if self.is_weighted else self.totals
 
     @property
     def label_shares(self) -> Floats:
         return self.totals.sum(axis=0) / self.totals.sum()
-
-    def table(self, decisions: np.ndarray) -> Floats:
-        """`decisions` holds each row's chance of 1, or with more labels its label or chances."""
-        if decisions.ndim == 2:
-            return np.stack([self.sums(self.weighted(each)) for each in decisions.T], axis=-1)
-        if self.totals.shape[1] > 2:
-            return self._count_choices(decisions)
-        selected = self.sums(self.weighted(decisions))
-        return np.stack([self.totals - selected, selected], axis=-1)
-
-    def sizes(self, rates: Iterable[Rate]) -> Floats:
-        """The weight of each rate's event (rows) in each cell but the last (columns)."""
-        return np.array([self.totals[:-1] @ rate.event for rate in rates])
-
-    def weighted(self, values: np.ndarray, rows: Ints | slice = slice(None)) -> np.ndarray:
-        return values if self.weights is None else values * self.weights[rows]
 
     def effective_rows(self, events: Floats, cells: Floats) -> Floats:
         """How many equally weighted rows would be as precise, for each event in a sum of cells."""
@@ -83,86 +103,55 @@ class Counts(ABC):
             return mass
         return mass**2 * reciprocal((cells @ self.sums(self.weights**2) * events).sum(axis=1))
 
-    def _weights_of(self, rows: Ints) -> Floats | None:
-        return None if self.weights is None else self.weights[rows]
+    def count(self, chances: Floats) -> Floats:
+        """N[cell, label, decision], from a column of chances for each class."""
+        return np.stack([self.sums(self.weighted(column)) for column in chances.T], axis=-1)
 
+    def count_decided(self, codes: np.ndarray) -> Floats:
+        """The same for decisions that are certain, in one pass however many classes there are."""
+        n_labels = len(self.layout.labels)
+        if n_labels == 2:
+            selected = self.sums(self.weighted(codes))
+            return np.stack([self.totals - selected, selected], axis=-1)
+        shape = (*self.totals.shape, n_labels)
+        if not self.is_estimate:
+            flat = np.bincount(self.entries * n_labels + codes, self.weights, np.prod(shape))
+            return flat.astype(float).reshape(shape)
+        chosen = self.weighted(np.ones(len(self))), (codes, np.arange(len(self)))
+        return (sparse.csr_array(chosen, (n_labels, len(self))) @ self.entries).T.reshape(shape)
 
-@stored("true counts")
-@dataclass(frozen=True, eq=False)
-class TrueCounts(Counts):
-    """Counts of the true cells and labels. A cell of -1 is the last one."""
-
-    cells: Ints
-    n_cells: int
-    labels: np.ndarray
-    weights: Floats | None = None
-    n_labels: int = 2
-    is_estimate = False
-
-    @property
-    def _shape(self) -> tuple[int, int]:
-        return self.n_cells + 1, self.n_labels
-
-    @cached_property
-    def _codes(self) -> Ints:
-        return np.where(self.cells < 0, self.n_cells, self.cells) * self.n_labels + self.labels
-
-    def __len__(self) -> int:
-        return len(self.cells)
-
-    def sums(self, values: np.ndarray | None) -> Floats:
-        flat = np.bincount(self._codes, values, np.prod(self._shape))
-        return flat.astype(float).reshape(self._shape)
-
-    def lookup(self, values: Floats, rows: Ints | slice) -> Floats:
-        return values.ravel()[self._codes[rows]]
-
-    def take(self, rows: Ints) -> "TrueCounts":
-        weights = self._weights_of(rows)
-        return replace(self, cells=self.cells[rows], labels=self.labels[rows], weights=weights)
-
-    def _count_choices(self, choices: Ints) -> Floats:
-        shape = (*self._shape, self._shape[1])
-        flat = np.bincount(self._codes * shape[2] + choices, self.weights, np.prod(shape))
-        return flat.astype(float).reshape(shape)
-
-
-@stored("estimated counts")
-@dataclass(frozen=True, eq=False)
-class EstimatedCounts(Counts):
-    """Expected counts, where a row's cell, or its label too, is only a probability."""
-
-    beliefs: Probabilities
-    weights: Floats | None = None
-    weights_are_rows: bool = True
-    is_estimate = True
-
-    def __len__(self) -> int:
-        return len(self.beliefs.outcome)
+    def profits(self, stakes: Floats) -> Floats:
+        """What deciding 1 on each row adds to the mean profit, from its gain and its loss."""
+        positive = self.lookup(np.indices(self.totals.shape)[1].astype(float))
+        return self.weighted(profits(stakes, positive)) / self.totals.sum()
 
     @cached_property
-    def _joint(self) -> Floats:
-        """P(cell, label | x), with a column for each entry of `totals`."""
-        labels = self.beliefs.by_label
-        joint = np.empty((len(self), self.beliefs.n_cells + 1, labels.shape[1]))
-        for label, cells in enumerate(self.beliefs.given):
-            joint[:, :-1, label] = labels[:, [label]] * cells
-            joint[:, -1, label] = labels[:, label] * (1 - cells.sum(axis=1))
-        return joint.reshape(len(self), -1)
+    def blank(self) -> CountTable:
+        """The rows before any decision, which is all that it takes to tell whom a policy covers."""
+        counts = self.totals[..., None] * np.eye(len(self.layout.labels))[0]
+        return CountTable(self.layout, counts, rows=self.rows if self.is_weighted else None)
 
-    def sums(self, values: np.ndarray | None) -> Floats:
-        values = np.ones(len(self)) if values is None else values.astype(float, copy=False)
-        return (values @ self._joint).reshape(-1, len(self.beliefs.given))
+    def table(
+        self, chances: Floats, plain: Floats | None = None, stakes: Floats | None = None
+    ) -> CountTable:
+        """`chances`, and the `plain` ones that they replace, have a column for each class."""
+        profit = 0.0 if stakes is None else float(self.profits(stakes) @ chances[:, 1])
+        table = replace(self.blank, counts=self.count(chances), profit=profit)
+        if plain is None:
+            return table
+        return replace(table, plain=self.count(plain), moved=self.count((chances - plain).clip(0)))
 
-    def lookup(self, values: Floats, rows: Ints | slice) -> Floats:
-        return self._joint[rows] @ values.ravel()
 
-    def take(self, rows: Ints) -> "EstimatedCounts":
-        return replace(self, beliefs=self.beliefs.take(rows), weights=self._weights_of(rows))
-
-    def _count_choices(self, choices: Ints) -> Floats:
-        n_labels, entries = self.totals.shape[1], (choices, np.arange(len(self)))
-        chosen = sparse.csr_array(
-            (self.weighted(np.ones(len(self))), entries), (n_labels, len(self))
-        )
-        return (chosen @ self._joint).T.reshape(-1, n_labels, n_labels)
+def read_source(
+    codes: Ints,
+    labels: tuple[Any, ...],
+    sensitive_features: Any,
+    control_features: Any = None,
+    sample_weight: Any = None,
+    keep_partial: bool = False,
+) -> CountSource:
+    """For rows on which a fitted model is judged, whose labels are coded as that model's are."""
+    weights = check_weights(sample_weight, len(codes))
+    given = sensitive_features, control_features, len(codes)
+    layout, cells = read_cells(*given, keep_partial=keep_partial)
+    return CountSource.known(replace(layout, labels=labels), cells, codes, weights)

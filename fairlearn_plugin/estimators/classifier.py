@@ -1,20 +1,7 @@
 """The plug-in classifier."""
 
-from dataclasses import replace
 from typing import Any
 
-from ..counts.arrays import check_weights
-from ..counts.labels import read_labels
-from ..counts.layout import read_cells
-from ..counts.source import TrueCounts
-from ..fit.certifying import evidence_from_half
-from ..fit.diagnostics import require_every_group, row_concerns
-from ..fit.learning import learn
-from ..fit.routing import requested_columns
-from ..fit.rows import Inputs, Rows, count_rows
-from ..fit.scoring import Evidence, score
-from ..fit.telling_columns import with_columns_checked
-from ..policy.objectives import require_every_label
 from .plug_in import BasePlugIn
 
 
@@ -185,45 +172,3 @@ class PlugInClassifier(BasePlugIn):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
-
-    def learn_and_score(
-        self,
-        X: Any,
-        y: Any,
-        *,
-        sensitive_features: Any,
-        control_features: Any = None,
-        sample_weight: Any = None,
-        **fit_params: Any,
-    ) -> Evidence:
-        settings = self.read_settings()
-        labels = read_labels(y, count_rows(X), self.pos_label, many=True)
-        weights = check_weights(sample_weight, len(labels.values))
-        layout, cells = read_cells(
-            sensitive_features,
-            control_features,
-            len(labels.values),
-            keep_partial=settings.aim.splits_columns,
-        )
-        settings.check_call(layout, fit_params)
-        settings.aim.check_columns(X, layout, len(cells))
-        inputs = Inputs.of(X, labels, layout)
-        layout, settings = inputs.layout, settings.on(inputs.layout)
-        given = {"sensitive_features": sensitive_features, "control_features": control_features}
-        learner = None if settings.prefit else settings.estimator
-        fit_params |= requested_columns(learner, settings.cv, given)
-        if settings.weighs_model_only and weights is not None:
-            fit_params |= settings.for_the_model(weights)
-            weights = None
-        rows = Rows(X, labels.values, labels.codes, cells, weights, fit_params)
-        counts = TrueCounts(cells, layout.n_cells, labels.codes, weights, len(labels.classes))
-        require_every_label(counts.label_shares)
-        require_every_group(settings.aim.by_group, layout, counts)
-
-        if settings.confidence is None:
-            models = learn(rows, inputs, settings)
-            evidence = score(models, rows, inputs, settings)
-        else:
-            evidence = evidence_from_half(rows, inputs, settings)
-        concerns = (*row_concerns(settings.aim.by_group, layout, counts), *evidence.concerns)
-        return with_columns_checked(replace(evidence, concerns=concerns), X, cells)

@@ -5,9 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..counts.arrays import Bools, Floats, check_count
-from ..fit.models.ensemble import Views, mean_chance
+from ..counts.arrays import Bools, Floats, Ints, check_count, check_length, check_weights
+from ..counts.labels import match_labels
+from ..fit.models.ensemble import Views, mean_chances
+from ..policy.limits import Limit
 from ..rule.rule import Rule
+from ..rule.scores import cutoffs, rule_score
+from ..text.diagnostic import Diagnostic
 from .lots import draw_decisions, keyed_lots, read_keys, read_seed, require_enough_keys
 
 EXPLANATION = ("risk", "adjustment", "cutoff", "chance")
@@ -19,17 +23,16 @@ _NEAR = 0.1
 
 def mean_score(rule: Rule, views: Views) -> Floats:
     """The score s(x) for the positive label, over the draw of a fold and of a threshold."""
-    return np.sum([weight * rule.mean_score(view) for weight, view in views], axis=0)
+    return np.sum([weight * rule_score(rule, view) for weight, view in views], axis=0)
 
 
-def decide(chance: Floats, randomized: bool, random_state: Any, keys: Any) -> np.ndarray:
-    """Each row's code."""
+def decided_codes(chances: Floats, randomized: bool, random_state: Any, keys: Any) -> Ints:
     if randomized:
-        return draw_decisions(chance, random_state, keys)
+        return draw_decisions(chances, random_state, keys)
     if keys is not None:  # Bad keys must not wait for the day when a refit is a mixture.
-        read_keys(keys, len(chance))
+        read_keys(keys, len(chances))
         read_seed(random_state)
-    return chance > 0.5 if chance.ndim == 1 else chance.argmax(axis=1)
+    return chances.argmax(axis=1)
 
 
 def _require_two_classes(rule: Rule, method: str) -> None:
@@ -43,7 +46,7 @@ def _require_two_classes(rule: Rule, method: str) -> None:
 def select_top(rule: Rule, views: Views, k: Any, keys: Any) -> Bools:
     """The `k` rows with the highest score, but for those whom the rule's lots decide."""
     _require_two_classes(rule, "predict_top")
-    score, chance = mean_score(rule, views).round(_TIED_DIGITS), mean_chance(rule, views)
+    score, chance = mean_score(rule, views).round(_TIED_DIGITS), mean_chances(rule, views)[:, 1]
     n_rows = len(score)
     if check_count(k, "k", 0) > n_rows:
         raise ValueError(f"k is {k}, but X has only {n_rows} rows; ask for no more than that.")
@@ -63,29 +66,42 @@ def select_top(rule: Rule, views: Views, k: Any, keys: Any) -> Bools:
 
 def _require_fitted_share(rule: Rule, chance: Floats, asked: float) -> None:
     table = np.array(rule.table)
-    # A rule saved by version 0.1 has no table, so these rows stand in for the tuning rows.
+    # If the rule was saved without its counts, these rows stand in for the tuning rows.
     fitted = table[..., 1].sum() / table.sum() if table.size else chance.mean()
     noise = 2 * np.sqrt(max(fitted * (1 - fitted), 0) / len(chance))
     if abs(asked - fitted) > _NEAR * min(fitted, 1 - fitted) + noise + 1e-9:
+        least, most = (float(f"{end:.3g}") for end in (0.95 * asked, asked))
         raise ValueError(
-            f"This selects {asked:.1%} of the rows, but the rule was fitted to select "
-            f"{fitted:.1%}, and its ranking is fair only near that share. Fit with "
-            f'Limit("selection_rate", at_least={0.95 * asked:.3g}, at_most={asked:.3g}) among '
-            "the constraints."
+            Diagnostic(
+                "far from the fitted share",
+                f"This selects {asked:.1%} of the rows, but the rule was fitted to select "
+                f"{fitted:.1%}, and its ranking is fair only near that share.",
+                "Fit with {example} among the constraints.",
+                {"example": Limit("selection_rate", at_least=least, at_most=most)},
+            )
         )
 
 
 def explain_rule(rule: Rule, views: Views, X: Any) -> pd.DataFrame:
     _require_two_classes(rule, "explain")
     risk = np.sum([weight * view.outcome for weight, view in views], axis=0)
-    cutoff, score = rule.cutoffs(views[0][1]), mean_score(rule, views)
+    cutoff, score = cutoffs(rule, views[0][1]), mean_score(rule, views)
     adjustment = score - risk + cutoff
     # A tie is decided 0, so rounding must not lift it over the cutoff.
     is_lifted = (score <= 0) & (risk + adjustment > cutoff)
     adjustment[is_lifted] -= 4 * np.spacing(1 + np.abs(cutoff[is_lifted]))
-    return explanation(X, risk, adjustment, cutoff, mean_chance(rule, views))
+    return explanation(X, risk, adjustment, cutoff, mean_chances(rule, views)[:, 1])
 
 
 def explanation(X: Any, *columns: Any) -> pd.DataFrame:
     index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
     return pd.DataFrame(dict(zip(EXPLANATION, columns, strict=True)), index)
+
+
+def expected_accuracy(
+    chances: Floats, y: Any, classes: np.ndarray, positive_index: int, sample_weight: Any
+) -> float:
+    codes = match_labels(y, classes, positive_index)
+    check_length(len(codes), "y", len(chances))
+    weights = check_weights(sample_weight, len(chances))
+    return float(np.average(chances[np.arange(len(codes)), codes], weights=weights))

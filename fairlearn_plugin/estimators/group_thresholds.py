@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from ..counts.arrays import Floats
-from ..counts.probabilities import decide
 from ..rule.calibration import Calibration
 from ..rule.rule import Rule
+from ..rule.scores import decide
 from ..storage.state import stored
 
 # An operator, > or <, and the score that it is compared with.

@@ -10,31 +10,32 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from ..counts.arrays import Floats, check_length
+from ..counts.arrays import Floats, Ints, check_length
 from ..exceptions import FairnessWarning, warn_user
+from ..text.diagnostic import Diagnostic
 
 # Keys are too few if, in a large batch, a few of them each stand for a crowd, and their lots could
 # move a rate by a standard error of this much. One person may well have dozens of rows.
 _LARGE_BATCH, _FEW_KEYS, _CROWD, _RATE_ERROR = 200, 60, 50, 0.003
 
 
-def draw_decisions(chance: Floats, random_state: Any, keys: Any = None) -> np.ndarray:
-    """Which rows are decided 1: those whose lot, uniform on [0, 1), is below their chance.
+def draw_decisions(chances: Floats, random_state: Any, keys: Any = None) -> Ints:
+    """Each row's code, from a lot that is uniform on [0, 1). People's decisions rest on how.
 
-    With a column for each class, it is the first class whose running total is above the lot.
+    Of two classes it is 1 if the lot is below that class's chance. Of more, it is the first class
+    whose running total is above the lot.
     """
-    lots = _lots(len(chance), random_state, keys)
+    lots = _lots(len(chances), random_state, keys)
     if keys is not None:
-        require_enough_keys(lots, chance)
-    if chance.ndim == 1:
-        return lots < chance
-    totals = chance.cumsum(axis=1)
+        require_enough_keys(lots, chances.max(axis=1))
+    if chances.shape[1] == 2:
+        return (lots < chances[:, 1]).astype(int)
+    totals = chances.cumsum(axis=1)
     return (lots[:, None] * totals[:, -1:] >= totals[:, :-1]).sum(axis=1)
 
 
 def require_enough_keys(lots: Floats, chance: Floats) -> None:
     """Rows with one key share one lot, so a few keys would decide whole crowds at a stroke."""
-    chance = chance if chance.ndim == 1 else chance.max(axis=1)
     if len(lots) < _LARGE_BATCH:
         return
     codes, distinct = pd.factorize(lots)
@@ -44,8 +45,8 @@ def require_enough_keys(lots: Floats, chance: Floats) -> None:
     n_keys = stakes.sum() ** 2 / (stakes @ stakes)
     are_copies = len(pd.unique(lots + 1j * chance)) == len(distinct)
     if n_keys < min(_FEW_KEYS, len(lots) / _CROWD) and not are_copies:
-        raise ValueError(
-            f"keys has {len(distinct):,} different values for {len(lots):,} rows, and rows with "
+        raise _bad_keys(
+            f"{len(distinct):,} different values for {len(lots):,} rows, and rows with "
             "one key share one lot, so the rates would not hold. Pass a key that identifies each "
             "person, such as a customer number."
         )
@@ -108,8 +109,8 @@ def _key_text(key: Any, row: int) -> str:
             raise _missing(row)
         return str(key)
     if isinstance(key, float | np.floating) and not np.spacing(np.abs(key)) <= 1:
-        raise ValueError(
-            f"keys has {key} at position {row}, which is too large for a float to hold exactly; "
+        raise _bad_keys(
+            f"{key} at position {row}, which is too large for a float to hold exactly; "
             "read the keys as text or as integers."
         )
     if isinstance(key, Integral | float | np.floating | Decimal):
@@ -121,4 +122,8 @@ def _key_text(key: Any, row: int) -> str:
 
 
 def _missing(row: int) -> ValueError:
-    return ValueError(f"keys has a missing value at position {row}; give every person a key.")
+    return _bad_keys(f"a missing value at position {row}; give every person a key.")
+
+
+def _bad_keys(fault: str) -> ValueError:
+    return ValueError(Diagnostic("bad keys", f"{{keys}} has {fault}", fields={"keys": "keys"}))

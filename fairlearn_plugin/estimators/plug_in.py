@@ -1,4 +1,4 @@
-"""What every plug-in classifier shares: the fit's three steps, its result, and prediction."""
+"""What every plug-in classifier shares: the fit, its result, and prediction."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -11,34 +11,40 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
-from ..counts.arrays import Floats, check_length, check_weights
+from ..counts.arrays import Floats
 from ..counts.groups import label_array
-from ..counts.labels import match_labels, no_positive
+from ..counts.labels import no_positive
 from ..counts.layout import Layout
-from ..counts.rates import TwoClassesOnlyError
 from ..counts.row_order import in_one_row_order
-from ..fit.certifying import certify
-from ..fit.diagnostics import warn
-from ..fit.models.ensemble import Views, mean_chance
+from ..exceptions import warn
+from ..features.containers import require_rows
+from ..fit.certifying import HalfOfTheRows, certify
+from ..fit.fitting import Learned, learn
+from ..fit.measuring import gap_interval, measure_fit
+from ..fit.models.ensemble import Views, mean_chances
 from ..fit.models.learners import tags_of
 from ..fit.routing import metadata_router
-from ..fit.rows import require_rows
-from ..fit.scoring import Evidence
+from ..fit.rows import Call
 from ..fit.settings import Settings, read_settings
 from ..fit.solving import Solution, solve
-from ..fit.uncertainty import describe_interval, interval_of
+from ..fit.sources import Sources, TrueGroups
+from ..measure.measurement import Measurement
+from ..policy.criteria import TwoClassesOnlyError
 from ..preprocessing import accept_shift
-from ..rule.calibration import RECALIBRATED
+from ..rule.record import NO_COUNTS
+from ..rule.rule import Rule
 from ..storage.state import PlainState
-from ..text.showing import with_joiners
-from .deciding import decide, explain_rule, mean_score, select_top
+from ..text.diagnostic import Message, with_remedy
+from ..text.rendering import as_text
+from .deciding import decided_codes, expected_accuracy, explain_rule, mean_score, select_top
+from .summary import advice_on, describe_fit, describe_interval
 
 _GROUPS = {"sensitive_features": True}
-_FITTED_PRIVATE = ("_scorer", "_positive_index", "_concerns", "_n_model_fits")
+_FITTED_PRIVATE = ("_models", "_checks", "_positive_index", "_diagnostics", "_n_model_fits")
 
 
 class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
-    """Subclasses supply `learn_and_score`. Parameters that one does not take keep these values."""
+    """A private subclass has its own `_sources`. Parameters that one lacks keep these values."""
 
     estimator: Any
     cv: Any
@@ -54,7 +60,8 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     pos_label: Any = None
     n_jobs: int | None = None
     verbose: bool = False
-    _way_to_aware: ClassVar = "use aware=True"
+    # By the code of a diagnostic, for a class that lacks the arguments which the usual one names.
+    _remedies: ClassVar[dict[str, str]] = {}
 
     __metadata_request__fit: ClassVar = {**_GROUPS, "control_features": True}
     __metadata_request__predict: ClassVar = {**_GROUPS, "keys": True}
@@ -114,18 +121,11 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             If the rule deserves a second look, as when a group is small or the worst-off group
             loses.
         """
-        evidence = self.learn_and_score(
-            X,
-            y,
-            sensitive_features=sensitive_features,
-            control_features=control_features,
-            sample_weight=sample_weight,
-            **fit_params,
-        )
-        settings = self.read_settings()
+        call = Call(X, y, sensitive_features, control_features, sample_weight, fit_params)
+        learned, settings = self._learn(call), self._settings()
         if settings.confidence is None:
-            return self.adopt(evidence, solve(evidence, settings.aim))
-        return self.adopt(evidence, certify(evidence, settings))
+            return self._adopt(learned, solve(learned, settings.policy))
+        return self._adopt(learned, certify(learned, settings))
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Tell scikit-learn which metadata this classifier, its `estimator` and its `cv` ask for.
@@ -137,31 +137,25 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         """
         return metadata_router(self)
 
-    def read_settings(self) -> Settings:
-        """For the package's own use: the parameters, checked."""
+    def _settings(self) -> Settings:
+        """The parameters, checked."""
         return read_settings(self)
 
-    def learn_and_score(
-        self,
-        X: Any,
-        y: Any,
-        *,
-        sensitive_features: Any,
-        control_features: Any = None,
-        sample_weight: Any = None,
-        **fit_params: Any,
-    ) -> Evidence:
-        """For the package's own use: the steps of `fit` that do not depend on the bound.
+    def _sources(self, call: Call, settings: Settings) -> Sources:
+        return (TrueGroups if settings.confidence is None else HalfOfTheRows)(call, settings)
 
-        This object is left as it is.
-        """
-        raise NotImplementedError
+    def _learn(self, call: Call) -> Learned:
+        """The part of `fit` that does not depend on the bound. This object is left as it is."""
+        return learn(self._sources(call, self._settings()))
 
-    def adopt(self, evidence: Evidence, solution: Solution) -> Self:
-        """For the package's own use: the end of `fit`, which warns and only then sets the state."""
-        concerns, inputs = (*evidence.concerns, *solution.concerns), evidence.inputs
-        interval = interval_of(evidence, solution, self.read_settings())
-        warn(concerns)
+    def _adopt(self, learned: Learned, solution: Solution) -> Self:
+        """The end of `fit`, which warns and only then sets the state."""
+        settings, inputs, gap = self._settings(), learned.inputs, solution.rule.gap
+        found = measure_fit(learned, solution, settings)
+        own, noisy = self._from_measurement(found, learned, solution.rule)
+        said = (*learned.diagnostics, *noisy, *solution.diagnostics)
+        diagnostics = tuple(with_remedy(each, self._remedies) for each in said)
+        warn(diagnostics)
         self._forget_fit()
         self.classes_, self._positive_index = inputs.classes, inputs.positive_index
         self.groups_ = label_array(inputs.layout.groups)
@@ -169,21 +163,25 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             self.n_features_in_ = inputs.n_features
         if inputs.feature_names is not None:
             self.feature_names_in_ = inputs.feature_names
-        self.estimator_, self._scorer = evidence.refit.estimator, solution.scorer
+        self.estimator_, self._models = learned.refit.estimator, solution.models
         self.rule_, self.randomized_ = solution.rule, solution.randomized
-        bound = self.read_settings().aim.bound
-        self.tol_ = None if bound is None else bound.tol
-        self.gap_, self.gap_interval_ = solution.rule.gap, interval
+        self.tol_ = None if settings.policy.bound is None else settings.policy.bound.tol
+        self.gap_, self.gap_interval_ = gap, gap_interval(found, gap)
         if solution.certificate is not None:
             self.certificate_ = solution.certificate
-        self._concerns, self._n_model_fits = concerns, evidence.n_model_fits
+        self._diagnostics, self._n_model_fits = diagnostics, learned.n_model_fits
+        self._checks = found.checks
+        self.__dict__.update(own)
         return self
 
-    def unfitted_copy(self) -> Self:
-        """For the package's own use: a copy that shares the parameters.
+    def _from_measurement(
+        self, found: Measurement, learned: Learned, rule: Rule
+    ) -> tuple[dict[str, Any], list[Message]]:
+        """A subclass's own fitted attributes, and what more it warns of."""
+        return {}, []
 
-        `clone` would drop a prefit estimator's fit.
-        """
+    def _unfitted_copy(self) -> Self:
+        """A copy that shares the parameters. `clone` would drop a prefit estimator's fit."""
         twin = object.__new__(type(self))
         twin.__dict__ = dict(vars(self))
         twin._forget_fit()
@@ -202,19 +200,19 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         The rule then does not depend on it, and `pos_label_` is merely the greater label.
         """
         check_is_fitted(self)
-        return self._scorer.layout.knows_positive
+        return self._models.layout.knows_positive
 
     @cached_property
     def gap_interval_(self) -> tuple[float, float]:
         """An approximate 95% interval for the gap on new people."""
         check_is_fitted(self)  # A fit sets the attribute, so this is reached only without one.
-        raise AttributeError("Version 0.1 did not record gap_interval_; fit the model again.")
+        raise AttributeError("This model was saved without gap_interval_; fit the model again.")
 
     @property
     def aware_(self) -> bool:
         """Whether the fitted rule needs the group at prediction."""
         check_is_fitted(self)
-        return self._scorer.aware
+        return self._models.aware
 
     @property
     def checks_(self) -> pd.DataFrame:
@@ -238,7 +236,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     def sensitive_names_(self) -> tuple[Any, ...]:
         """The names of the columns of `sensitive_features`, with None where there was none."""
         check_is_fitted(self)
-        return self._scorer.layout.names
+        return self._models.layout.names
 
     def _forget_fit(self) -> None:
         public = [name for name in vars(self) if name.endswith("_") and name[0] != "_"]
@@ -252,11 +250,11 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         if one_sided and not self.knows_positive_:
             raise no_positive(self.classes_.tolist(), one_sided, "Fit again with")
         require_rows(X, getattr(self, "n_features_in_", None))
-        return self._scorer.views(X, sensitive_features)
+        return self._models.views(X, sensitive_features)
 
-    def _chance(self, X: Any, sensitive_features: Any) -> Floats:
+    def _chances(self, X: Any, sensitive_features: Any) -> Floats:
         views = self._views(X, sensitive_features)
-        return mean_chance(self.rule_, views)
+        return mean_chances(self.rule_, views)
 
     def _labels(self, codes: np.ndarray) -> np.ndarray:
         return (self.classes_ if self._positive_index else self.classes_[::-1])[codes.astype(int)]
@@ -288,8 +286,8 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         ndarray of shape (n,)
             The decisions, in the labels of `y`.
         """
-        chance = self._chance(X, sensitive_features)
-        return self._labels(decide(chance, self.randomized_, random_state, keys))
+        chances = self._chances(X, sensitive_features)
+        return self._labels(decided_codes(chances, self.randomized_, random_state, keys))
 
     @in_one_row_order
     def predict_top(
@@ -366,10 +364,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         ndarray of shape (n, n_classes)
             The chances, in the order of `classes_`.
         """
-        chance = self._chance(X, sensitive_features)
-        if chance.ndim == 2:
-            return chance
-        return np.c_[1 - chance, chance] if self._positive_index else np.c_[chance, 1 - chance]
+        return self._chances(X, sensitive_features)[:, :: 1 if self._positive_index else -1]
 
     def predict_log_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """Give the logarithm of `predict_proba`, which is minus infinity for a chance of 0.
@@ -415,9 +410,10 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         """
         views = self._views(X, sensitive_features, "plain_chance")
         if not self.rule_.plain_thresholds:
-            raise ValueError("Version 0.1 did not record the plain rule; fit the model again.")
+            raise ValueError(NO_COUNTS)
         plain = replace(self.rule_, thresholds=self.rule_.plain_thresholds, tie_probability=0.0)
-        return mean_chance(plain, views)
+        chances = mean_chances(plain, views)
+        return chances[:, 1] if len(self.classes_) == 2 else chances
 
     @in_one_row_order
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> Floats:
@@ -473,9 +469,9 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             label: np.sum([weight * view.given[label] for weight, view in views], axis=0)
             for label in range(len(self.classes_))
         }
-        if len(given) > 2 and len(self._scorer.members[0].groups) > 1:
+        if len(given) > 2 and len(self._models.members[0].groups) > 1:
             return outcome, dict(zip(self.classes_.tolist(), given.values(), strict=True))
-        return outcome, given if len(self._scorer.members[0].groups) > 1 else given[1]
+        return outcome, given if len(self._models.members[0].groups) > 1 else given[1]
 
     @in_one_row_order
     def score(
@@ -499,8 +495,8 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         float
             The expected accuracy, whatever the classifier's `objective` is.
         """
-        chance = self._chance(X, sensitive_features)
-        return expected_accuracy(chance, y, self.classes_, self._positive_index, sample_weight)
+        chances = self._chances(X, sensitive_features)
+        return expected_accuracy(chances, y, self.classes_, self._positive_index, sample_weight)
 
     def summary(self) -> str:
         """Say in plain words what was asked, what it cost, and who gains and loses.
@@ -511,34 +507,11 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             Several lines, to be printed. They include the warnings of the fit.
         """
         check_is_fitted(self)
-        kind = "randomized" if self.randomized_ else "deterministic"
-        calibration, labels = (
-            self._scorer.calibration,
-            f"The positive label is {self.pos_label_!r}.",
-        )
-        if not self.knows_positive_:
-            labels = (
-                "Neither label is known to be the benefit; below, being selected or positive "
-                f"means {self.pos_label_!r}."
-            )
-        if len(self.classes_) > 2:
-            labels = f"There are {len(self.classes_)} classes."
-        lines = [
-            f"{type(self).__name__}: a {kind}, {'aware' if self.aware_ else 'blind'} rule. "
-            f"{describe_sight(self)} {labels}",
-            *self.rule_.describe(),
-            *([RECALIBRATED] if calibration and calibration.corrects else []),
-            *self._guarantees(),
-            *(f"Warning: {concern}" for concern in self._concerns),
-        ]
-        return with_joiners("\n".join(lines))
+        return as_text(describe_fit(self))
 
-    def _guarantees(self) -> list[str]:
-        interval = describe_interval(self.rule_, getattr(self, "gap_interval_", None))
-        advice = "New rows will differ by sampling noise; check them with metric_frame."
-        if hasattr(self, "certificate_"):
-            advice = f"{self.certificate_} The aim above is tighter, to leave room for sampling."
-        return [*interval, advice]
+    def _guarantees(self) -> list[Message]:
+        """What the summary says of new people."""
+        return [*describe_interval(self.rule_, vars(self).get("gap_interval_")), advice_on(self)]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "rule_")
@@ -556,29 +529,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
 
     def _takes_many_classes(self) -> bool:
         try:
-            self.read_settings().on(Layout((0, 1), labels=(0, 1, 2)))
+            self._settings().on(Layout((0, 1), labels=(0, 1, 2)))
         except (TypeError, ValueError) as error:
             return self.trade_off is None and not isinstance(error, TwoClassesOnlyError)
         return True
-
-
-def describe_sight(model: BasePlugIn) -> str:
-    """How the fitted rule comes by a person's group when it decides."""
-    if model.aware_:
-        return "It needs the group at prediction."
-    if columns := model._scorer.group_columns:
-        names = ", ".join(map(repr, columns))
-        return f"It is not passed the group at prediction, but reads it from X, in {names}."
-    if not model.rule_.events:
-        return "It does not need the group at prediction."
-    return "It does not need the group at prediction, but estimates each person's from X."
-
-
-def expected_accuracy(
-    chance: Floats, y: Any, classes: np.ndarray, positive_index: int, sample_weight: Any
-) -> float:
-    codes = match_labels(y, classes, positive_index)
-    check_length(len(codes), "y", len(chance))
-    weights = check_weights(sample_weight, len(chance))
-    chances = chance if chance.ndim == 2 else np.c_[1 - chance, chance]
-    return float(np.average(chances[np.arange(len(codes)), codes.astype(int)], weights=weights))

@@ -8,22 +8,26 @@ from typing import Any
 import pandas as pd
 
 from ..counts.arrays import Floats, check_length
+from ..counts.groups import in_column_order
 from ..counts.labels import match_labels
 from ..counts.row_order import in_one_row_order
+from ..counts.source import read_source
 from ..estimators.plug_in import BasePlugIn
 from ..exceptions import FairnessWarning, InfeasibleError, PrivacyWarning, warn_user
-from ..fit.models.ensemble import mean_chance
-from ..fit.rows import count_rows
-from ..fit.scoring import Evidence
+from ..features.containers import count_rows
+from ..fit.fitting import Learned
+from ..fit.models.ensemble import mean_chances
+from ..fit.rows import Call
 from ..fit.solving import Solution, solve
-from ..policy.panels import Context
+from ..policy.goals import objective_sign
 from ..preprocessing import accept_shift
 from ..rule.description import describe_source
 from ..storage.state import PlainState
-from ..text.notebook import notebook_html
+from ..text.document import Document, paragraph, table
+from ..text.rendering import as_html, as_text
 from . import sweeping
 from .displays import FrontierDisplay
-from .judging import Judge
+from .held_out import HeldOut
 
 
 @in_one_row_order
@@ -96,15 +100,14 @@ def fit_frontier(
             "fit_frontier varies the bound, so it cannot take trade_off, nor confidence, whose "
             "promise does not survive a choice among rules. Drop it, and fit the chosen tol."
         )
-    classifier.read_settings()  # Bounds that conflict are refused before one replaces the others.
+    classifier._settings()  # Bounds that conflict are refused before one replaces the others.
     kind, values = sweeping.read_sweep(classifier, tols, min_ratios)
     stated = sweeping.stated_ratio(classifier) or 1.0
     template = sweeping.with_bound(classifier, kind, 0.0 if kind == "tol" else stated)
-    evidence = template.learn_and_score(
-        X, y, sensitive_features=sensitive_features, **fit_arguments
-    )
-    values = values or sweeping.default_values(evidence, template.read_settings().aim, kind, stated)
-    return Frontier(template, evidence, kind, values)
+    by_row = {name: fit_arguments.pop(name, None) for name in ("control_features", "sample_weight")}
+    learned = template._learn(Call(X, y, sensitive_features, **by_row, fit_params=fit_arguments))
+    values = values or sweeping.default_values(learned, template._settings().policy, kind, stated)
+    return Frontier(template, learned, kind, values)
 
 
 class Frontier(PlainState):
@@ -125,9 +128,9 @@ class Frontier(PlainState):
     __module__ = "fairlearn_plugin"
 
     def __init__(
-        self, template: BasePlugIn, evidence: Evidence, kind: str, values: list[float]
+        self, template: BasePlugIn, learned: Learned, kind: str, values: list[float]
     ) -> None:
-        self._template, self._evidence = template, evidence
+        self._template, self._learned = template, learned
         self._solutions: dict[float, Solution] = {}
         self._solve_all(kind, values)
         self.table = pd.DataFrame(
@@ -143,9 +146,9 @@ class Frontier(PlainState):
 
     def _stored(self) -> dict[str, Any]:
         """Like a fitted model, a frontier is stored without the path of its privacy ledger."""
-        template: Any = self._template.unfitted_copy()
-        if hasattr(getattr(template, "accountant", None), "without_path"):
-            template.accountant = template.accountant.without_path()
+        template: Any = self._template._unfitted_copy()
+        if hasattr(getattr(template, "accountant", None), "_without_path"):
+            template.accountant = template.accountant._without_path()
         return {**vars(self), "_template": template}
 
     @property
@@ -169,14 +172,16 @@ class Frontier(PlainState):
 
     def _solve(self, kind: str, value: float, listed_kind: str, advise: bool = True) -> Solution:
         """The best rule for a tighter bound competes, so the objective falls by under 0.002."""
-        aim = sweeping.with_bound(self._template, kind, value).read_settings().aim
+        policy = sweeping.with_bound(self._template, kind, value)._settings().policy
         tighter = [
             solution.rule
             for listed, solution in self._solutions.items()
             if kind == listed_kind and (listed < value if kind == "tol" else listed > value)
         ]
-        rival = max(tighter, key=lambda rule: rule.merit, default=None)
-        return solve(self._evidence, replace(aim, advise=advise), rival)
+        rival = max(
+            tighter, key=lambda rule: objective_sign(rule.goal) * rule.objective_value, default=None
+        )
+        return solve(self._learned, replace(policy, advise=advise), rival)
 
     def select(self, tol: float | None = None, *, min_ratio: float | None = None) -> BasePlugIn:
         """Give a fitted classifier for one bound, without fitting the models again.
@@ -207,7 +212,7 @@ class Frontier(PlainState):
             sweeping.warn_of_lost_ratio(self._template, f"tol={value:g}", remedy)
         listed = self._solutions.get(value) if kind == self._kind else None
         solution = listed or self._solve(kind, value, self._kind)
-        return sweeping.with_bound(self._template, kind, value).adopt(self._evidence, solution)
+        return sweeping.with_bound(self._template, kind, value)._adopt(self._learned, solution)
 
     @in_one_row_order
     def evaluate(
@@ -245,28 +250,30 @@ class Frontier(PlainState):
             everyone reaches.
         """
         self._warn_of_evaluation(control_features)
-        inputs, aim = self._evidence.inputs, self._template.read_settings().aim
-        aim = aim.on(inputs.layout)
+        inputs, policy = self._learned.inputs, self._template._settings().policy
+        policy = policy.on(inputs.layout)
         codes = match_labels(y, inputs.classes, inputs.positive_index)
         check_length(len(codes), "y", count_rows(X))
-        judge = Judge.of(aim, X, codes, sensitive_features, control_features, sample_weight)
-        tuning, rows = self._evidence.tuning, []
-        judge = judge.as_fitted_on(Context(tuning.layout, tuning.counts))
-        for value, chance in self._chances(X, sensitive_features):
-            figures = judge.figures(chance)
+        given = in_column_order(sensitive_features, inputs.layout.names), control_features
+        source = read_source(codes, policy.labels, *given, sample_weight, policy.splits_columns)
+        stakes, rows = policy.stakes_in(X, len(codes)), []
+        held_out = HeldOut(policy, source, self._learned.tuning.source.blank, stakes)
+        for value, chances in self._chances(X, sensitive_features):
+            figures = held_out.figures(chances)
             if self._kind != "min_ratio":
                 del figures["ratio"]
             rows.append({self._kind: value, **figures})
-        return pd.DataFrame(rows).assign(constant_objective=judge.constant_objective)
+        constant = held_out.figures(held_out.constant(held_out.best_decision))
+        return pd.DataFrame(rows).assign(constant_objective=constant["objective"])
 
     def _warn_of_evaluation(self, control_features: Any) -> None:
-        if self._evidence.releases is not None:
+        if self._learned.releases is not None:
             warn_user(
                 "evaluate reads the sensitive values without privacy; use private_select and "
                 "private_audit on rows that need protecting.",
                 PrivacyWarning,
             )
-        if control_features is None and self._evidence.inputs.layout.strata:
+        if control_features is None and self._learned.inputs.layout.strata:
             warn_user(
                 "The bound holds within each stratum, and this gap is between whole groups; pass "
                 "control_features to evaluate as well.",
@@ -277,9 +284,9 @@ class Frontier(PlainState):
         """Rules that share their models share one prediction."""
         views = {}
         for value, solution in self._solutions.items():
-            if id(solution.scorer) not in views:
-                views[id(solution.scorer)] = solution.scorer.views(X, sensitive_features)
-            yield value, mean_chance(solution.rule, views[id(solution.scorer)])
+            if id(solution.models) not in views:
+                views[id(solution.models)] = solution.models.views(X, sensitive_features)
+            yield value, mean_chances(solution.rule, views[id(solution.models)])
 
     def plot(self, ax: Any = None, *, held_out: pd.DataFrame | None = None) -> FrontierDisplay:
         """Draw the objective against the gap, or against the ratio if that is the bound.
@@ -296,26 +303,27 @@ class Frontier(PlainState):
         FrontierDisplay
             The plot and its data.
         """
-        table, rows = (self.table, "tuning") if held_out is None else (held_out, "held-out")
+        shown, rows = (self.table, "tuning") if held_out is None else (held_out, "held-out")
         name = next(iter(self._solutions.values())).rule.objective
-        name = name if "objective" in table else "accuracy"
-        constant = table["constant_objective"].iloc[0] if "constant_objective" in table else None
-        curve = table.rename(columns={"objective": name})
+        name = name if "objective" in shown else "accuracy"
+        constant = shown["constant_objective"].iloc[0] if "constant_objective" in shown else None
+        curve = shown.rename(columns={"objective": name})
         return FrontierDisplay(curve, None, name, rows, constant=constant).plot(ax)
 
-    def _describe(self) -> tuple[str, str]:
+    def _describe(self) -> Document:
         rule = next(iter(self._solutions.values())).rule
-        return (
-            f"Frontier: a rule for each value of {self._kind}. The objective is {rule.objective}.",
-            f"Figures are on the tuning rows, from {describe_source(rule.estimated)}. "
+        shown = self.table.map(lambda value: f"{value:.4f}" if isinstance(value, float) else value)
+        footer = paragraph(
+            f"Figures are on the tuning rows, from {describe_source(rule.estimated)}.",
             f"select({self._kind}=...) gives a fitted classifier.",
         )
+        headline = (
+            f"Frontier: a rule for each value of {self._kind}. The objective is {rule.objective}."
+        )
+        return Document(headline, [table(shown), footer])
 
     def __repr__(self) -> str:
-        headline, footer = self._describe()
-        table = self.table.to_string(index=False, float_format="{:.4f}".format)
-        return "\n\n".join([headline, table, footer])
+        return as_text(self._describe())
 
     def _repr_html_(self) -> str:
-        headline, footer = self._describe()
-        return notebook_html(headline, [self.table, footer])
+        return as_html(self._describe())

@@ -7,14 +7,14 @@ import numpy as np
 from fairlearn.reductions import Moment
 
 from ..counts.arrays import check_number
-from ..counts.rates import read_criterion
 from ..estimators.plug_in import BasePlugIn
 from ..exceptions import FairnessWarning, warn_user
-from ..fit.scoring import Evidence
+from ..fit.fitting import Learned
 from ..fit.solving import solve
 from ..policy.bounds import Bound
+from ..policy.criteria import read_criterion
 from ..policy.parity import Parity
-from ..policy.policy import Aim
+from ..policy.policy import Policy
 
 _N_POINTS = 20
 
@@ -57,15 +57,15 @@ def warn_of_lost_ratio(classifier: BasePlugIn, argument: str, remedy: str) -> No
         )
 
 
-def default_values(evidence: Evidence, aim: Aim, kind: str, stated: float) -> list[float]:
+def default_values(learned: Learned, policy: Policy, kind: str, stated: float) -> list[float]:
     """From exact parity to where the bound no longer binds."""
-    swept = [aim.constraints[at] for at in aim.swept] or aim.constraints
+    swept = [policy.constraints[at] for at in policy.swept] or policy.constraints
     free = tuple(
-        each.with_bound(Bound(slack=1.0)) if isinstance(each, Parity) and each in swept else each
-        for each in aim.constraints
+        each._with_bound(Bound(slack=1.0)) if isinstance(each, Parity) and each in swept else each
+        for each in policy.constraints
     )
-    checks = solve(evidence, replace(aim, constraints=free)).rule.checks
-    reached = [checks[at] for at in aim.swept or (0,)]
+    checks = solve(learned, replace(policy, constraints=free)).rule.checks
+    reached = [checks[at] for at in policy.swept or (0,)]
     if kind == "tol":
         return default_tols(max(each.gap or 0.0 for each in reached))
     return default_ratios(min(each.ratio or 0.0 for each in reached), stated)
@@ -84,10 +84,10 @@ def default_ratios(unconstrained_ratio: float, stated: float) -> list[float]:
 
 
 def with_bound(classifier: BasePlugIn, kind: str, value: float) -> BasePlugIn:
-    changed: Any = classifier.unfitted_copy()
+    changed: Any = classifier._unfitted_copy()
     if isinstance(changed.constraints, Moment):
         return changed.set_params(constraints=_moment_with(changed.constraints, kind, value))
-    if not changed.read_settings().aim.swept:
+    if not changed._settings().policy.swept:
         raise ValueError(
             "A frontier varies the bound of each Parity that has none of its own, and constraints "
             "holds no such Parity; take the bound off the one that you want to vary."

@@ -10,7 +10,7 @@ from ..counts.arrays import Floats, Ints
 _MAX_CLASSES, _N_FOLDS = 10, 5
 
 
-def indicators(y: Any) -> Floats:
+def target_columns(y: Any) -> Floats:
     """Indicators of the commonest classes; for two classes, one says it all."""
     labels, classes = pd.factorize(np.asarray(y).reshape(len(y), -1)[:, 0])
     commonest = np.argsort(-np.bincount(labels), kind="stable")

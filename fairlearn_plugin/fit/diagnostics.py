@@ -1,57 +1,78 @@
-"""Errors and warnings about the tuning rows and the rule found on them."""
+"""Errors and warnings about the tuning rows and the rule found on them.
 
-from collections.abc import Iterable, Iterator, Sequence
+A label in a message is looked up in the field `labels`, so that a caller who fitted on codes can
+put its user's own labels there.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 
 from ..counts.arrays import Floats
 from ..counts.layout import Layout
-from ..counts.rates import Rate
-from ..counts.source import Counts
-from ..exceptions import FairnessWarning, warn_user
+from ..counts.probabilities import class_chances
+from ..counts.rates import SELECTION, Rate
+from ..counts.source import CountSource
+from ..measure.checks import checks_of, measurable
 from ..policy.constraints import Constraint
 from ..policy.goals import WorstGroup
 from ..policy.limits import NoHarm
-from ..policy.panels import Context
-from ..policy.parity import MomentParity, Parity
-from ..policy.policy import Aim
+from ..policy.parity import Parity
+from ..policy.policy import Policy
+from ..rule.record import table_of
 from ..rule.rule import Rule
+from ..solver.advice import ALLOW_LOTS, MIN_ROWS
 from ..solver.search import DETERMINISM_ALLOWANCE
+from ..text.diagnostic import Diagnostic, Message
 
 MANY_LOTS = 0.01
 _SMALL_GROUP = 50
-_EVENTS = {(1, 1): "rows", (0, 1): "positive rows", (1, 0): "negative rows"}
+_EVENTS = ("negative rows", "positive rows")
 # A group is clearly worse off if its rate falls by this much, and by more than two of its rows
 # unless every other group's falls too.
 _CLEAR_FALL = 0.02
 
 
-def warn(concerns: Iterable[str]) -> None:
-    for concern in concerns:
-        warn_user(concern, FairnessWarning)
+def _words(rate: Rate) -> str:
+    title = rate.title([f"{{labels[{code}]}}" for code in range(rate.n_labels)])
+    return title.replace(rate.name, rate.name.replace("_", " "), 1)
 
 
-def _words(rate: Rate, layout: Layout) -> str:
-    return rate.title(layout.labels).replace(rate.name, rate.name.replace("_", " "), 1)
+def _rows_of(rate: Rate) -> str:
+    if rate.event.all():
+        return "rows"
+    if rate.n_labels == 2:  # The positive rows may not be those that the reader expects.
+        code = rate.event.argmax()
+        return f"{_EVENTS[code]} (those whose label is {{labels[{code}]!r}})"
+    if rate.event.sum() == 1:
+        return f"rows of the class {{labels[{rate.event.argmax()}]!r}}"
+    return f"rows outside the class {{labels[{rate.event.argmin()}]!r}}"
 
 
-def require_every_group(constraints: Sequence[Constraint], layout: Layout, counts: Counts) -> None:
+def require_every_group(constraints: Sequence[Constraint], source: CountSource) -> None:
     """`constraints` are those on groups. A `min_rows` excuses a group with no rows."""
-    context = Context(layout, counts)
-    for each in constraints:
-        everyone = list(layout.partition(each.by)[0][1])
-        for rate in () if each.min_rows else each.rates_for(layout.labels):
-            found = {group for panel in context.panels(rate, each.by) for group in panel.groups}
-            for group in [group for group in everyone if group not in found][:1]:
+    layout = source.layout
+    for each in (each for each in constraints if not each.min_rows):
+        checks, everyone = (
+            checks_of([each], source.blank),
+            layout.partition(layout.columns(each.by)),
+        )
+        found = {(check.rate, group) for check in checks for group in check.groups}
+        for rate, group in product(each._rates(layout.labels), everyone):
+            if (rate, group) not in found:
                 raise ValueError(
-                    f"Group {group!r} of sensitive_features has no {_rows_of(rate, layout)} of any "
-                    f"weight{_their_label(rate, layout)}, so its {_words(rate, layout)} is "
-                    "undefined; merge it with another group, add rows, leave it out with "
-                    "Parity(..., min_rows=50), or choose other constraints."
+                    Diagnostic(
+                        "empty group",
+                        f"Group {{group!r}} has no {_rows_of(rate)} of any weight, so its "
+                        f"{_words(rate)} is undefined.",
+                        "Merge it with another group, add rows, leave it out with {min_rows}, or "
+                        "choose other constraints.",
+                        {"group": group, "labels": layout.labels} | MIN_ROWS,
+                    )
                 )
-        if isinstance(each, Parity) and not each.min_rows and not each.panels(context):
+        if isinstance(each, Parity) and not measurable(checks):
             raise ValueError(
                 "No stratum of control_features holds two groups, so there is nothing to compare; "
                 "use coarser control_features."
@@ -60,157 +81,157 @@ def require_every_group(constraints: Sequence[Constraint], layout: Layout, count
             )
 
 
-def _rows_of(rate: Rate, layout: Layout) -> str:
-    if rate.n_labels == 2 or rate.event.all():
-        return _EVENTS.get(tuple(rate.event), "rows")
-    if rate.event.sum() == 1:
-        return f"rows of the class {layout.labels[rate.event.argmax()]!r}"
-    return f"rows outside the class {layout.labels[rate.event.argmin()]!r}"
-
-
-def _their_label(rate: Rate, layout: Layout) -> str:
-    """With a `pos_label`, the positive rows may not be those that the reader expects."""
-    if rate.n_labels > 2 or rate.event.all():
-        return ""
-    return f" (those whose label is {layout.labels[rate.event.argmax()]!r})"
-
-
-def row_concerns(
-    constraints: Sequence[Constraint], layout: Layout, counts: Counts
-) -> Iterator[str]:
+def row_diagnostics(constraints: Sequence[Constraint], source: CountSource) -> Iterator[Message]:
     if not constraints:
         return
-    partial = [cell for cell in range(layout.n_cells) if layout.is_partial(cell)]
-    if n_missing := int(counts.sums(None)[[*partial, -1]].sum()):
+    layout, small = source.layout, {}
+    is_missing = np.append(~np.resize(layout.is_whole, layout.n_cells), True)
+    if n_missing := int(source.sums(None)[is_missing].sum()):
         yield (
             f"{n_missing} rows have a missing group or stratum. They count for the outcome "
             "but are left out of the rates; give them a label to make them a group."
         )
-    context, small = Context(layout, counts), {}
-    for panel in (panel for each in constraints for panel in each.panels(context)):
-        members = panel.tables(np.eye(layout.n_cells + 1))
-        for at, size in enumerate(counts.effective_rows(panel.rate.event, members)):
+    for check in measurable(checks_of(constraints, source.blank)):
+        sizes = source.effective_rows(check.rate.event, check.by_group(np.eye(layout.n_cells + 1)))
+        for group, size in zip(check.groups, sizes.tolist(), strict=True):
             if size < _SMALL_GROUP:
-                small[panel.describe(at), panel.rate] = size
+                small[check.describe(group), check.rate] = size
     if small:
-        (group, rate), size = min(small.items(), key=lambda item: item[1])
+        (name, rate), size = min(small.items(), key=lambda item: item[1])
         others = f" In all, {len(small)} rates rest on few rows." if len(small) > 1 else ""
-        yield (
-            f"Group {group} has only {size:.0f} {_rows_of(rate, layout)}, so its rate on new rows "
-            f"is uncertain by about ±{min(0.98 / np.sqrt(size), 1):.2f} (95%).{others} Merge small "
-            "groups, add rows, or leave them out with min_rows, as in Parity(..., min_rows=50)."
+        yield Diagnostic(
+            "small group",
+            f"Group {{group}} has only {size:.0f} {_rows_of(rate)}, so its rate on new rows is "
+            f"uncertain by about ±{min(0.98 / np.sqrt(size), 1):.2f} (95%).{others}",
+            "Merge small groups, add rows, or leave them out with {min_rows}.",
+            {"group": name, "labels": layout.labels} | MIN_ROWS,
         )
 
 
-def rule_concerns(rule: Rule, aim: Aim, context: Context) -> Iterator[str]:
-    if aim.trade_off is not None:
+def rule_diagnostics(
+    rule: Rule, policy: Policy, source: CountSource, aware: bool
+) -> Iterator[Message]:
+    if policy.trade_off is not None:
         return
     if rule.determinism_loss > DETERMINISM_ALLOWANCE * rule.unit:
-        yield (
+        yield Diagnostic(
+            "lots would gain",
             f"The best deterministic rule found loses {rule.determinism_loss:.4f} of the "
-            "objective against a mixture; use randomized='auto' or loosen the bound."
+            "objective against a mixture;",
+            "{allow_lots} or loosen the bound.",
+            ALLOW_LOTS,
         )
-    yield from _lost_usefulness(rule, aim)
-    yield from islice(_levelling_down(rule, aim, context), 2)
-    for asked, check in zip(aim.constraints, rule.checks, strict=True):
-        if check.reached is None:
-            yield f"{asked} constrains nothing, as too few groups have min_rows rows; lower it."
-        if not isinstance(asked, Parity) or isinstance(asked, MomentParity) or aim.names_benefit:
+    yield from _lost_usefulness(rule, aware)
+    yield from islice(_levelling_down(rule, policy, source), 2)
+    for asked, result in zip(policy.constraints, rule.checks, strict=True):
+        if result.reached is None:
+            problem = "{constraint} constrains nothing, as too few groups have min_rows rows;"
+            yield Diagnostic("idle constraint", problem, "lower it.", {"constraint": asked})
+        least = getattr(asked, "min_ratio", None)
+        if not least or policy.names_benefit or result.other_ratio is None:
             continue
-        if check.other_ratio is not None and check.other_ratio < (asked.min_ratio or 0) - 1e-9:
-            yield (
-                f"min_ratio={asked.min_ratio:g} is met for the positive label, "
-                f"{rule.labels[1]!r}, but the ratio for the other decision is "
-                f"{check.other_ratio:.2f}. Which decision is the benefit? Pass it as pos_label: if "
-                "the positive label is a harm, such as a default, the bound now protects the wrong "
-                "rate."
+        if result.other_ratio < least - 1e-9:
+            yield Diagnostic(
+                "unnamed benefit",
+                f"A ratio of {least:g} is met for the positive label, {{labels[1]!r}}, but the "
+                f"ratio for the other decision is {result.other_ratio:.2f}. If the positive label "
+                "is a harm, such as a default, the bound now protects the wrong rate. Which "
+                "decision is the benefit?",
+                "Pass it as pos_label.",
+                {"labels": rule.labels},
             )
 
 
-def share_by_lot(chance: Floats, weights: Floats | None = None) -> float:
-    chance = chance if chance.ndim == 1 else chance.max(axis=1)
-    return float(np.average((chance > 1e-9) & (chance < 1 - 1e-9), weights=weights))
+def share_by_lot(chances: Floats, weights: Floats | None = None) -> float:
+    return float(np.average(class_chances(chances).max(axis=1) < 1 - 1e-9, weights=weights))
 
 
-def lot_concerns(chance: Floats, weights: Floats | None) -> Iterator[str]:
-    """`chance` is that of each decision, on some of the tuning rows."""
-    if (share := share_by_lot(chance, weights)) > MANY_LOTS:
-        yield (
+def lot_diagnostics(chances: Floats, weights: Floats | None) -> Iterator[Message]:
+    """`chances` are those of each decision, on some of the tuning rows."""
+    if (share := share_by_lot(chances, weights)) > MANY_LOTS:
+        yield Diagnostic(
+            "many lots",
             f"The rule draws lots for {share:.1%} of rows, whose decisions can change between "
-            "calls. Pass keys to predict to give each person one answer, or random_state to repeat "
-            "a batch, or fit with randomized=False or a looser bound. A wrapper that thresholds "
+            "calls.",
+            "Pass keys to predict to give each person one answer, or random_state to repeat a "
+            "batch, or fit with randomized=False or a looser bound. A wrapper that thresholds "
             "decision_function or predict_proba, such as OneVsRestClassifier, skips the draw and "
-            "loses the bound."
+            "loses the bound.",
         )
 
 
-def _lost_usefulness(rule: Rule, aim: Aim) -> Iterator[str]:
-    ways_out = "Loosen the bound, or improve the features."
-    if aim.way_to_aware:
-        ways_out = (
-            f"Loosen the bound, {aim.way_to_aware}, or improve the features or the group model."
-        )
+def _lost_usefulness(rule: Rule, aware: bool) -> Iterator[Message]:
+    def costly(problem: str) -> Message:
+        if aware:
+            return f"{problem} Loosen the bound, or improve the features."
+        remedy = "Loosen the bound, use aware=True, or improve the features or the group model."
+        return Diagnostic("costly blind rule", problem, remedy)
+
     rarer, rarer_if_free = (
         1 - np.sum(table, axis=(0, 1)).max() / np.sum(table)
         for table in (rule.table, rule.plain_table)
     )
     useful = ((rule.plain_value or 0) - (rule.constant_value or 0)) / rule.unit
     lost = ((rule.plain_value or 0) - rule.objective_value) / rule.unit
-    if (
-        isinstance(rule.goal, WorstGroup)
-        and rule.goal.metric != "accuracy"
-        and rule.objective_value in (0, 1)
-    ):
+    is_one_sided = isinstance(rule.goal, WorstGroup) and rule.goal.metric != "accuracy"
+    if is_one_sided and rule.objective_value in (0, 1):
         yield (
             f"{rule.goal} is at its best for every group, as it would be with one decision for "
             "everyone, so nothing was weighed against it. Add a Limit, such as on selection_rate."
         )
     elif rarer_if_free < 1e-12 and rarer < 1e-12:
-        yield (
+        yield Diagnostic(
+            "constant rule",
             "The rule is constant, and is so even without the bound: everyone gets the same "
-            "decision. Check the model and the objective; 'balanced_accuracy_score' suits a "
-            "rare outcome."
+            "decision.",
+            "Check the model and the objective; 'balanced_accuracy_score' suits a rare outcome.",
         )
     elif rarer < min(0.02, rarer_if_free / 4):
-        yield (
-            f"The rule is nearly constant: {1 - rarer:.1%} of rows get the same decision. "
-            + ways_out
-        )
+        yield costly(f"The rule is nearly constant: {1 - rarer:.1%} of rows get the same decision.")
     elif rule.objective == "profit" and rule.objective_value < 0:
         yield (
             f"The rule loses money: its mean profit is {rule.objective_value:.4g}, and selecting "
             "nobody would earn 0. Loosen the constraints that bind, or check gain and loss."
         )
     elif useful > 0.01 and lost > useful / 2:
-        yield (
+        yield costly(
             f"The rule gives up {min(lost / useful, 1):.0%} of the model's gain over a constant "
             "decision, as happens when X says little about the group or the groups' outcomes "
-            f"differ widely. {ways_out}"
+            "differ widely."
         )
 
 
-def _levelling_down(rule: Rule, aim: Aim, context: Context) -> Iterator[str]:
+def _levelling_down(rule: Rule, policy: Policy, source: CountSource) -> Iterator[Message]:
     """The worst-off group is the one that fairness is meant to help."""
-    for parity in aim.parities:
-        by_column = (replace(parity, by=at) for at in context.layout.columns(parity.by))
-        for compared, panel in (
-            (p, each) for p in (*by_column, parity) for each in p.panels(context)
-        ):
-            has_benefit = panel.rate.n_labels == 2 and context.layout.knows_positive
-            if panel.rate.name == "selection_rate" and not has_benefit:
-                continue  # No class is known to be the benefit.
-            rate, after = panel.rate, panel.tables(np.array(rule.table))
-            old, new = np.nan_to_num(panel.values(np.array(rule.plain_table))), rate.of(after)
-            worst, falls = int(np.argmin(rate.sign * old)), rate.sign * (old - new)
-            if (
-                falls[worst] > max(_CLEAR_FALL, 2 / rate.size(after)[worst])
-                or falls.min() > _CLEAR_FALL
-            ):
-                name = _words(rate, context.layout)
-                metric = "accuracy" if rate.name == "error_rate" else rate.name
-                remedy = NoHarm(metric, by=context.layout.named(compared.by))
-                yield (
-                    f"The rule levels down: {panel.describe(worst)} was the worst-off group, "
-                    f"and its {name} goes from {old[worst]:.2f} without the bound to "
-                    f"{new[worst]:.2f} with it. To level up, add {remedy} to the constraints."
-                )
+    layout, table, compared = source.layout, table_of(rule), []
+    for parity in policy.parities:
+        columns = layout.columns(parity.by)
+        own = [layout.named(at) for at in columns] if len(columns) > 1 else []
+        compared += [replace(parity, by=by) for by in (*own, parity.by)]
+    for check in measurable(checks_of(compared, source.blank)):
+        rate, old = check.rate, check.plain_rates(table)
+        if rate.name == SELECTION.name and layout.benefit is None:
+            continue
+        new, sizes = check.rates_in(table.counts), check.sizes_in(table.counts)
+        worst, falls = int(np.argmin(rate.sign * old)), rate.sign * (old - new)
+        if falls[worst] > max(_CLEAR_FALL, 2 / sizes[worst]) or falls.min() > _CLEAR_FALL:
+            assert check.constraint is not None
+            metric = "accuracy" if rate.name == "error_rate" else rate.name
+            yield Diagnostic(
+                "levelling down",
+                f"The rule levels down: {{group}} was the worst-off group, and its {_words(rate)}"
+                f"{{counting}} goes from {old[worst]:.2f} without the bound to {new[worst]:.2f} "
+                "with it.",
+                "To level up, add {example} to the constraints.",
+                {
+                    "group": check.describe(check.groups[worst]),
+                    "example": NoHarm(metric, by=layout.named(check.constraint.by)),
+                    "labels": layout.labels,
+                    "counting": "" if layout.knows_positive else counting(layout),
+                },
+            )
+
+
+def counting(layout: Layout) -> str:
+    """A rate means nothing without its label, if that is only the greater of two."""
+    return f" (counting {layout.labels[1]!r})"

@@ -12,13 +12,13 @@ from sklearn.utils.parallel import delayed
 from ..counts.arrays import Bools, Floats, Ints, check_count
 from ..counts.layout import MAX_CELLS
 from ..exceptions import FairnessWarning, warn_user
+from ..features.containers import take_rows
 from ..preprocessing import accept_shift
 from ..progress import run_jobs
-from ..storage.state import stored
 from .copies import straddles
 from .overfitting import Support
 from .routing import splitter_keywords
-from .rows import Rows, take_rows
+from .rows import Rows
 
 
 @dataclass(frozen=True)
@@ -90,17 +90,6 @@ class Folds:
         models, scores = zip(*results[: len(self.splits)], strict=True)
         refit = results[-1] if whole is None else whole
         return CrossFitted(refit, models, np.concatenate(scores), len(self.splits) + 1)
-
-
-@stored("fold mean")
-@dataclass(frozen=True)
-class FoldMean:
-    """The group model of a deterministic rule that was stored by release 0.1."""
-
-    models: tuple[Any, ...]
-
-    def predict(self, X: Any, outcome: Floats | None = None) -> Floats:
-        return np.mean([model.predict(X) for model in self.models], axis=0)
 
 
 @accept_shift()  # A splitter may well put a whole town, or a whole year, in one fold.

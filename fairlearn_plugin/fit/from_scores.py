@@ -7,13 +7,13 @@ import numpy as np
 
 from ..counts.arrays import check_weights
 from ..counts.groups import MAX_GROUPS
-from ..counts.labels import find_classes, no_positive, read_labels
-from ..counts.layout import Layout, read_cells
+from ..counts.labels import find_classes, no_positive
+from ..counts.layout import Layout
 from ..counts.probabilities import Probabilities
 from ..counts.row_order import in_one_row_order
-from ..counts.source import EstimatedCounts, TrueCounts
-from ..policy.panels import Context
-from ..policy.policy import Aim, read_aim
+from ..counts.source import CountSource
+from ..exceptions import warn
+from ..policy.policy import Policy, read_policy
 from ..rule.calibration import needed_calibration
 from ..rule.reading import (
     Reading,
@@ -23,14 +23,23 @@ from ..rule.reading import (
     share_in_unit_range,
 )
 from ..rule.rule import Rule
-from ..solver.solve import solve
+from ..rule.scores import rule_chance
+from ..solver.solve import best_rule
 from ..solver.tuning_set import TuningSet
-from .diagnostics import lot_concerns, require_every_group, row_concerns, rule_concerns, warn
+from ..text.diagnostic import with_remedy
+from .diagnostics import lot_diagnostics, require_every_group, row_diagnostics, rule_diagnostics
+from .rows import Call, read_rows
 
 _ESTIMATES_ALONE = (
     "With no y or sensitive_features the bound is met on the estimates alone; the gap on true "
     "groups may be much larger. Pass both for a sample if you can."
 )
+_REMEDIES = {
+    "costly blind rule": "Loosen the bound, pass each row's own group as one-hot group_proba, or "
+    "improve the features or the group model.",
+    "many lots": "Draw each person's decision once from decision_probability and keep it, or fit "
+    "with randomized=False or a looser bound.",
+}
 
 
 @in_one_row_order
@@ -111,73 +120,49 @@ def fit_rule(
     >>> round(rule.gap, 2)
     0.02
     """
-    aim = read_aim(constraints, objective, tol, min_ratio, randomized, pos_label)
-    if aim.row_profit is not None:
+    policy = read_policy(constraints, objective, tol, min_ratio, randomized, pos_label)
+    if policy.row_profit is not None:
         raise ValueError(
-            f"{aim.row_profit} names a column of X, which fit_rule is not given; pass numbers, or "
-            "use PlugInClassifier."
+            f"{policy.row_profit} names a column of X, which fit_rule is not given; pass numbers, "
+            "or use PlugInClassifier."
         )
     if (y is None) != (sensitive_features is None):
         raise ValueError("Pass both y and sensitive_features, or None for both to use estimates.")
-    if y is None:
-        _refuse_without_labels(aim, control_features, pos_label, scores)
-        tuning, reading = _from_estimates(aim, scores, group_proba, sample_weight)
-    else:
-        tuning, reading = _from_true_groups(
-            aim,
-            scores,
-            group_proba,
-            y,
-            sensitive_features,
-            control_features,
-            sample_weight,
-            pos_label,
-        )
-    way = "" if tuning.knows_cells else "pass each row's own group as one-hot group_proba"
-    # Without labels, the scores themselves say which decision is meant.
-    aim = replace(aim, way_to_aware=way, names_benefit=aim.names_benefit or y is None)
-    require_every_group(aim.by_group, tuning.layout, tuning.counts)
-    warn(
-        [_ESTIMATES_ALONE]
-        if y is None
-        else row_concerns(aim.by_group, tuning.layout, tuning.counts)
+    call = Call(
+        range(_count_scores(scores)), y, sensitive_features, control_features, sample_weight
     )
-    rule = replace(solve(tuning, aim), reading=reading)
-    warn(rule_concerns(rule, aim, Context(tuning.layout, tuning.counts)))
+    if y is None:
+        _refuse_without_labels(policy, control_features, pos_label, scores)
+        tuning, reading = _from_estimates(policy, scores, group_proba, sample_weight)
+        # Without labels, the scores themselves say which decision is meant.
+        policy = replace(policy, names_benefit=True)
+    else:
+        tuning, reading = _from_true_groups(policy, scores, group_proba, call, pos_label)
+    require_every_group(policy.by_group, tuning.source)
+    warn([_ESTIMATES_ALONE] if y is None else row_diagnostics(policy.by_group, tuning.source))
+    rule = replace(best_rule(tuning, policy), reading=reading)
+    found = [*rule_diagnostics(rule, policy, tuning.source, tuning.knows_cells)]
     if rule.randomized:
-        warn(lot_concerns(rule.chance(tuning.probabilities), tuning.counts.weights))
+        found += lot_diagnostics(rule_chance(rule, tuning.probabilities), tuning.source.weights)
+    warn(with_remedy(each, _REMEDIES) for each in found)
     return rule
 
 
 def _from_true_groups(
-    aim: Aim,
-    scores: Any,
-    group_proba: Any,
-    y: Any,
-    sensitive_features: Any,
-    control_features: Any,
-    sample_weight: Any,
-    pos_label: Any,
+    policy: Policy, scores: Any, group_proba: Any, call: Call, pos_label: Any
 ) -> tuple[TuningSet, Reading]:
-    n_rows = _count_scores(scores)
-    labels = read_labels(y, n_rows, pos_label, many=True)
-    weights, n_labels = check_weights(sample_weight, n_rows), len(labels.classes)
-    layout, cells = read_cells(
-        sensitive_features, control_features, n_rows, keep_partial=aim.splits_columns
-    )
-    layout = layout.with_labels(labels)
+    rows, labels, layout = read_rows(call, policy, pos_label)
     if not labels.knows_positive:
         raise no_positive(layout.labels, "the meaning of the scores and of the rule's chances")
-    events = aim.on(layout).events
-    counts = TrueCounts(cells, layout.n_cells, labels.codes, weights, n_labels)
+    events = policy.on(layout).events
     outcome, is_probability = read_scores(scores, labels.positive_index, layout.labels)
-    found = needed_calibration(outcome, is_probability, labels.codes, weights)
+    found = needed_calibration(outcome, is_probability, rows.codes, rows.weights)
     in_unit = 1.0 if is_probability else share_in_unit_range(outcome)
     outcome = outcome if found is None else found(outcome, None)
     probabilities = read_probabilities(outcome, group_proba, events, layout)
     names, curve = names_in_order(group_proba, layout), () if found is None else found.curve
     reading = Reading(labels.positive_index, is_probability, curve, names, in_unit)
-    return TuningSet(layout, events, probabilities, counts), reading
+    return TuningSet(events, probabilities, rows.source(layout)), reading
 
 
 def _count_scores(scores: Any) -> int:
@@ -187,7 +172,7 @@ def _count_scores(scores: Any) -> int:
 
 
 def _from_estimates(
-    aim: Aim, scores: Any, group_proba: Any, sample_weight: Any
+    policy: Policy, scores: Any, group_proba: Any, sample_weight: Any
 ) -> tuple[TuningSet, Reading]:
     n_rows, n_labels = _count_scores(scores), max((*np.shape(scores)[1:], 2))
     unnamed = Layout((0,), labels=tuple(range(n_labels)))
@@ -198,7 +183,7 @@ def _from_estimates(
             "scores must be probabilities, in [0, 1] and adding up to 1 over the classes; pass y "
             "and sensitive_features too, so that they can be calibrated."
         )
-    events = aim.on(unnamed).events
+    events = policy.on(unnamed).events
     probabilities = read_probabilities(outcome, group_proba, events, None)
     if not probabilities.n_cells:
         probabilities = Probabilities.of(outcome, {None: np.ones((n_rows, 1))})
@@ -209,15 +194,17 @@ def _from_estimates(
         )
     layout = replace(unnamed, groups=tuple(range(probabilities.n_cells)))
     weights = check_weights(sample_weight, n_rows)
-    counts = EstimatedCounts(probabilities, weights, weights_are_rows=False)
+    source = CountSource.estimated(layout, probabilities, weights, weights_are_rows=False)
     reading = Reading(names=names_in_order(group_proba, layout))
-    return TuningSet(layout, events, probabilities, counts), reading
+    return TuningSet(events, probabilities, source), reading
 
 
-def _refuse_without_labels(aim: Aim, control_features: Any, pos_label: Any, scores: Any) -> None:
+def _refuse_without_labels(
+    policy: Policy, control_features: Any, pos_label: Any, scores: Any
+) -> None:
     if control_features is not None:
         raise ValueError("control_features need y and sensitive_features; pass all three.")
-    if aim.splits_columns:
+    if policy.splits_columns:
         raise ValueError(
             "by names a column of sensitive_features, and there are none; drop by, or pass y and "
             "sensitive_features."

@@ -1,13 +1,13 @@
-"""The first step of a fit: learn the outcome and group models."""
+"""Learn the outcome and group models from rows."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from ..counts.arrays import Floats
-from ..counts.groups import MISSING
+from ..counts.arrays import Floats, Ints
 from ..counts.probabilities import conditions_of
 from ..counts.rates import SELECTION, TRUE_POSITIVE
 from .copies import find_copies
@@ -23,7 +23,7 @@ from .models.kinds import (
     reads_every_column,
     split_pipeline,
 )
-from .models.model_input import Columns, ModelInput, through
+from .models.model_input import KeepColumns, ModelInput, through
 from .models.outcome_model import (
     GroupwiseModel,
     OutcomeLearner,
@@ -54,21 +54,17 @@ class Models:
     def n_fits(self) -> int:
         return sum(part.n_fits for part in (self.outcome, *self.groups.values()))
 
+    @property
+    def has_fold_models(self) -> bool:
+        parts = self.outcome, *self.groups.values()
+        return any(model is not part.refit for part in parts for model in part.folds)
 
-def learn(rows: Rows, inputs: Inputs, settings: Settings) -> Models:
-    needs_groups = bool(settings.aim.events) and (not settings.aware or bool(inputs.layout.strata))
-    learns_groups = needs_groups and not isinstance(settings.group_estimator, FrozenEstimator)
-    learns_any = learns_groups or not settings.prefit
-    folds = plan_folds(rows, settings, sees_groups=True) if learns_any else Folds([], len(rows))
-    if settings.aware and (rows.cells == MISSING).any():
-        folds = folds.tuning_on(rows.cells != MISSING)  # The rule will decide no such row.
-    if settings.is_fixed and settings.aware and not settings.prefit:
-        return _learn_by_group(rows, inputs, settings, folds)
-    models = learn_outcome(rows, inputs, settings, folds)
-    if not needs_groups:
-        return models
-    groups = learn_groups(rows, inputs, settings, folds, models.outcome)
-    return replace(models, groups=groups)
+    def places(self, n_rows: int) -> Ints:
+        """Among the scores, repeated to this length."""
+        return np.resize(np.arange(len(self.outcome.scores)), n_rows)
+
+    def cells(self, places: Any) -> dict[int | None, Floats]:
+        return {label: part.scores[places] for label, part in self.groups.items()}
 
 
 def plan_folds(rows: Rows, settings: Settings, *, sees_groups: bool = False) -> Folds:
@@ -87,8 +83,11 @@ def plan_folds(rows: Rows, settings: Settings, *, sees_groups: bool = False) -> 
 
 def _measured_labels(settings: Settings) -> tuple[int | None, ...]:
     """The labels within which rates are measured; none stands for each of them."""
-    aim = settings.aim
-    rates = {*aim.rates, *(rate for each in aim.constraints for rate in each.rates_for(aim.labels))}
+    policy = settings.policy
+    rates = {
+        *policy.rates,
+        *(rate for each in policy.constraints for rate in each._rates(policy.labels)),
+    }
     if {(rate.name, rate.given) for rate in rates} == {(SELECTION.name, None)}:
         return (None,)
     return (1,) if rates <= {SELECTION, TRUE_POSITIVE} else ()
@@ -100,7 +99,7 @@ def _halves_will_do(rows: Rows, settings: Settings) -> bool:
     With two groups the halves seldom predict: they only tune the rule.
     """
     estimator = model_for(rows.X) if settings.estimator is None else settings.estimator
-    is_simple = 1 <= len(settings.aim.rates) <= 2 and rows.cells.max() == 1
+    is_simple = 1 <= len(settings.policy.rates) <= 2 and rows.cells.max() == 1
     return bool(is_simple and not settings.prefit and is_booster(split_pipeline(estimator)[1]))
 
 
@@ -136,7 +135,7 @@ def learn_outcome(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) 
 def learn_groups(
     rows: Rows, inputs: Inputs, settings: Settings, folds: Folds, outcome: CrossFitted
 ) -> GroupModels:
-    conditions, estimator = conditions_of(settings.aim.events), settings.group_estimator
+    conditions, estimator = conditions_of(settings.policy.events), settings.group_estimator
     if isinstance(estimator, FrozenEstimator):
         frozen = frozen_group_model(estimator, inputs.layout, rows.X)
         return {conditions[0]: folds.reuse(frozen, rows.X)}
@@ -181,13 +180,15 @@ def _learn_pooled(
 
     by_fold = []
     # A step that learned from a tuning row's label must not score that row.
-    if not all(isinstance(step, Columns) or ignores_labels(step) for step in learner.seen.steps):
+    if not all(
+        isinstance(step, KeepColumns) or ignores_labels(step) for step in learner.seen.steps
+    ):
         by_fold = [replace(learner, seen=ModelInput.of(each, rows.X)) for each in outcome.folds]
     may_skip = is_safe if cannot_overfit(0, n_rows) else None
     return by_condition(folds.fit(learner, rows, "group model", may_skip, are_sound, by_fold))
 
 
-def _learn_by_group(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) -> Models:
+def learn_by_group(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) -> Models:
     """The paper's aware rule has an outcome model for each group."""
     learner = outcome_learner(rows, inputs, settings)
     model = GroupwiseModel.fit(learner, _for_estimator(rows, learner, settings), inputs.layout)

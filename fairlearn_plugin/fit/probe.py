@@ -8,11 +8,12 @@ import numpy as np
 
 from ..counts.arrays import Floats, Ints
 from ..counts.probabilities import Probabilities
-from ..counts.source import Counts
-from ..policy.policy import Aim
+from ..counts.source import CountSource
+from ..policy.policy import Policy
 from ..rule.rule import Rule
+from ..rule.scores import rule_chance
 from ..storage.state import stored
-from .models.ensemble import Scorer, Views
+from .models.ensemble import Ensemble, Views
 from .models.kinds import is_booster, split_pipeline
 
 # Of each cell and label, this share is scored again, and at least this many rows. A change then
@@ -38,14 +39,14 @@ class Probe:
     @classmethod
     def of_each_fold(
         cls,
-        counts: Counts,
-        aim: Aim,
+        source: CountSource,
+        policy: Policy,
         fold_of_row: Ints,
-        refit: Scorer,
-        folds: Scorer,
-        views: Callable[[Scorer, Ints], Views],
+        refit: Ensemble,
+        folds: Ensemble,
+        views: Callable[[Ensemble, Ints], Views],
     ) -> tuple[Self, ...]:
-        chance = _chance_of_drawing(counts, aim, refit)
+        chance = _chance_of_drawing(source, policy, refit)
         is_drawn = np.random.default_rng(0).random(len(chance)) < chance
         probes = []
         for fold in np.unique(fold_of_row[is_drawn]):
@@ -57,13 +58,15 @@ class Probe:
 
     def change(self, rule: Rule) -> Floats:
         """What the refit adds to each row's chances, for all the rows that it stands for."""
-        return (self.stands_for * (rule.chance(self.refit) - rule.chance(self.other_fold)).T).T
+        return (
+            self.stands_for * (rule_chance(rule, self.refit) - rule_chance(rule, self.other_fold)).T
+        ).T
 
 
-def _chance_of_drawing(counts: Counts, aim: Aim, refit: Scorer) -> Floats:
+def _chance_of_drawing(source: CountSource, policy: Policy, refit: Ensemble) -> Floats:
     """It is 0 for a row whose label no constraint looks at."""
     is_dear = is_booster(split_pipeline(refit.estimator)[1])
     least = _LEAST_ROWS_BOOSTED if is_dear else _LEAST_ROWS
-    events = [rate.event for each in aim.constraints for rate in each.rates_for(aim.labels)]
-    shares = (least / counts.rows.clip(min=1)).clip(_SHARE, 1) * np.any(events, axis=0)
-    return counts.lookup(shares, slice(None))
+    events = [rate.event for each in policy.constraints for rate in each._rates(policy.labels)]
+    shares = (least / source.rows.clip(min=1)).clip(_SHARE, 1) * np.any(events, axis=0)
+    return source.lookup(shares)

@@ -9,10 +9,11 @@ from sklearn.frozen import FrozenEstimator
 
 from ..counts.arrays import Floats, check_number
 from ..counts.layout import Layout
-from ..counts.rates import SELECTION, TRUE_POSITIVE, TwoClassesOnlyError
+from ..counts.rates import SELECTION, TRUE_POSITIVE
 from ..measure.scope import check_covered
+from ..policy.criteria import TwoClassesOnlyError
 from ..policy.goals import CURVES, Profit, WorstGroup
-from ..policy.policy import Aim, TradeOff, read_aim
+from ..policy.policy import Policy, TradeOff, read_policy
 from .models.learners import takes_weights
 from .routing import estimator_keywords
 
@@ -25,7 +26,8 @@ class Settings:
     evidence. With `weighs_model_only`, `sample_weight` counts in no rate.
     """
 
-    aim: Aim
+    policy: Policy
+    pos_label: Any
     confidence: float | None
     aware: bool
     prefit: bool
@@ -43,7 +45,7 @@ class Settings:
 
     @property
     def is_fixed(self) -> bool:
-        return self.aim.trade_off is not None
+        return self.policy.trade_off is not None
 
     @cached_property
     def rng(self) -> np.random.Generator:
@@ -56,7 +58,11 @@ class Settings:
                 f"Only binary classification is supported for confidence. y has "
                 f"{len(layout.labels)} classes; drop confidence."
             )
-        return replace(self, aim=self.aim.on(layout))
+        return replace(self, policy=self.policy.on(layout))
+
+    def needs_group_model(self, layout: Layout) -> bool:
+        """An aware rule is told each row's group, so it needs one only for the strata."""
+        return bool(self.policy.events) and (not self.aware or bool(layout.strata))
 
     def for_the_model(self, weights: Floats) -> dict[str, Any]:
         """Weights that count nowhere else, as a keyword of the estimator's `fit`."""
@@ -85,23 +91,23 @@ class Settings:
 
 def read_settings(model: Any, default_tol: float | None = None) -> Settings:
     bounds = model.tol, model.min_ratio
-    aim = read_aim(
+    policy = read_policy(
         model.constraints, model.objective, *bounds, model.randomized, model.pos_label, default_tol
     )
     if model.trade_off is not None:
-        aim = _fixed_aim(model, aim)
+        policy = _fixed_policy(model, policy)
     elif model.group_cost is not None or model.tie_probability != 0:
         raise ValueError(
             "group_cost and tie_probability apply only with trade_off; set that too, or drop them."
         )
     aware = read_flag(model.aware, "aware")
-    aim = replace(aim, way_to_aware="" if aware else model._way_to_aware)
     prefit = read_flag(model.prefit, "prefit") or isinstance(model.estimator, FrozenEstimator)
     if prefit and model.estimator is None:
         raise ValueError("prefit=True needs a fitted estimator; pass one, or leave prefit=False.")
     return Settings(
-        aim=aim,
-        confidence=None if model.confidence is None else _read_confidence(model.confidence, aim),
+        policy=policy,
+        pos_label=model.pos_label,
+        confidence=None if model.confidence is None else _read_confidence(model.confidence, policy),
         aware=aware,
         prefit=prefit,
         estimator=model.estimator,
@@ -120,39 +126,39 @@ def read_flag(value: Any, name: str) -> bool:
     return bool(value)
 
 
-def _fixed_aim(model: Any, aim: Aim) -> Aim:
+def _fixed_policy(model: Any, policy: Policy) -> Policy:
     if (
-        not aim.is_one_parity
-        or isinstance(aim.objective, WorstGroup | Profit)
-        or aim.objective in CURVES
+        not policy.is_one_parity
+        or isinstance(policy.objective, WorstGroup | Profit)
+        or policy.objective in CURVES
     ):
         raise ValueError(
             "trade_off covers one parity on all the sensitive columns, and the objectives of "
             "ThresholdOptimizer; drop trade_off, and give the policy its bounds."
         )
-    if not aim.swept or model.tol is not None or model.min_ratio is not None:
+    if not policy.swept or model.tol is not None or model.min_ratio is not None:
         raise ValueError(
             "trade_off fixes the rule, so it cannot go with a bound (tol, min_ratio or a Moment); "
             "pass only one of them."
         )
-    if aim.rates not in ((SELECTION,), (TRUE_POSITIVE,)):
+    if policy.rates not in ((SELECTION,), (TRUE_POSITIVE,)):
         raise ValueError(
             "trade_off covers constraints='demographic_parity' and 'equal_opportunity' only; "
             f"for {model.constraints} pass tol instead."
         )
     tie_probability = check_number(model.tie_probability, "tie_probability", 0, 1)
-    if aim.randomized is False and 0 < tie_probability < 1:
+    if policy.randomized is False and 0 < tie_probability < 1:
         raise ValueError("randomized=False needs a tie_probability of 0 or 1; change one of them.")
     fixed = TradeOff(
         check_number(model.trade_off, "trade_off"),
         None if model.group_cost is None else check_number(model.group_cost, "group_cost", 0, 1),
         tie_probability,
     )
-    return replace(aim, constraints=(aim.parities[0].with_bound(None),), trade_off=fixed)
+    return replace(policy, constraints=(policy.parities[0]._with_bound(None),), trade_off=fixed)
 
 
-def _read_confidence(confidence: Any, aim: Aim) -> float:
-    check_covered(aim.constraints)
+def _read_confidence(confidence: Any, policy: Policy) -> float:
+    check_covered(policy.constraints)
     return check_number(confidence, "confidence", 0, 1, ends="()")
 
 

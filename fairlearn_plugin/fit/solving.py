@@ -1,4 +1,4 @@
-"""The third step of a fit: find the rule, and the models that it will predict with."""
+"""Find the rule, and the models that it will predict with."""
 
 from dataclasses import dataclass, replace
 
@@ -6,68 +6,67 @@ import numpy as np
 
 from ..exceptions import InfeasibleError
 from ..measure.certificate import Certificate
-from ..policy.panels import Context
-from ..policy.policy import Aim
+from ..policy.policy import Policy
 from ..rule.rule import Rule
-from ..solver import solve as solver
+from ..rule.scores import rule_chance
+from ..solver.solve import best_rule
 from ..storage.state import stored
-from .diagnostics import lot_concerns, require_every_group, rule_concerns
-from .models.ensemble import Scorer, mean_chance
-from .refit import carries_over
-from .scoring import Evidence
+from ..text.diagnostic import Message, message_of, with_opening
+from .diagnostics import lot_diagnostics, require_every_group, rule_diagnostics
+from .fitting import Learned
+from .models.ensemble import Ensemble, mean_chances
+from .refit import holds_for_refit
 
 
 @stored("solution")
 @dataclass(frozen=True)
 class Solution:
-    """A certificate brings the rule's `held_out_table`, and a private fit its 95% `gap_margin`."""
+    """A rule, and the models that it decides with. A certificate brings `held_out_table`."""
 
     rule: Rule
-    scorer: Scorer
-    concerns: tuple[str, ...] = ()
+    models: Ensemble
+    diagnostics: tuple[Message, ...] = ()
     certificate: Certificate | None = None
     held_out_table: tuple = ()
-    gap_margin: float | None = None
 
     @property
     def randomized(self) -> bool:
-        return self.rule.randomized or len(self.scorer.members) > 1
+        return self.rule.randomized or len(self.models.members) > 1
 
 
-def solve(evidence: Evidence, aim: Aim, rival: Rule | None = None) -> Solution:
+def solve(learned: Learned, policy: Policy, rival: Rule | None = None) -> Solution:
     try:
-        return with_concerns(find_rule(evidence, aim, rival), evidence, aim)
+        return with_diagnostics(find_rule(learned, policy, rival), learned, policy)
     except InfeasibleError as error:
-        if evidence.releases is None:
+        if learned.releases is None:
             raise
-        message = (
+        message = with_opening(
             "This is judged from the noisy releases. They were made, so the fit's epsilon stays "
-            f"charged, and another fit costs as much and draws new noise. {error}"
+            "charged, and another fit costs as much and draws new noise. ",
+            message_of(error),
         )
         raise InfeasibleError(message, error.conflict, error.nearest) from None
 
 
-def find_rule(evidence: Evidence, aim: Aim, rival: Rule | None = None) -> Solution:
-    rule = solver.solve(evidence.tuning, aim, rival)
-    if evidence.folds is None or carries_over(evidence, rule, aim):
-        return Solution(rule, evidence.refit)
-    if aim.randomized is not False:
-        return Solution(rule, evidence.folds)
+def find_rule(learned: Learned, policy: Policy, rival: Rule | None = None) -> Solution:
+    rule = best_rule(learned.tuning, policy, rival)
+    if learned.folds is None or holds_for_refit(learned, rule, policy):
+        return Solution(rule, learned.refit)
+    if policy.randomized is not False:
+        return Solution(rule, learned.folds)
     # One fold's models, tuned on that fold's rows, are deterministic and need no transfer.
-    first = evidence.tuning.take(np.flatnonzero(evidence.fold_of_row == 0))
-    require_every_group(aim.by_group, first.layout, first.counts)
-    members = (replace(evidence.folds.members[0], weight=1.0),)
-    return Solution(solver.solve(first, aim, rival), replace(evidence.folds, members=members))
+    first = learned.tuning.take(np.flatnonzero(learned.fold_of_row == 0))
+    require_every_group(policy.by_group, first.source)
+    members = (replace(learned.folds.members[0], weight=1.0),)
+    return Solution(best_rule(first, policy, rival), replace(learned.folds, members=members))
 
 
-def with_concerns(solution: Solution, evidence: Evidence, aim: Aim) -> Solution:
+def with_diagnostics(solution: Solution, learned: Learned, policy: Policy) -> Solution:
     """Add what to warn of if this solution is used."""
-    concerns = [
-        *rule_concerns(solution.rule, aim, Context(evidence.tuning.layout, evidence.tuning.counts))
-    ]
-    if len(solution.scorer.members) > 1 and evidence.sample is not None:
-        concerns += lot_concerns(mean_chance(solution.rule, evidence.sample), None)
+    rule, tuning = solution.rule, learned.tuning
+    found = [*rule_diagnostics(rule, policy, tuning.source, solution.models.aware)]
+    if len(solution.models.members) > 1 and learned.sample is not None:
+        found += lot_diagnostics(mean_chances(rule, learned.sample), None)
     elif solution.randomized:
-        tuning = evidence.tuning
-        concerns += lot_concerns(solution.rule.chance(tuning.probabilities), tuning.counts.weights)
-    return replace(solution, concerns=tuple(concerns))
+        found += lot_diagnostics(rule_chance(rule, tuning.probabilities), tuning.source.weights)
+    return replace(solution, diagnostics=tuple(found))

@@ -1,7 +1,6 @@
 """Columns of X that tell a row's group, though the user may not have meant them to."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import compress
 from typing import Any
 
@@ -13,15 +12,15 @@ from scipy.stats import chi2
 
 from ..counts.arrays import Floats, Ints
 from ..counts.groups import MISSING, table_names
+from ..features.containers import count_rows, sample_places, sample_rows, take_rows
 from ..features.identifiers import why_numbers_identify
 from ..features.kinds import read_measurements
 from ..features.values import as_frame
 from ..preprocessing import TableEncoder
+from .models.ensemble import Ensemble
 from .models.kinds import split_pipeline
-from .models.model_input import Columns, are_read
+from .models.model_input import KeepColumns, are_read
 from .models.outcome_model import OutcomeModel
-from .rows import count_rows, sample_places, sample_rows, take_rows
-from .scoring import Evidence
 
 Scores = Callable[[Any], Floats]
 
@@ -33,15 +32,13 @@ _LONG_RUN = 200
 _RELATED = 0.02
 
 
-def with_columns_checked(evidence: Evidence, X: Any, cells: Ints) -> Evidence:
-    """Refuse a row number that stands in for the group, and note a column that is the group."""
-    refit, table = evidence.refit, _as_table(X)
-    evidence = replace(evidence, concerns=(*evidence.concerns, *left_out(refit.estimator)))
-    if table is None or not evidence.tuning.events:
-        return evidence
+def columns_of_the_group(refit: Ensemble, X: Any, cells: Ints) -> tuple[Any, ...]:
+    """The names of those that a blind rule reads. A row number that stands in for it is refused."""
+    if (table := _as_table(X)) is None:
+        return ()
     known = np.flatnonzero(cells != MISSING)
     places = known[sample_places(len(known))]
-    sample, groups = take_rows(table, places), cells[places] % len(evidence.inputs.layout.groups)
+    sample, groups = take_rows(table, places), cells[places] % len(refit.layout.groups)
     shares, n_groups = _share_between_groups(_as_numbers(sample), groups), len(np.unique(groups))
 
     def scores(rows: Any) -> Floats:
@@ -56,10 +53,8 @@ def with_columns_checked(evidence: Evidence, X: Any, cells: Ints) -> Evidence:
     }
     _refuse_row_numbers(scores, sample, sorted(counters))
     if refit.aware or len(places) < 2 * n_groups:
-        return evidence
-    own = _names_read(scores, sample, _group_columns(sample, shares, groups))
-    folds = evidence.folds and replace(evidence.folds, group_columns=own)
-    return replace(evidence, refit=replace(refit, group_columns=own), folds=folds)
+        return ()
+    return _names_read(scores, sample, _group_columns(sample, shares, groups))
 
 
 def refuse_any_row_number(model: OutcomeModel, X: Any) -> None:
@@ -69,7 +64,7 @@ def refuse_any_row_number(model: OutcomeModel, X: Any) -> None:
         _refuse_row_numbers(model.predict, sample_rows(table), numbering)
 
 
-def left_out(estimator: Any) -> Iterator[str]:
+def left_out_columns(estimator: Any) -> Iterator[str]:
     for step in split_pipeline(estimator)[0]:
         found = getattr(step, "left_out_", {}) if isinstance(step, TableEncoder) else {}
         for name, reason in found.items():
@@ -128,7 +123,7 @@ def _columns(X: Any, places: Ints) -> Iterator[tuple[int, pd.Series]]:
         filled = 2 * (sparse.csr_array(X) != 0).sum(axis=0)[places] > X.shape[0]
         frame, places = pd.DataFrame(X.tocsr()[:, places[filled]].toarray()), places[filled]
     else:
-        frame = as_frame(Columns(places).transform(X)).infer_objects() if len(places) else {}
+        frame = as_frame(KeepColumns(places).transform(X)).infer_objects() if len(places) else {}
     return zip(places.tolist(), (column for _, column in frame.items()), strict=True)
 
 

@@ -20,13 +20,13 @@ _MAX_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
-class Policy:
+class PolicyFile:
     constraints: tuple[Any, ...]
     objective: str | None = None
 
     @property
     def lacks_a_bound(self) -> bool:
-        return any(isinstance(each, Parity) and each.bound is None for each in self.constraints)
+        return any(isinstance(each, Parity) and each._bound is None for each in self.constraints)
 
     def among(
         self, sensitive: Sequence[str], classes: Sequence[Any], option: str = "--target"
@@ -63,7 +63,7 @@ def _with_class(constraint: Any, classes: Sequence[Any], option: str) -> Any:
     return replace(constraint, label=known[label_key(label)])
 
 
-def read_policy(path: str | Path) -> Policy:
+def read_policy_file(path: str | Path) -> PolicyFile:
     document = _read_toml(Path(path))
     if not document:
         raise InputError(f"The policy '{path}' is empty. Add a table such as [[parity]].")
@@ -79,7 +79,7 @@ def read_policy(path: str | Path) -> Policy:
         for kind, tables in document.items()
         for number, table in enumerate(tables if isinstance(tables, list) else [tables], 1)
     ]
-    return Policy(tuple(constraints), objective)
+    return PolicyFile(tuple(constraints), objective)
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -119,3 +119,10 @@ def _check_keys(table: dict[str, Any], known: Collection[str], place: str) -> No
             close = difflib.get_close_matches(key.lower(), known, n=1)
             advice = f"Did you mean '{close[0]}'?" if close else f"Use {listed(known, at_most=9)}."
             raise InputError(f"{place} has the unknown key {quoted(key)}. {advice}")
+
+
+def as_table(constraint: Any) -> str:
+    """The heading and the keys that would state it in a policy file."""
+    (kind,) = (name for name, cls in _KINDS.items() if isinstance(constraint, cls))
+    keys = ", ".join(f"{name} = {text}" for name, text in constraint._arguments().items())
+    return f"[[{kind}]] ({keys})"

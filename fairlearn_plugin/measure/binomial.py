@@ -15,7 +15,7 @@ _LIMITS_SHARE = 0.01
 # coarser grid settles most pairs at a sixteenth of the cost.
 _STEPS = (16, 256)
 # Counts further out than this many standard deviations are not summed, and count against the rule.
-_REACH = 7
+_SPAN = 7
 
 
 def pair_passes(hits: Ints, sizes: Ints, ratio: float, slack: float, level: float) -> bool:
@@ -58,8 +58,8 @@ def _tails(hits: Ints, sizes: Ints, ratio: float, first: Floats, second: Floats)
 
 def _distributions(size: int, rates: Floats) -> tuple[Ints, Floats]:
     """The likely counts, and their chances with a row for each rate."""
-    reach = _REACH * (np.sqrt(size * (rates * (1 - rates)).max()) + 1)
-    least, most = size * rates.min() - reach, size * rates.max() + reach
+    span = _SPAN * (np.sqrt(size * (rates * (1 - rates)).max()) + 1)
+    least, most = size * rates.min() - span, size * rates.max() + span
     counts = np.arange(max(int(least), 0), min(int(most), size) + 1)
     ways = gammaln(size + 1) - gammaln(counts + 1) - gammaln(size - counts + 1)
     rates = rates[:, None]

@@ -12,10 +12,9 @@ from scipy.special import log_ndtr, logsumexp
 from scipy.stats import norm
 
 from ..counts.arrays import Bools, Floats
-from ..policy.bounds import Bound
 from ..policy.constraints import Constraint
 from ..storage.state import stored
-from .claims import Claims, pairs_within
+from .claims import Claims
 
 # The share of the error level for the claims that get easier as the rules loosen. The rule that
 # is returned is pressed against the others, so these need little.
@@ -77,7 +76,7 @@ class Certificate:
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class Observed:
     """One rule's rates on some rows. `is_binomial` says that each row counted 0 or 1."""
 
     rates: Floats
@@ -89,20 +88,13 @@ class Measured:
         return test(self.rates, self.sizes, level)
 
     @property
-    def smoothed(self) -> "Measured":
+    def smoothed(self) -> "Observed":
         """A rate near 0 or 1 on a handful of rows is chance, and would promise too little noise."""
         rates = (np.nan_to_num(self.rates) * self.sizes + 2) / (self.sizes + 4)
-        return Measured(rates, np.maximum(self.sizes, 0.5), self.is_binomial)
+        return Observed(rates, np.maximum(self.sizes, 0.5), self.is_binomial)
 
 
-def certifies(rates: Floats, counts: Floats, bound: Bound, confidence: float) -> bool:
-    """The test of one parity for any rule. Events are rows, and groups are columns."""
-    events = np.arange(rates.size).reshape(rates.shape)
-    claims = Claims.of([claim for groups in events for claim in pairs_within(groups, bound)])
-    return claims.pass_with_margins(rates.ravel(), counts.ravel(), 1 - confidence)
-
-
-def worth_testing(claims: Claims, tuned: Sequence[Measured], level: float) -> list[int]:
+def worth_testing(claims: Claims, tuned: Sequence[Observed], level: float) -> list[int]:
     """Leave out each rule that is as likely to fail as some looser one.
 
     The first failure ends the sequence. Exact parity is often a mixture, which faces the stricter
@@ -112,7 +104,7 @@ def worth_testing(claims: Claims, tuned: Sequence[Measured], level: float) -> li
     return [at for at, risk in enumerate(risks) if (risk < risks[at + 1 :]).all()]
 
 
-def _log_risk(claims: Claims, tuned: Measured, level: float) -> float:
+def _log_risk(claims: Claims, tuned: Observed, level: float) -> float:
     """About the log of the chance that the rule fails on as many new rows."""
     errors = claims.errors(tuned.rates, tuned.sizes)
     if tuned.is_binomial:
@@ -123,13 +115,13 @@ def _log_risk(claims: Claims, tuned: Measured, level: float) -> float:
     return logsumexp(np.append(log_ndtr(shortfalls), -np.inf))
 
 
-def easing_claims(claims: Claims, tightest: Measured, loosest: Measured) -> Bools:
-    """Those whose room grows by half from the tightest rule to the loosest."""
+def easing_claims(claims: Claims, tightest: Observed, loosest: Observed) -> Bools:
+    """Those whose margin grows by half from the tightest rule to the loosest."""
     return claims.excess(loosest.rates) < 1.5 * claims.excess(tightest.rates).clip(max=-1e-9)
 
 
 def loosest_certified(
-    claims: Claims, easing: Bools, held_out: Sequence[Measured], level: float
+    claims: Claims, easing: Bools, held_out: Sequence[Observed], level: float
 ) -> int | None:
     """Test the `easing` claims from the loosest rule down, and the others from the tightest up.
 
@@ -145,7 +137,7 @@ def loosest_certified(
     return len(passed) - 1 if all(rule.passes(falling, share * level) for rule in looser) else None
 
 
-def room_needed(claims: Claims, rates: Floats, sizes: Floats, level: float) -> Floats:
+def margin_needed(claims: Claims, rates: Floats, sizes: Floats, level: float) -> Floats:
     """How far inside each claim a rule must be tuned, for 99 runs in 100 to certify it.
 
     It allows for the stricter test, since the rule may be a mixture.
@@ -160,7 +152,7 @@ def growth_needed(claims: Claims, rates: Floats, sizes: Floats, level: float) ->
     """About how many times these rows would certify a rule that is tuned to these rates."""
     # A small group's count is itself uncertain, and the group may be rarer than it looks.
     sizes = np.maximum(sizes - np.sqrt(sizes), 0.5)
-    growth, room = 1.5, -claims.excess(rates)
-    while growth < 1e15 and (room_needed(claims, rates, growth * sizes, level) > room).any():
+    growth, margin = 1.5, -claims.excess(rates)
+    while growth < 1e15 and (margin_needed(claims, rates, growth * sizes, level) > margin).any():
         growth *= 1.1
     return growth

@@ -62,7 +62,7 @@ class Claims:
         return np.sqrt((self._scales(sizes) * self._sides(rates * (1 - rates))).sum(axis=0))
 
     def margins(self, rates: Floats, sizes: Floats, level: float) -> Floats:
-        """The room that `pass_with_margins` asks of each claim."""
+        """The margin that `pass_with_margins` asks of each claim."""
         variances = self._sides(concentration.largest_variances(rates, sizes, level))
         steps = self._weights * self._sides(1 / sizes)
         return concentration.margins(self._scales(sizes), variances, steps, level)

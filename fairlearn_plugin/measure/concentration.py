@@ -25,12 +25,12 @@ def margins(scales: Floats, variances: Floats, steps: Floats, level: float) -> F
 def largest_variances(rates: Floats, sizes: Floats, level: float) -> Floats:
     """p(1 - p) at the Chernoff confidence limit that lies towards one half."""
     # Two groups' limits are used, and each can fail on either side.
-    reach = -np.log(_VARIANCE_SHARE * level / 4)
+    limit = -np.log(_VARIANCE_SHARE * level / 4)
     observed = np.minimum(rates, 1 - rates).clip(0)
     low, high = observed, np.full_like(observed, 0.5)
     for _ in range(30):
         middle = (low + high) / 2
         divergence = rel_entr(observed, middle) + rel_entr(1 - observed, 1 - middle)
-        plausible = sizes * divergence < reach
+        plausible = sizes * divergence < limit
         low, high = np.where(plausible, middle, low), np.where(plausible, high, middle)
     return high * (1 - high)

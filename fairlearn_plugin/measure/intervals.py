@@ -1,7 +1,7 @@
-"""Confidence limits for rates, and for the largest difference between groups' rates.
+"""Confidence limits from exact counts of rows that a rule has never seen.
 
 A rate has Clopper and Pearson's exact limits. Independent rates' limits are combined by adding the
-squares of their reaches (Zou and Donner's MOVER). Each reach is measured from the 50% limit and not
+squares of their distances (Zou and Donner's MOVER). Each is measured from the 50% limit and not
 from the observed rate, which would dilute the allowance for whole counts and err too often.
 
 Each function gives (low, high), and each end errs with its own chance. The two differ in kind. To
@@ -15,12 +15,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import betainccinv, betaincinv, ndtr, ndtri
 
 from ..counts.arrays import Floats, Ints
 from ..counts.rates import Rate
+from ..counts.table import CountTable
+from ..policy.requirements import EXCESS, GAP, HIGHEST, LOWEST, RATIO
+from .checks import Check
 
-Limits = tuple[Floats, Floats]
+Limits = tuple[Any, Any]
 
 
 @dataclass(frozen=True)
@@ -31,8 +35,8 @@ class Shares:
     rows: Floats
 
     @classmethod
-    def of(cls, rate: Rate, table: Floats) -> "Shares":
-        return cls((table * rate.terms[0]).sum(axis=(1, 2)), rate.size(table))
+    def of(cls, rate: Rate, counts: Floats) -> "Shares":
+        return cls(rate.hits(counts), rate.size(counts))
 
     def take(self, groups: Any) -> "Shares":
         return Shares(self.hits[..., groups], self.rows[..., groups])
@@ -129,3 +133,60 @@ def ratio_limits(shares: Shares, miss_any: float, miss_all: float) -> Limits:
     with np.errstate(divide="ignore", invalid="ignore"):
         low, high = _largest_contrast(_least_log_ratio, np.log, shares, miss_any, miss_all)
     return np.exp(-high), np.exp(-low)
+
+
+def exact_limits(
+    check: Check, table: CountTable, miss_any: float, miss_all: float
+) -> tuple[float, float]:
+    shares, each_group = (
+        Shares.of(check.rate, check.by_group(table.counts)),
+        miss_any / len(check.cells),
+    )
+    if check.figure in (GAP, RATIO):
+        low, high = (gap_limits if check.figure == GAP else ratio_limits)(
+            shares, miss_any, miss_all
+        )
+    elif check.figure == HIGHEST:
+        low, high = shares.low(each_group).max(), shares.high(miss_all).max()
+    elif check.figure == LOWEST:
+        low, high = shares.low(miss_all).min(), shares.high(each_group).min()
+    elif check.figure == EXCESS:
+        low, high = _excess_limits(shares, check.scale, each_group / 2, miss_all)
+    else:
+        low, high = _fall_limits(check, table, each_group, miss_all)
+    return float(low), float(high)
+
+
+def _excess_limits(own: Shares, scale: float, miss_each: float, miss_all: float) -> Limits:
+    """The overall rate is split into the group's and the others', which are independent."""
+    others, share = (
+        Shares(own.hits.sum() - own.hits, own.rows.sum() - own.rows),
+        own.rows / own.rows.sum(),
+    )
+    of_own = np.array([scale - share, scale * share - 1])
+    of_others = np.array([share - 1, scale * (1 - share)])
+    low = least_sum([(of_own, own), (of_others, others)], miss_each)
+    return low.max(), -least_sum([(-of_own, own), (-of_others, others)], miss_all).min()
+
+
+def _fall_limits(check: Check, table: CountTable, miss_each: float, miss_all: float) -> Limits:
+    assert table.plain is not None
+    new, old = (Shares.of(check.rate, check.by_group(c)) for c in (table.counts, table.plain))
+    least: Callable[[Shares, Shares, float], Floats] = least_difference
+    # The same people are in both rates, unless the rate is among those given some decision.
+    if table.moved is not None and check.rate.is_linear:
+        moved = Shares.of(check.rate, check.by_group(table.moved))
+        # Of many classes, a move between two that are both counted enters nothing.
+        entering = np.minimum(moved.hits, new.hits - old.hits + moved.rows - moved.hits).clip(0)
+        leaving = (old.hits + entering - new.hits).clip(0)
+        new, old, least = Shares(entering, new.rows), Shares(leaving, new.rows), least_change
+    worse, better = (old, new) if check.rate.sign > 0 else (new, old)
+    return least(worse, better, miss_each).max(), -least(better, worse, miss_all).min()
+
+
+def rates_frame(rate: Rate, counts: Floats, confidence: float) -> pd.DataFrame:
+    """Each cell's `rate`, which is `count` of `rows`, with the interval `low` to `high`."""
+    shares, miss = Shares.of(rate, counts), (1 - confidence) / 2
+    frame = pd.DataFrame({"rows": shares.rows, "count": shares.hits, "rate": rate.of(counts)})
+    limits = np.where(shares.rows > 0, [shares.low(miss), shares.high(miss)], np.nan)
+    return frame.assign(low=limits[0], high=limits[1])

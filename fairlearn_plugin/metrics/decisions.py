@@ -50,9 +50,9 @@ def expected_decisions(
     many: bool = False,
     needs_positive: bool = True,
 ) -> tuple[np.ndarray, Floats, tuple[Any, ...]]:
-    """Each row's code as in `Labels`, its chance of the positive decision, and the classes by code.
+    """Each row's code, its chance of each decision, and the classes, all in the order of the codes.
 
-    More than two classes need `many`, and the chances then have a column for each.
+    More than two classes need `many`.
     """
     model, X = final_model(classifier, X)
     # `_pmf_predict` is how fairlearn's randomized mitigators give their expected decisions.
@@ -69,22 +69,12 @@ def expected_decisions(
         pos_label = classes.tolist()[1]
     index = find_positive(classes, pos_label)
     if method:
-        chance = np.asarray(output, dtype=float)[:, index if len(classes) == 2 else slice(None)]
+        chances = np.asarray(output, dtype=float)[:, :: 1 if index else -1]
     else:
-        chance = certain(match_labels(output, classes, index, "The prediction"), len(classes))
+        chances = np.eye(len(classes))[match_labels(output, classes, index, "The prediction")]
     codes = match_labels(y, classes, index)
-    check_length(len(codes), "y", len(chance))
-    return codes, chance, tuple(classes.tolist()[:: 1 if index else -1])
-
-
-def certain(decisions: np.ndarray, n_labels: int) -> Floats:
-    """The chances of decisions that are already made, from their codes."""
-    return decisions.astype(float) if n_labels == 2 else np.eye(n_labels)[decisions]
-
-
-def by_class(chance: Floats) -> Floats:
-    """With a column for each class, even of two."""
-    return chance if chance.ndim == 2 else np.c_[1 - chance, chance]
+    check_length(len(codes), "y", len(chances))
+    return codes, chances, tuple(classes.tolist()[:: 1 if index else -1])
 
 
 def _classes(

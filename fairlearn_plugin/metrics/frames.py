@@ -11,14 +11,14 @@ from fairlearn.metrics import MetricFrame, count
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, matthews_corrcoef
 
 from ..counts.arrays import Floats, Ints, check_weights
-from ..counts.groups import MISSING, Groups, encode_groups, label_array, read_groups
-from ..counts.layout import cell_codes
+from ..counts.groups import MISSING, Groups, label_array, read_groups
+from ..counts.layout import Layout, cell_codes
 from ..counts.row_order import in_one_row_order
-from ..counts.source import TrueCounts
+from ..counts.source import CountSource
 from ..estimators.lots import draw_decisions
-from ..fit.diagnostics import warn
-from .decisions import by_class, expected_decisions
-from .rates import DEFAULT_METRICS, default_metrics
+from ..exceptions import warn
+from .decisions import expected_decisions
+from .rates import default_metrics
 
 # These are the same whichever label is the positive one.
 _EITHER_WAY = (accuracy_score, balanced_accuracy_score, matthews_corrcoef, count)
@@ -94,34 +94,35 @@ def metric_frame(
     """
     named: dict[str, Any] = metrics if isinstance(metrics, dict) else {"": metrics}
     one_sided = not all(_names_positive(each) or each in _EITHER_WAY for each in named.values())
-    codes, chance, labels = expected_decisions(
+    codes, chances, labels = expected_decisions(
         classifier, X, y, sensitive_features, pos_label, many=True, needs_positive=one_sided
     )
-    weights = check_weights(sample_weight, len(chance))
-    groups = read_groups(sensitive_features, "sensitive_features", len(chance), least=1)
+    weights = check_weights(sample_weight, len(chances))
+    groups = read_groups(sensitive_features, "sensitive_features", len(chances), least=1)
     strata = None
     if control_features is not None:
-        strata = encode_groups(control_features, "control_features", len(chance))
+        strata = read_groups(control_features, "control_features", len(chances), least=1)
     known = (groups.codes != MISSING) & (strata is None or strata.codes != MISSING)
     if not known.all():
         warn([f"{np.count_nonzero(~known)} rows with a missing group or stratum are left out."])
     if metrics is None and n_boot is None and ci_quantiles is None:
-        return summed_frame(codes, chance, groups, strata, weights, labels)
+        return summed_frame(codes, chances, groups, strata, weights, labels)
 
     rows = np.flatnonzero(known)
-    decisions, weights = chance[rows], None if weights is None else weights[rows]
+    decisions: np.ndarray = chances[rows]
+    weights = None if weights is None else weights[rows]
     if metrics is None:
         metrics = default_metrics(labels)
-        decisions = decisions if len(labels) == 2 else draw_decisions(decisions, random_state)
+        decisions = decisions[:, 1] if len(labels) == 2 else draw_decisions(decisions, random_state)
     else:
         if n_boot is None and all(map(_takes_weights, named.values())):
             rows, decisions, weights = _split_undecided(rows, decisions, weights)
-        decisions = draw_decisions(decisions, random_state).astype(int)
+        decisions = draw_decisions(decisions, random_state)
         named = {name: _with_labels(metric, labels) for name, metric in named.items()}
         metrics = named if isinstance(metrics, dict) else named[""]
     return MetricFrame(
         metrics=metrics,
-        y_true=codes[rows].astype(int),
+        y_true=codes[rows],
         y_pred=decisions,
         sensitive_features=group_columns(groups, groups.codes[rows], "sensitive"),
         control_features=strata and group_columns(strata, strata.codes[rows], "control"),
@@ -134,23 +135,23 @@ def metric_frame(
 
 def summed_frame(
     codes: np.ndarray,
-    chance: Floats,
+    chances: Floats,
     groups: Groups,
     strata: Groups | None = None,
     weights: Floats | None = None,
     labels: Sequence[Any] = (0, 1),
 ) -> MetricFrame:
-    cells, n_cells = groups.codes, len(groups.labels)
-    if strata is not None:
-        cells, n_cells = cell_codes(groups, strata), n_cells * len(strata.labels)
-    counts = TrueCounts(cells, n_cells, codes, weights, len(labels)).table(chance)
+    layout = Layout(groups.labels, strata.labels if strata else (), labels=tuple(labels))
+    cells = cell_codes(groups, strata) if strata else groups.codes
+    counts = CountSource.known(layout, cells, codes, weights).count(chances)
     return frame_from_counts(counts[:-1].clip(0), groups, strata, default_metrics(labels))
 
 
 def frame_from_counts(
-    counts: Floats, groups: Groups, strata: Groups | None = None, metrics: Any = DEFAULT_METRICS
+    counts: Floats, groups: Groups, strata: Groups | None = None, metrics: Any = None
 ) -> MetricFrame:
     """The metrics from one weighted row for each (cell, label, decision)."""
+    metrics = metrics or default_metrics((0, 1))
     cell, label, decision = np.indices(counts.shape).reshape(3, -1)
     stratum, group = np.divmod(cell, len(groups.labels))
     return MetricFrame(
@@ -211,16 +212,14 @@ def _weight_params(metrics: Any, weights: Floats | None) -> dict[str, Any] | Non
 
 
 def _split_undecided(
-    rows: Ints, chance: Floats, weights: Floats | None
+    rows: Ints, chances: Floats, weights: Floats | None
 ) -> tuple[Ints, Floats, Floats | None]:
     """A row that a mixture may decide either way becomes several, weighted by their chances."""
-    if np.isin(chance, (0, 1)).all():
-        return rows, chance, weights
-    shares = by_class(chance)
-    position, decision = np.nonzero(shares)
+    if np.isin(chances, (0, 1)).all():
+        return rows, chances, weights
+    position, decision = np.nonzero(chances)
     scale = 1 if weights is None else weights[position]
-    decided = decision.astype(float) if chance.ndim == 1 else np.eye(shares.shape[1])[decision]
-    return rows[position], decided, shares[position, decision] * scale
+    return rows[position], np.eye(chances.shape[1])[decision], chances[position, decision] * scale
 
 
 def _names_positive(metric: Any) -> bool:

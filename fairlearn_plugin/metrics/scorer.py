@@ -1,42 +1,19 @@
-"""The gap between groups, and a scikit-learn scorer for it."""
+"""A scikit-learn scorer for the gap between groups."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from ..counts.arrays import Floats, check_weights
-from ..counts.layout import read_cells
-from ..counts.rates import Criterion
 from ..counts.row_order import in_one_row_order
-from ..counts.source import TrueCounts
+from ..counts.source import read_source
 from ..fit.diagnostics import require_every_group
-from ..policy.panels import Context
+from ..measure.measurement import measure
 from ..policy.parity import Parity
 from ..policy.policy import read_constraints
 from ..storage.state import PlainState
 from .decisions import expected_decisions
-
-
-def measure_rates(
-    criterion: Criterion,
-    codes: np.ndarray,
-    chance: Floats,
-    sensitive_features: Any,
-    control_features: Any = None,
-    weights: Floats | None = None,
-    *,
-    labels: tuple[Any, ...] = (0, 1),
-) -> Floats:
-    """A row for each rate and stratum, and a column for each group.
-
-    A group with no rows in an event is NaN there.
-    """
-    layout, cells = read_cells(sensitive_features, control_features, len(chance))
-    layout = replace(layout, labels=labels)
-    counts = TrueCounts(cells, layout.n_cells, codes, weights, len(labels))
-    return criterion.of(counts.table(chance)).reshape(-1, len(layout.groups))
 
 
 @dataclass(frozen=True)
@@ -63,20 +40,15 @@ class FairnessScorer(PlainState):
                 "call sklearn.set_config(enable_metadata_routing=True) so that they are passed."
             )
         parities = _read_parities(self.constraints)
-        one_sided = any(each.needs_positive for each in parities)
-        codes, chance, labels = expected_decisions(
+        one_sided = any(each._needs_positive for each in parities)
+        codes, chances, labels = expected_decisions(
             estimator, X, y, sensitive_features, self.pos_label, many=True, needs_positive=one_sided
         )
-        weights = check_weights(sample_weight, len(chance))
-        is_split = any(each.by is not None for each in parities)
-        layout, cells = read_cells(
-            sensitive_features, control_features, len(chance), keep_partial=is_split
-        )
-        counts = TrueCounts(cells, layout.n_cells, codes, weights, len(labels))
-        context, table = Context(replace(layout, labels=labels), counts), counts.table(chance)
-        require_every_group(parities, context.layout, counts)
-        rates = [panel for each in parities for panel in each.values(table, context)]
-        return -float(np.max([np.ptp(each) for each in rates]))
+        given = sensitive_features, control_features, sample_weight
+        source = read_source(codes, labels, *given, any(each.by is not None for each in parities))
+        require_every_group(parities, source)
+        found = measure(source.table(chances), parities)
+        return np.nan if found.excess == np.inf else -found.gap
 
     def _stored(self) -> dict[str, Any]:
         # Only a Moment's criterion matters here, and one that was used holds rows.

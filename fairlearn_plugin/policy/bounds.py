@@ -33,10 +33,10 @@ class Bound:
     def tol(self) -> float | None:
         return self.slack if self.ratio == 1 and not self.to_overall else None
 
-    def scaled(self, room: float) -> "Bound":
-        """This bound with a share of its room: 0 is exact parity and 1 changes nothing."""
+    def scaled(self, share: float) -> "Bound":
+        """A share of this bound: 0 is exact parity and 1 changes nothing."""
         return replace(
-            self, ratio=self.ratio + (1 - room) * (1 - self.ratio), slack=self.slack * room
+            self, ratio=self.ratio + (1 - share) * (1 - self.ratio), slack=self.slack * share
         )
 
     def __str__(self) -> str:

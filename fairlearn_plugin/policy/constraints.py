@@ -1,32 +1,33 @@
-"""What every constraint has: its rates, its inequalities, and how near a rule comes to it."""
+"""What every constraint has: its rates, and its requirements of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import MISSING, dataclass, fields
+from collections.abc import Sequence
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
 
-from ..counts.arrays import Floats, check_count
-from ..counts.layout import By
+from ..counts.arrays import check_count
+from ..counts.layout import By, Columns, Layout
 from ..counts.rates import METRICS, Rate
-from ..solver.system import GroupRate, Inequality
-from .panels import Context, Panel
+from .requirements import Requirement
 
 
 class Written:
     """A frozen dataclass that prints as it is written."""
 
+    def _arguments(self) -> dict[str, str]:
+        """Those that are not at their default, each as it is written."""
+        given = {
+            each.name: getattr(self, each.name)
+            for each in fields(self)  # type: ignore[arg-type]
+            if getattr(self, each.name) != each.default
+        }
+        return {name: repr(list(v) if isinstance(v, tuple) else v) for name, v in given.items()}
+
     def __repr__(self) -> str:
-        parts = []
-        for each in fields(self):  # type: ignore[arg-type]
-            value = getattr(self, each.name)
-            text = repr(list(value) if isinstance(value, tuple) else value)
-            if each.default is MISSING:
-                parts.append(text)
-            elif value != each.default:
-                parts.append(f"{each.name}={text}")
-        return f"{type(self).__name__}({', '.join(parts)})"
+        (_, first), *others = self._arguments().items()
+        return f"{type(self).__name__}({', '.join([first, *map('='.join, others)])})"
 
     def __post_init__(self) -> None:
         """Hold Python's own values only, so that it is hashable and can be stored anywhere."""
@@ -59,17 +60,9 @@ def check_metric(metric: Any, owner: str, allowed: tuple[str, ...] = METRICS) ->
         raise ValueError(f"{owner}'s metric must be one of {', '.join(allowed)}; got {metric!r}.")
 
 
-@dataclass(frozen=True)
-class Reach:
-    """What a rule reaches on a constraint's `measure`. Above 0, `excess` breaks it."""
-
-    measure: str
-    asked: float
-    reached: float
-    excess: float
-
-
 class Constraint(Written, ABC):
+    """Users only construct constraints, so every method has an underscore."""
+
     by: By = None
     min_rows: int = 0
 
@@ -78,64 +71,29 @@ class Constraint(Written, ABC):
         check_count(self.min_rows, "min_rows", 0)
 
     @abstractmethod
-    def rates_for(self, labels: Sequence[Any]) -> tuple[Rate, ...]:
-        """For the package's own use: the rates that it bounds, for classes in order of code."""
+    def _rates(self, labels: Sequence[Any]) -> tuple[Rate, ...]:
+        """The rates that it bounds, for classes in the order of their codes."""
+
+    @abstractmethod
+    def _requirements(self) -> list[Requirement]:
+        """What it asks of each of those rates."""
+
+    @abstractmethod
+    def _asking(self, requirements: Sequence[Requirement]) -> Self:
+        """The same constraint with other values for its requirements."""
+
+    def _columns(self, layout: Layout) -> Columns:
+        """The columns whose groups it is about."""
+        return layout.columns(self.by)
 
     @property
-    def rates(self) -> tuple[Rate, ...]:
-        """For the package's own use: `rates_for` two classes that need no names."""
-        return self.rates_for((None, None))
-
-    @property
-    def needs_positive(self) -> bool:
-        """For the package's own use: whether it matters which of two labels is the positive one."""
+    def _needs_positive(self) -> bool:
+        """Whether it matters which of two labels is the positive one."""
         return True
 
-    def panels(self, context: Context) -> list[Panel]:
-        """For the package's own use: each rate and stratum, with the groups that it covers.
-
-        Where `min_rows` leaves out a combination of columns, each column's own groups are covered.
-        """
-        panels = []
-        for rate in self.rates_for(context.layout.labels):
-            kept = context.panels(rate, self.by, self.min_rows)
-            is_whole = not self.min_rows or kept == context.panels(rate, self.by)
-            columns = [] if is_whole else context.layout.columns(self.by)
-            panels += kept + [p for at in columns for p in context.panels(rate, at, self.min_rows)]
-        return panels
-
-    @abstractmethod
-    def inequalities(self, context: Context) -> Iterator[Inequality]:
-        """For the package's own use: the constraint as linear inequalities on rates."""
-
-    @abstractmethod
-    def reach(self, table: Floats, context: Context) -> Reach:
-        """For the package's own use: what a count table reaches, and by how much it falls short."""
-
-    @abstractmethod
-    def loosened(self, table: Floats, context: Context, spare: float) -> Self:
-        """For the package's own use: the nearest such constraint that `table` meets by `spare`."""
-
-
-def rounded_up(value: float) -> float:
-    return float(np.ceil(round(value * 1000, 6)) / 1000)
-
-
-def at_most(member: GroupRate, limit: float, sign: int = 1) -> Inequality:
-    """`sign * rate <= sign * limit`. For a precision that is linear in its two counts."""
-    if member.rate.is_linear:
-        return Inequality({member: sign}, sign * limit)
-    hits, selected = (GroupRate(part, member.cells) for part in member.rate.parts)
-    return Inequality({hits: sign, selected: -sign * limit}, scaled_by=selected)
-
-
-def someone_selected(panel: Panel, context: Context) -> Iterator[Inequality]:
-    """A precision needs a row's worth of selection in each group, or the plain rule's if less."""
-    least = np.full(len(panel.cells), context.one_row)
-    if context.plain is not None:
-        plain = panel.rate.size(panel.tables(context.plain))
-        least = np.where(plain > 0, np.minimum(least, plain), least)
-    shares = (least / panel.tables(context.counts.totals).sum(axis=1)).clip(max=1)
-    selection = panel.rate.parts[1]
-    for cells, share in zip(panel.cells, shares, strict=True):
-        yield Inequality({GroupRate(selection, cells): -1}, -share, fixed=True)
+    def _tightened(self, share: float, depth: float = 0.0) -> Self:
+        """As `Requirement.tightened`. Rounding keeps a rule's description readable."""
+        inside = (each.tightened(share, depth) for each in self._requirements())
+        return self._asking(
+            [replace(each, asked=round(each.asked, 12 if each.is_parity else 6)) for each in inside]
+        )

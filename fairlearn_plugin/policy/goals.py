@@ -11,11 +11,10 @@ from ..counts.arrays import Floats, as_floats, check_length, check_number
 from ..counts.groups import table_names
 from ..counts.layout import By
 from ..counts.rates import METRICS, Rate
-from ..solver.tuning_set import Candidate
 from ..storage.state import stored
+from ..text.diagnostic import Diagnostic
 from .constraints import Written, check_metric
-from .objectives import LINEAR, MANY_CLASS_OBJECTIVES, Objective, read_objective
-from .panels import Context, Panel
+from .objectives import LINEAR, MANY_CLASS_OBJECTIVES, read_objective
 
 
 @stored("worst group")
@@ -91,12 +90,12 @@ class Profit(Written):
         return f"Profit(gain={self.gain!r}, loss={self.loss!r})"
 
     @property
-    def is_by_row(self) -> bool:
-        """For the package's own use: whether an amount comes from a column."""
+    def _is_by_row(self) -> bool:
+        """Whether an amount comes from a column."""
         return isinstance(self.gain, str) or isinstance(self.loss, str)
 
-    def stakes_in(self, X: Any, n_rows: int) -> Floats:
-        """For the package's own use: each row's gain and loss, from the columns of X."""
+    def _stakes_in(self, X: Any, n_rows: int) -> Floats:
+        """Each row's gain and loss, from the columns of X."""
         columns = {name: value for name, value in vars(self).items() if isinstance(value, str)}
         for name, column in columns.items():
             if column not in table_names(X):
@@ -104,10 +103,10 @@ class Profit(Written):
                     f"Profit's {name} is {column!r}, and X has no such column; pass X as a data "
                     "frame that has it."
                 )
-        return self.stakes(n_rows, **{name: X[column] for name, column in columns.items()})
+        return self._stakes(n_rows, **{name: X[column] for name, column in columns.items()})
 
-    def stakes(self, n_rows: int, gain: Any = None, loss: Any = None) -> Floats:
-        """For the package's own use: each row's gain and loss, checked."""
+    def _stakes(self, n_rows: int, gain: Any = None, loss: Any = None) -> Floats:
+        """Each row's gain and loss, checked."""
         stakes = []
         for name, stated, given in (("gain", self.gain, gain), ("loss", self.loss, loss)):
             if given is None and isinstance(stated, str):
@@ -149,40 +148,6 @@ CURVES: dict[str, Callable[[Any, Any, float], Any]] = {
 }
 
 
-def hits_and_selected(table: Floats) -> tuple[float, float]:
-    return float(table[:, 1, 1].sum() / table.sum()), float(table[:, :, 1].sum() / table.sum())
-
-
-@dataclass(frozen=True)
-class Goal:
-    """Any objective, on given rows. `linear` is the objective itself if it is linear.
-
-    Otherwise it is accuracy, which breaks ties, and the value is that of `curve`, or the lowest
-    rate in `panels`. `unit` is what the tolerances on the objective are multiplied by.
-    """
-
-    name: str
-    linear: Objective
-    curve: Callable[[Any, Any, float], Any] | None = None
-    panels: tuple[Panel, ...] = ()
-    unit: float = 1.0
-
-    def of(self, rule: Candidate) -> float:
-        """Higher is better, so the worst of a false rate counts as one minus it."""
-        if self.curve is not None:
-            positive = rule.table[:, 1].sum() / rule.table.sum()
-            return float(self.curve(*hits_and_selected(rule.table), positive))
-        if self.panels:
-            values = np.concatenate([panel.values(rule.table) for panel in self.panels])
-            return float(np.min(values if self.panels[0].rate.sign > 0 else 1 - values))
-        return self.linear.of(rule.table) + rule.profit
-
-    def shown(self, rule: Candidate) -> float:
-        """The metric that the user named."""
-        is_false_rate = self.panels and self.panels[0].rate.sign < 0
-        return 1 - self.of(rule) if is_false_rate else self.of(rule)
-
-
 def check_objective(objective: Any) -> None:
     names = [*LINEAR, *CURVES]
     if isinstance(objective, ErrorRate):
@@ -191,12 +156,18 @@ def check_objective(objective: Any) -> None:
         isinstance(objective, str) and objective in names
     ):
         name = getattr(objective, "__name__", None)
-        found = (
-            f"the function {name}; pass its name, {name!r}" if name in names else repr(objective)
-        )
         raise ValueError(
-            f"objective must be one of {', '.join(names)}, or WorstGroup, Profit or fairlearn's "
-            f"ErrorRate(costs=...); got {found}."
+            Diagnostic(
+                "unknown objective",
+                "objective must be one of {names}; got {found}.",
+                "It may also be a WorstGroup, a Profit or fairlearn's ErrorRate(costs=...).",
+                {
+                    "names": ", ".join(names),
+                    "found": f"the function {name}; pass its name, {name!r}"
+                    if name in names
+                    else repr(objective),
+                },
+            )
         )
 
 
@@ -209,23 +180,6 @@ def needs_positive(objective: Any) -> bool:
     return objective not in (*MANY_CLASS_OBJECTIVES, "matthews_corrcoef")
 
 
-def read_goal(objective: Any, context: Context, stakes: Floats | None = None) -> Goal:
-    shares = context.counts.label_shares
-    accuracy = read_objective("accuracy_score", shares)
-    if isinstance(objective, WorstGroup):
-        panels = context.panels(Rate(objective.metric), objective.by)
-        return Goal(f"worst group's {objective.metric}", accuracy, panels=tuple(panels))
-    if isinstance(objective, Profit) and stakes is not None:
-        unit = float(np.average(stakes.sum(axis=1), weights=context.counts.weights))
-        if not unit > 0:
-            raise ValueError(f"The gain and the loss of {objective} are 0 in every row.")
-        return Goal("profit", Objective("profit", np.zeros((2, 2)), unit), unit=unit)
-    if isinstance(objective, Profit):
-        gain, loss = float(objective.gain), float(objective.loss)
-        return Goal(
-            "profit", Objective("profit", np.array([[0, -loss], [0, gain]])), unit=gain + loss
-        )
-    if isinstance(objective, str) and objective in CURVES:
-        return Goal(objective, accuracy, CURVES[objective])
-    linear = read_objective(objective, shares)
-    return Goal(linear.name, linear)
+def objective_sign(objective: Any) -> int:
+    """1 if higher is better. The worst group's false rate is the one that is better low."""
+    return Rate(objective.metric).sign if isinstance(objective, WorstGroup) else 1

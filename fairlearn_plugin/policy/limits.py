@@ -1,22 +1,15 @@
 """Constraints that keep a rate within a range."""
 
-from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
-import numpy as np
-
-from ..counts.arrays import Floats, check_number
-from ..counts.layout import By
+from ..counts.arrays import check_number
+from ..counts.layout import By, Columns, Layout
 from ..counts.rates import Rate
-from ..solver.system import Inequality
 from ..storage.state import stored
-from .constraints import Constraint, Reach, at_most, check_metric, rounded_up, someone_selected
-from .panels import Context, Panel
-
-# How far inside a range the search for a deterministic rule aims at most: twice the default tol.
-_INSIDE = 0.02
+from .constraints import Constraint, check_metric
+from .requirements import FALL, HIGHEST, LOWEST, Requirement
 
 
 class _Range(Constraint):
@@ -36,7 +29,7 @@ class _Range(Constraint):
                 "'true_positive_rate'."
             )
 
-    def rates_for(self, labels: Sequence[Any]) -> tuple[Rate, ...]:
+    def _rates(self, labels: Sequence[Any]) -> tuple[Rate, ...]:
         if self.label is not None:
             if self.label not in labels:
                 known = "" if None in labels else f", which are {list(labels)}"
@@ -54,23 +47,8 @@ class _Range(Constraint):
         return tuple(Rate(self.metric, at, len(labels)) for at in range(len(labels)))
 
     @property
-    def needs_positive(self) -> bool:
+    def _needs_positive(self) -> bool:
         return self.label is None and self.metric != "accuracy"
-
-    @abstractmethod
-    def _ends(self, panel: Panel, context: Context) -> tuple[Floats, Floats]:
-        """The lowest and highest rate allowed to each group, which may be infinite."""
-
-    def inequalities(self, context: Context) -> Iterator[Inequality]:
-        for panel in self.panels(context):
-            low, high = self._ends(panel, context)
-            width = (np.minimum(high, 1) - np.maximum(low, 0)).clip(0)
-            inside = (1 - context.room) * np.minimum(_INSIDE, width / 2)
-            for member, least, most in zip(panel.members, low + inside, high - inside, strict=True):
-                yield from [at_most(member, least, sign=-1)] if np.isfinite(least) else []
-                yield from [at_most(member, most)] if np.isfinite(most) else []
-            if not panel.rate.is_linear:
-                yield from someone_selected(panel, context)
 
 
 class _Stated(_Range):
@@ -87,37 +65,20 @@ class _Stated(_Range):
                 f"got at_least={self.at_least!r} and at_most={self.at_most!r}."
             )
 
-    @property
-    def _range(self) -> tuple[float, float]:
-        low, high = self.at_least, self.at_most
-        return -np.inf if low is None else low, np.inf if high is None else high
-
-    def _ends(self, panel: Panel, context: Context) -> tuple[Floats, Floats]:
-        low, high = (np.full(len(panel.groups), float(end)) for end in self._range)
-        return low, high
-
-    def _values(self, table: Floats, context: Context) -> Floats:
-        return np.concatenate([[], *(panel.values(table) for panel in self.panels(context))])
-
-    def reach(self, table: Floats, context: Context) -> Reach:
-        values, (low, high) = self._values(table, context), self._range
-        lowest, highest = (values.min(), values.max()) if len(values) else (np.nan, np.nan)
-        sides = [
-            Reach("at least", low, float(lowest), float(low - lowest)),
-            Reach("at most", high, float(highest), float(highest - high)),
+    def _requirements(self) -> list[Requirement]:
+        low, high = self.at_least or 0.0, 1.0 if self.at_most is None else self.at_most
+        deepest = (high - low) / (2 if low > 0 and high < 1 else 1)
+        ends = (LOWEST, self.at_least, low > 0), (HIGHEST, self.at_most, high < 1)
+        return [
+            Requirement(figure, float(end), deepest=deepest * binds)
+            for figure, end, binds in ends
+            if end is not None
         ]
-        nearer = max((side for side in sides if np.isfinite(side.asked)), key=lambda s: s.excess)
-        if np.isnan(nearer.excess):
-            return replace(nearer, excess=np.inf if len(values) else -np.inf)
-        return nearer
 
-    def loosened(self, table: Floats, context: Context, spare: float) -> Self:
-        values, (low, high) = np.nan_to_num(self._values(table, context)), self._range
-        # A side that is met with room to spare stays as it is.
-        least = min(low, max(-rounded_up(spare - values.min(initial=1)), 0.0))
-        most = max(high, min(rounded_up(values.max(initial=0) + spare), 1.0))
-        ends = {"at_least": least, "at_most": most}
-        return replace(self, **{name: end for name, end in ends.items() if np.isfinite(end)})  # type: ignore[type-var]
+    def _asking(self, requirements: Sequence[Requirement]) -> Self:
+        names = ("at_least" if each.is_floor else "at_most" for each in requirements)
+        ends = sorted(each.asked for each in requirements)  # They can cross by a rounding error.
+        return replace(self, **dict(zip(names, ends, strict=True)))  # type: ignore[type-var]
 
 
 @stored("limit")
@@ -154,8 +115,8 @@ class Limit(_Stated):
     at_most: float | None = None
     label: Any = None
 
-    def panels(self, context: Context) -> list[Panel]:
-        return [Panel(rate, (None,), (None,)) for rate in self.rates_for(context.layout.labels)]
+    def _columns(self, layout: Layout) -> Columns:
+        return ()
 
 
 @stored("group limit")
@@ -243,24 +204,8 @@ class NoHarm(_Range):
         super().__post_init__()
         check_number(self.margin, "margin", 0, 1)
 
-    def _plain(self, panel: Panel, context: Context) -> Floats:
-        """A group of whom the plain rule selects nobody has no precision to lose."""
-        assert context.plain is not None
-        return np.nan_to_num(panel.values(context.plain))
+    def _requirements(self) -> list[Requirement]:
+        return [Requirement(FALL, self.margin)]
 
-    def _ends(self, panel: Panel, context: Context) -> tuple[Floats, Floats]:
-        plain, free = self._plain(panel, context), np.full(len(panel.groups), np.inf)
-        return (plain - self.margin, free) if panel.rate.sign > 0 else (-free, plain + self.margin)
-
-    def reach(self, table: Floats, context: Context) -> Reach:
-        falls = [
-            panel.rate.sign * (self._plain(panel, context) - panel.values(table))
-            for panel in self.panels(context)
-        ]
-        worst = float(np.concatenate(falls).max()) if falls else np.nan
-        excess = np.nan_to_num(worst - self.margin, nan=np.inf if falls else -np.inf)
-        return Reach("harm at most", self.margin, worst, float(excess))
-
-    def loosened(self, table: Floats, context: Context, spare: float) -> Self:
-        worst = np.fmax(self.reach(table, context).reached, self.margin)
-        return replace(self, margin=min(rounded_up(worst + spare), 1.0))
+    def _asking(self, requirements: Sequence[Requirement]) -> Self:
+        return replace(self, margin=requirements[0].asked)

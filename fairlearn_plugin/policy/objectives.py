@@ -9,8 +9,8 @@ from fairlearn.reductions import ErrorRate
 
 from ..counts.arrays import Floats, check_number
 from ..counts.probabilities import slopes
-from ..counts.rates import require_own_meaning
 from ..storage.state import stored
+from .criteria import require_own_meaning
 
 
 @stored("objective")

@@ -11,17 +11,17 @@ from ..counts.arrays import Floats
 from ..counts.labels import no_positive
 from ..counts.layout import Layout
 from ..counts.probabilities import Event, events_of
-from ..counts.rates import PARITIES, Rate, TwoClassesOnlyError, read_criterion
+from ..counts.rates import Rate
+from ..storage.state import stored
+from ..text.diagnostic import Diagnostic
 from .bounds import Bound, read_bound
 from .constraints import Constraint
+from .criteria import PARITIES, TwoClassesOnlyError, read_criterion
 from .goals import Profit, WorstGroup, check_objective, needs_positive
 from .limits import GroupLimit, Limit
 from .objectives import MANY_CLASS_OBJECTIVES
-from .panels import Context
 from .parity import MomentParity, Parity
 
-# What the programme's arithmetic may leave over.
-RESIDUE = 1e-9
 # Classes times groups. A mixture may need a rule for each, and the search slows as their cube.
 MAX_RATES = 600
 
@@ -35,15 +35,15 @@ class TradeOff:
     tie_probability: float
 
 
+@stored("policy")
 @dataclass(frozen=True)
-class Aim:
+class Policy:
     """Each `Parity` in `constraints` has its bound, unless `trade_off` is set.
 
     `swept` gives the places of those that took the classifier's. `names_benefit` says that the user
-    chose the positive label. With `advise`, an infeasible aim is answered with one that works.
+    chose the positive label. With `advise`, an infeasible policy is answered with one that works.
     `reported` are rates that the groups' counts must give although no constraint needs them.
-    `labels` holds the classes in the order of their codes, once they are known. `way_to_aware` is
-    how the caller could ask for an aware rule, and is empty for one that is aware already.
+    `labels` holds the classes in the order of their codes, once they are known.
     """
 
     constraints: tuple[Constraint, ...]
@@ -55,24 +55,28 @@ class Aim:
     advise: bool = True
     reported: tuple[Rate, ...] = ()
     labels: tuple[Any, ...] = (None, None)
-    way_to_aware: str = ""
 
     @property
     def parities(self) -> tuple[Parity, ...]:
         return tuple(each for each in self.constraints if isinstance(each, Parity))
 
     @property
+    def limits(self) -> tuple[Constraint, ...]:
+        """The constraints on everyone, which are all that the plain rule keeps."""
+        return tuple(each for each in self.constraints if isinstance(each, Limit))
+
+    @property
     def by_group(self) -> tuple[Constraint, ...]:
         """The constraints on groups, with the one that a `WorstGroup` amounts to."""
         found = [each for each in self.constraints if not isinstance(each, Limit)]
         if isinstance(self.objective, WorstGroup):
-            found.append(GroupLimit(self.objective.metric, by=self.objective.by, at_least=0))
+            found.append(floor_of(self.objective))
         return tuple(found)
 
     @property
     def rates(self) -> tuple[Rate, ...]:
         """The rates that are measured on groups."""
-        rates = [rate for each in self.by_group for rate in each.rates_for(self.labels)]
+        rates = [rate for each in self.by_group for rate in each._rates(self.labels)]
         return tuple(dict.fromkeys([*rates, *self.reported]))
 
     @property
@@ -87,7 +91,7 @@ class Aim:
     def bound(self) -> Bound | None:
         """The classifier's own bound, or else that of the only parity."""
         shared = [self.constraints[at] for at in self.swept[:1]] or list(self.parities)
-        return shared[0].bound if len(shared) == 1 and isinstance(shared[0], Parity) else None
+        return shared[0]._bound if len(shared) == 1 and isinstance(shared[0], Parity) else None
 
     @property
     def is_one_parity(self) -> bool:
@@ -97,74 +101,63 @@ class Aim:
 
     @property
     def row_profit(self) -> Profit | None:
-        is_by_row = isinstance(self.objective, Profit) and self.objective.is_by_row
+        is_by_row = isinstance(self.objective, Profit) and self.objective._is_by_row
         return self.objective if is_by_row else None
 
-    def on(self, layout: Layout) -> "Aim":
+    def on(self, layout: Layout) -> "Policy":
         """For these classes. What has no meaning for them, or is too large, is refused."""
         n_labels = len(layout.labels)
-        aim = replace(self, labels=layout.labels)
         for each in self.constraints:
-            each.rates_for(layout.labels)
+            each._rates(layout.labels)
         if n_labels == 2:
             if not layout.knows_positive and (subject := next(self._one_sided_parts(), None)):
                 raise no_positive(layout.labels, subject)
-            return aim
-        is_covered = self.objective in MANY_CLASS_OBJECTIVES
-        refused = [
-            *(
-                []
-                if is_covered
-                else [
-                    f"objective={self.objective!r}; use accuracy_score or balanced_accuracy_score"
-                ]
-            ),
-            *(["trade_off; pass tol"] if self.trade_off else []),
-            *(
-                f"the Moment {each}; use a string or a Parity"
-                for each in self.constraints
-                if isinstance(each, MomentParity)
-            ),
-        ]
-        for what in refused[:1]:
+            return replace(self, labels=layout.labels)
+        if part := next(self._two_class_parts(), None):
             raise TwoClassesOnlyError(
-                f"Only binary classification is supported for {what}. y has {n_labels} classes."
+                f"Only binary classification is supported for {part}. y has {n_labels} classes."
             )
-        aim = replace(aim, reported=tuple(Rate(rate.name, 0, n_labels) for rate in self.reported))
-        if (size := len(aim.rates) * layout.n_cells) > MAX_RATES:
+        reported = tuple(Rate(rate.name, 0, n_labels) for rate in self.reported)
+        policy = replace(self, labels=layout.labels, reported=reported)
+        if (size := len(policy.rates) * layout.n_cells) > MAX_RATES:
             raise ValueError(
-                f"These constraints have {len(aim.rates)} rates of {n_labels} classes for each of "
-                f"{layout.n_cells} groups, which makes {size}, and the limit is {MAX_RATES}; merge "
-                "classes or groups. equalized_odds has a rate for each pair of classes."
+                f"These constraints have {len(policy.rates)} rates of {n_labels} classes for each "
+                f"of {layout.n_cells} groups, which makes {size}, and the limit is {MAX_RATES}; "
+                "merge classes or groups. equalized_odds has a rate for each pair of classes."
             )
-        return aim
+        return policy
+
+    def _two_class_parts(self) -> Iterator[str]:
+        """Those that have no meaning for more classes, each with its remedy."""
+        if self.objective not in MANY_CLASS_OBJECTIVES:
+            yield f"objective={self.objective!r}; use accuracy_score or balanced_accuracy_score"
+        if self.trade_off:
+            yield "trade_off; pass tol"
+        for each in self.constraints:
+            if isinstance(each, MomentParity):
+                yield f"the Moment {each}; use a string or a Parity"
 
     def _one_sided_parts(self) -> Iterator[str]:
         """Those that would ask for another rule if the other label were the positive one."""
         yield from ["trade_off"] if self.trade_off else []
-        yield from (repr(each) for each in self.constraints if each.needs_positive)
+        yield from (repr(each) for each in self.constraints if each._needs_positive)
         if needs_positive(self.objective):
             yield f"objective={self.objective!r}"
 
     def check_columns(self, X: Any, layout: Layout, n_rows: int) -> None:
         """Refuse a column that is named and not there, before any model is fitted."""
         for each in self.by_group:
-            layout.partition(each.by)
-        if self.row_profit is not None:
-            self.row_profit.stakes_in(X, n_rows)
+            layout.columns(each.by)
+        self.stakes_in(X, n_rows)
 
-    def tightened(self, room: float) -> "Aim":
-        """With less `room`, from 1 down to 0, the parities' bounds lie further inside."""
-        constraints = tuple(
-            each.with_bound(each.bound.scaled(room))
-            if isinstance(each, Parity) and each.bound
-            else each
-            for each in self.constraints
-        )
-        return replace(self, constraints=constraints, advise=False)
+    def stakes_in(self, X: Any, n_rows: int) -> Floats | None:
+        """Each row's gain and loss, if the objective reads them from X."""
+        return None if self.row_profit is None else self.row_profit._stakes_in(X, n_rows)
 
-    def is_met(self, table: Floats, context: Context) -> bool:
-        return all(each.reach(table, context).excess <= RESIDUE for each in self.constraints)
+
+def floor_of(objective: WorstGroup) -> GroupLimit:
+    """The constraint whose lowest rate that objective raises."""
+    return GroupLimit(objective.metric, by=objective.by, at_least=0)
 
 
 def read_constraints(constraints: Any) -> tuple[Constraint, ...]:
@@ -189,7 +182,7 @@ def _read_constraint(given: Any) -> Constraint:
     )
 
 
-def read_aim(
+def read_policy(
     constraints: Any,
     objective: Any,
     tol: Any,
@@ -197,21 +190,23 @@ def read_aim(
     randomized: Any,
     pos_label: Any,
     default_tol: float | None = None,
-) -> Aim:
+) -> Policy:
     listed = list(read_constraints(constraints))
     swept = tuple(
-        at for at, each in enumerate(listed) if isinstance(each, Parity) and not each.bound
+        at for at, each in enumerate(listed) if isinstance(each, Parity) and not each._bound
     )
     is_stated = tol is not None or min_ratio is not None
     if is_stated and not swept:
         _refuse_unused_bound(constraints, tol, min_ratio)
     bound = read_bound("", tol if is_stated else default_tol, min_ratio)
     for at in swept:
-        listed[at] = cast(Parity, listed[at]).with_bound(bound)
+        listed[at] = cast(Parity, listed[at])._with_bound(bound)
     check_objective(objective)
     if isinstance(objective, str) and objective == "precision":
         _require_floor(listed)
-    return Aim(tuple(listed), objective, read_randomized(randomized), swept, pos_label is not None)
+    return Policy(
+        tuple(listed), objective, read_randomized(randomized), swept, pos_label is not None
+    )
 
 
 def _refuse_unused_bound(constraints: Any, tol: Any, min_ratio: Any) -> None:
@@ -233,8 +228,13 @@ def _require_floor(constraints: list[Constraint]) -> None:
 
     if not any(isinstance(each, Limit | GroupLimit) and is_floor(each) for each in constraints):
         raise ValueError(
-            "objective='precision' is best with almost nobody selected, so it needs a limit from "
-            "below on selection or recall, such as Limit('true_positive_rate', at_least=0.5)."
+            Diagnostic(
+                "precision needs a floor",
+                "The objective precision is best with almost nobody selected, so it needs a limit "
+                "from below on selection or recall,",
+                "such as {example}.",
+                {"example": Limit("true_positive_rate", at_least=0.5)},
+            )
         )
 
 

@@ -14,6 +14,7 @@ import pandas as pd
 
 from ..counts.arrays import check_number
 from ..storage.state import PlainState
+from ..text.diagnostic import Diagnostic
 from ..text.showing import printable
 from .ledger import Charge, LedgerFile
 from .library import BudgetAccountant, BudgetError
@@ -157,7 +158,7 @@ class PrivacyAccountant(PlainState, BudgetAccountant):
             The epsilon and delta that each of them may spend.
         """
         with self._latest():  # The search reads the charges a hundred times, so not from disk.
-            copy = self.without_path()
+            copy = self._without_path()
             (epsilon, _), (_, spent) = BudgetAccountant.remaining(copy, k), copy.total()
         # diffprivlib's δ goes through 1 - δ, whose rounding can put it over the ceiling.
         delta = -math.expm1(math.log1p((spent - self.delta) / (1 - spent)) / k)
@@ -216,10 +217,12 @@ class PrivacyAccountant(PlainState, BudgetAccountant):
         after, ceiling = self.total([*spent, asked]), (self.epsilon, self.delta)
         for at, name in enumerate(("epsilon", "delta")):
             if after[at] > ceiling[at]:
-                raise BudgetError(
+                problem = (
                     f"Spending {name}={asked[at]:g} would exceed the accountant's budget of "
-                    f"{ceiling[at]:g}, of which {before[at]:g} is spent; use a smaller {name}."
+                    f"{ceiling[at]:g}, of which {before[at]:g} is spent;"
                 )
+                remedy = f"use a smaller {{{name}}}."
+                raise BudgetError(Diagnostic("over budget", problem, remedy, {name: name}))
 
     def _require_relation(self, charges: list[Charge], relation: str) -> None:
         if relation not in RELATIONS:
@@ -287,12 +290,12 @@ class PrivacyAccountant(PlainState, BudgetAccountant):
             table = pd.DataFrame(map(asdict, charges), columns=[f.name for f in fields(Charge)])
         return table.assign(time=pd.to_datetime(table["time"], utc=True, format="ISO8601"))
 
-    def without_path(self) -> "PrivacyAccountant":
-        """For the package's own use: this accountant, or a read-only copy if it has a file."""
-        return self if self._file is None else self.for_release()
+    def _without_path(self) -> "PrivacyAccountant":
+        """This accountant, or a read-only copy if it has a file."""
+        return self if self._file is None else self._for_release()
 
-    def for_release(self) -> "PrivacyAccountant":
-        """For the package's own use: the read-only copy that a model stores.
+    def _for_release(self) -> "PrivacyAccountant":
+        """The read-only copy that a model stores.
 
         It has no path, no label, and no times, which would tell how long each call took.
         """

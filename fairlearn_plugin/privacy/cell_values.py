@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..counts.groups import label_key
+from ..counts.groups import value_key
 
 FLAGS = {"true": "1", "false": "0"}
 _NUMERAL = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII)
@@ -23,7 +23,7 @@ def cell_value(cell: Any) -> Hashable:
     """Flags, numbers, dates and times in one spelling each, and other text as it is."""
     if isinstance(cell, tuple) and len(cell) > 1:
         return tuple(map(cell_value, cell))
-    key = label_key(cell)
+    key = value_key(cell)
     if not isinstance(key, str):
         return key
     text = key.strip().lower()

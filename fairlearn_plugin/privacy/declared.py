@@ -18,6 +18,7 @@ from ..counts.groups import (
     split_columns,
 )
 from ..counts.layout import Layout
+from ..text.diagnostic import Diagnostic, Message
 from ..text.spelling import fold
 from .cell_values import cell_value, require_distinct
 from .exposure import levels
@@ -82,7 +83,7 @@ def declared_codes(values: Any, declared: Sequence[Any], n_rows: int) -> Ints | 
     """
     places = {cell_value(label): place for place, label in enumerate(declared)}
     try:
-        found = encode_groups(values, "values", n_rows, keep_missing=True)
+        found = encode_groups(values, "values", n_rows)
         return np.array([places[cell_value(label)] for label in found.labels])[found.codes]
     except (KeyError, TypeError, ValueError):  # their messages could quote a value
         return None
@@ -117,8 +118,7 @@ def _read_declared(groups: Any, n_columns: int) -> tuple[Any, ...]:
 
 def compared_groups(layout: Layout) -> Bools:
     """Which groups a gap is taken over. As without privacy, a missing value is not a group."""
-    parts = (label if isinstance(label, tuple) else (label,) for label in layout.groups)
-    compared = np.array([all(part is not None for part in label) for label in parts])
+    compared = layout.is_whole
     if compared.sum() < 2:
         raise ValueError(
             "groups must list two or more groups with no missing value, since rows with one are "
@@ -127,13 +127,15 @@ def compared_groups(layout: Layout) -> Bools:
     return compared
 
 
-def size_concerns(layout: Layout, sizes: Floats, deviation: Any) -> Iterator[str]:
+def size_diagnostics(layout: Layout, sizes: Floats, deviation: Any) -> Iterator[Message]:
     """From released sizes by event and group, and the standard deviation of their noise."""
     # Noise lifts an empty group above three deviations less than once in a hundred times.
     tiny = (sizes < np.maximum(_SMALL_GROUP, 3 * deviation)).any(axis=0) & compared_groups(layout)
     if tiny.any():
-        yield (
-            f"The noisy counts show too few rows of {list(compress(layout.groups, tiny))} "
-            "to measure a rate, so the gap is unreliable for every group. Merge small groups, "
-            "declare only groups that can occur, add rows or raise epsilon."
+        yield Diagnostic(
+            "tiny noisy group",
+            "The noisy counts show too few rows of {groups} to measure a rate, so the gap is "
+            "unreliable for every group.",
+            "Merge small groups, declare only groups that can occur, add rows or raise {epsilon}.",
+            {"groups": list(compress(layout.groups, tiny)), "epsilon": "epsilon"},
         )

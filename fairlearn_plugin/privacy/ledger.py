@@ -12,6 +12,7 @@ from filelock import BaseFileLock, FileLock
 
 from ..storage.atomic import replacing
 from ..storage.legacy.migrations import LEDGER
+from ..text.diagnostic import Diagnostic
 from .record import SENSITIVE_COLUMN
 
 _FORMAT = "fairlearn-plugin ledger"
@@ -66,8 +67,13 @@ class LedgerFile:
         body = self._body()
         if body["ceiling"] != ceiling:
             raise ValueError(
-                f"The ledger {self.path} has the ceiling {body['ceiling']}, and not {ceiling}; "
-                "pass the same epsilon, delta and slack, since a budget cannot be changed."
+                Diagnostic(
+                    "another ceiling",
+                    "The ledger {path} has the ceiling {stored}, and not {given}, and a budget "
+                    "cannot be changed;",
+                    "pass the same epsilon, delta and slack.",
+                    {"path": str(self.path), "stored": body["ceiling"], "given": ceiling},
+                )
             )
         charges = [Charge(**each) for each in body["charges"]]
         if charges[: len(seen)] != list(seen):

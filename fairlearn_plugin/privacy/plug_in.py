@@ -1,72 +1,76 @@
 """What the private classifiers share: the record of the releases, and how sure the gap is."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Self
+from typing import Any
 
 import numpy as np
 
-from ..counts.arrays import Floats
+from ..counts.probabilities import class_chances
 from ..counts.rates import SELECTION
+from ..counts.table import CountTable
 from ..estimators.plug_in import BasePlugIn
-from ..fit.scoring import Evidence
+from ..fit.fitting import Learned
 from ..fit.settings import Settings
-from ..fit.solving import Solution
+from ..measure.checks import Check, measurable
+from ..measure.measurement import Measurement, measure
+from ..measure.simulation import simulated_margin
 from ..policy.bounds import DEFAULT_TOL
 from ..policy.constraints import Constraint
-from ..policy.panels import Context
 from ..policy.parity import Parity
+from ..policy.requirements import GAP
+from ..rule.rule import Rule
+from ..rule.scores import rule_chance
+from ..text.diagnostic import Diagnostic, Message
 from .record import PrivacyRecord
 from .storage import StoresSettings
 
 
 class BasePrivatePlugIn(StoresSettings, BasePlugIn):
-    """The evidence's `releases` have a `record`, and give each constraint's `margins`."""
+    """Its sources give `releases`, from which all that it knows of the groups comes."""
 
     privacy_: PrivacyRecord
     gap_uncertainty_: float
 
-    def read_settings(self) -> Settings:
-        """For the package's own use: the parameters, checked.
+    def _settings(self) -> Settings:
+        """With no constraint on groups, the releases serve `impact_` alone."""
+        settings = super()._settings()
+        reported = () if settings.policy.by_group else (SELECTION,)
+        return replace(settings, policy=replace(settings.policy, reported=reported))
 
-        With no constraint on groups, the releases serve `impact_` alone.
-        """
-        settings = super().read_settings()
-        reported = () if settings.aim.by_group else (SELECTION,)
-        return replace(settings, aim=replace(settings.aim, reported=reported))
-
-    def adopt(self, evidence: Evidence, solution: Solution) -> Self:
-        tuning, releases, aim = evidence.tuning, evidence.releases, self.read_settings().aim
-        chance = solution.rule.chance(tuning.probabilities)
-        context, table = Context(tuning.layout, tuning.counts), tuning.counts.table(chance)
-        margins = {
-            each: releases.margins(each, context, chance) for each in aim.constraints + aim.by_group
-        }
-        margin, noise = np.fmax.reduce(
-            [(np.nan, np.nan), *(margins[each] for each in aim.parities)]
-        ).tolist()
-        noisy = [(each, n) for each, (_, n) in margins.items() if n > _room(each, table, context)]
-        concerns = (*_noise_concerns(noisy), *solution.concerns)
-        super().adopt(evidence, replace(solution, concerns=concerns, gap_margin=margin))
-        self.privacy_, self.gap_uncertainty_, self._noise_margin = releases.record, margin, noise
-        return self
+    def _from_measurement(
+        self, found: Measurement, learned: Learned, rule: Rule
+    ) -> tuple[dict[str, Any], list[Message]]:
+        assert learned.releases is not None
+        chances = class_chances(rule_chance(rule, learned.tuning.probabilities))
+        private = replace(found.table, noise=learned.releases.noise(chances, privacy_only=True))
+        policy, noisy = self._settings().policy, list[Message]()
+        for each in dict.fromkeys(policy.constraints + policy.by_group):
+            own = measure(private, [each])
+            checks = own.as_figure(GAP) or measurable(own.checks)
+            if (noise := simulated_margin(checks, private)) > _bearable(each, checks, private):
+                noisy.append(_too_noisy(each, noise))
+        return {
+            "privacy_": learned.releases.record,
+            "gap_uncertainty_": found.gap_margin,
+            "_noise_margin": replace(found, table=private).gap_margin,
+        }, noisy
 
 
-def _room(constraint: Constraint, table: Floats, context: Context) -> float:
-    """The noise that a constraint can bear. The margins are for a difference of two groups."""
+def _bearable(constraint: Constraint, checks: list[Check], table: CountTable) -> float:
+    """The noise that a constraint can bear. A parity's margin is that of its gap."""
     if not isinstance(constraint, Parity):
         return 4 * DEFAULT_TOL
-    if constraint.bound is None:
+    if (bound := constraint._bound) is None:
         return np.inf
-    overall = [p.rate.of(p.tables(table).sum(axis=0)) for p in constraint.panels(context)]
-    room = constraint.bound.slack + (1 - constraint.bound.ratio) * min(overall, default=0)
-    return float(max(room, DEFAULT_TOL))
+    overall = [check.rate.of(check.by_group(table.counts).sum(axis=0)) for check in checks]
+    return float(max(bound.slack + (1 - bound.ratio) * min(overall, default=0), DEFAULT_TOL))
 
 
-def _noise_concerns(noisy: list[tuple[Constraint, float]]) -> Iterator[str]:
-    for constraint, noise in noisy:
-        yield (
-            f"epsilon and the group sizes are too small for this bound, {constraint}: the privacy "
-            f"noise leaves the gap uncertain by about ±{noise:.3f}, so the bound may not hold. "
-            "Raise epsilon, add rows, merge small groups or loosen the bound."
-        )
+def _too_noisy(constraint: Constraint, noise: float) -> Diagnostic:
+    return Diagnostic(
+        "too noisy",
+        "{epsilon} and the group sizes are too small for this bound, {constraint}: the privacy "
+        f"noise leaves the gap uncertain by about ±{noise:.3f}, so the bound may not hold.",
+        "Raise {epsilon}, add rows, merge small groups or loosen the bound.",
+        {"epsilon": "epsilon", "constraint": constraint},
+    )

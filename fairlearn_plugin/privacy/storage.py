@@ -15,8 +15,8 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from ..counts.rates import PARITIES
-from ..fit.models.outcome_model import METHODS
+from ..fit.models.outcome_model import SCORING_METHODS
+from ..policy.criteria import PARITIES
 from ..policy.goals import Profit, WorstGroup
 from ..policy.limits import GroupLimit, Limit, NoHarm
 from ..policy.parity import Parity
@@ -40,7 +40,8 @@ _FITTED = {
     "randomized_",
     "rule_",
     "tol_",
-    "_concerns",
+    "_checks",
+    "_diagnostics",
     "_layout",
     "_metadata_request",
     "_model",
@@ -48,7 +49,7 @@ _FITTED = {
     "_noise_margin",
     "_objective",
     "_positive_index",
-    "_scorer",
+    "_models",
 }
 _MOMENT_SETTINGS = (
     "eps",
@@ -81,7 +82,7 @@ class StoresSettings(PlainState):
         kept = _kept(self, vars(self))
         budget = kept.get("accountant")
         if isinstance(budget, PrivacyAccountant) and ("privacy_" in kept or budget.path is None):
-            kept["accountant"] = budget.for_release()
+            kept["accountant"] = budget._for_release()
         return kept
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -133,7 +134,7 @@ def _plain(value: Any) -> Any:
 def _estimator(estimator: Any, prefit: Any) -> Any:
     """Only a model whose fit will be used to predict keeps it."""
     kept = estimator if prefit is True or prefit is np.True_ else _settings(estimator, _is_frozen)
-    predicts = any(hasattr(kept, method) for method in METHODS)
+    predicts = any(hasattr(kept, method) for method in SCORING_METHODS)
     return kept if predicts and not uses_groups(kept) else _model(estimator)
 
 

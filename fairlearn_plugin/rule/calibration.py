@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from ..counts.arrays import Floats, Ints, reciprocal
 from ..storage.state import stored
+from ..text.diagnostic import Diagnostic
 from .class_calibration import ClassCalibration, are_miscalibrated, fit_class_calibration
 
 # Prior standard deviations: the shared slope is almost free, while a small group stays near it.
@@ -23,10 +24,12 @@ _BEYOND_NOISE = 3.7
 # A curve that may not fall keeps this slope, so that the scores still put people in order.
 _LEAST_SLOPE = 0.01
 
-RECALIBRATED = (
-    "The model's probabilities did not match the outcomes, as happens with class weights or "
-    "resampled rows, so they were recalibrated on the tuning rows. If you meant one kind of error "
-    "to cost more, say so with objective: 'balanced_accuracy_score' or ErrorRate(costs=...)."
+RECALIBRATED = Diagnostic(
+    "recalibrated",
+    "The model's probabilities did not match the outcomes, so they were recalibrated on the tuning "
+    "rows.",
+    "That happens with class weights or resampled rows. If you meant one kind of error to cost "
+    "more, say so with objective: 'balanced_accuracy_score' or ErrorRate(costs=...).",
 )
 
 

@@ -1,123 +1,66 @@
-"""A rule's checks and its impact on each group, as tables and in plain words."""
+"""A rule in plain words: what was asked, what it cost, and who gains and loses."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from ..counts.groups import label_array, label_text
-from ..counts.layout import Layout
-from ..counts.rates import Rate
-from ..text.notebook import Block
-from .outcomes import Check
+from ..counts.arrays import Floats
+from ..counts.groups import label_text
+from ..counts.layout import values_of
+from ..policy.goals import objective_sign
+from ..policy.limits import Limit
+from ..policy.parity import Parity
+from ..text.document import Document, Part, items, paragraph, table
+from .record import RuleRecord, table_of
 
-# A constraint that would gain nothing from a little more room has a price just above 0 if it binds.
+# A constraint that would gain nothing from a looser bound has a price just above 0 if it binds.
 NO_COST = 1e-6
-_IMPACT = ("selection_rate", "true_positive_rate", "false_positive_rate", "accuracy", "precision")
-_WHO_MOVES = "Who gains a positive decision and who loses one, against {}:"
-_MOVES = {
-    "gain": "gain",
-    "lose": "lose",
-    "plain_selection_rate": "selected before",
-    "selection_rate": "selected after",
-}
+
+# A reader who sees the constraints raise the objective by this much needs to be told why.
+_NOTABLE_LEAD = 0.002
+_GROUPS_LISTED = 12
 
 
-def checks_table(checks: Sequence[Check]) -> pd.DataFrame:
-    rows = [
-        (
-            repr(c.constraint),
-            c.measure,
-            c.asked,
-            c.reached,
-            bool(c.price),
-            c.price,
-            ", ".join(c.left_out),
-        )
-        for c in checks
-    ]
-    columns = ["constraint", "measure", "asked", "reached", "binds", "price", "left_out"]
-    types = {"asked": float, "reached": float, "binds": bool, "price": float}
-    return pd.DataFrame(rows, columns=columns).astype(types)
+def describe_rule(rule: RuleRecord) -> Document:
+    count, kind = len(rule.thresholds), "Randomized" if rule.randomized else "Deterministic"
+    title = f"{kind} rule" + (f": a mixture of {count} thresholds." if count > 1 else ".")
+    parts = [_only_parity(rule) or _constraints(rule), *_rate_tables(rule)]
+    parts += map(paragraph, _result(rule))
+    if rule.table and not _is_long(rule):
+        parts += _impact(rule)
+    return Document(title + " The scores are calibrated first." * bool(rule.reading.curve), parts)
 
 
-def by_group(by_cell: Any, n_groups: int) -> np.ndarray:
-    """Sum the strata, and leave out the rows of no group."""
-    known = np.array(by_cell, dtype=float)[:-1]
-    return known.reshape(-1, n_groups, *known.shape[1:]).sum(axis=0)
+def _only_parity(rule: RuleRecord) -> Part | None:
+    """None if there is more to say than one line can."""
+    only = rule.constraints[0] if len(rule.constraints) == 1 else None
+    if not isinstance(only, Parity) or only.by is not None or only.min_rows:
+        return None
+    bound = f"with {rule.bound}" if rule.bound else "at a fixed trade-off, with no bound"
+    price = rule.checks[0].price
+    return paragraph(
+        f"Aim: {only.criterion.replace('_', ' ')}, {bound}.",
+        _price(price) if rule.bound and price is not None else "",
+    )
 
 
-def impact_table(
-    groups: tuple, labels: tuple, measured: Sequence[Rate], table: Any, plain_table: Any, moved: Any
-) -> pd.DataFrame:
-    after, before, shifts = (by_group(each, len(groups)) for each in (table, plain_table, moved))
-    sizes = after.sum(axis=(1, 2))
-    columns = {"rows": sizes}
-    usual = [Rate(name) for name in _IMPACT]
-    if len(labels) > 2:
-        usual = [
-            *(Rate("selection_rate", at, len(labels)) for at in range(len(labels))),
-            Rate("accuracy", 1, len(labels)),
-        ]
-    for rate in dict.fromkeys([*usual, *measured]):
-        title = rate.title(labels)
-        columns |= {f"plain_{title}": rate.of(before), title: rate.of(after)}
-    shares = shifts.T / np.where(sizes > 0, sizes, np.nan)
-    index = pd.Index(label_array(groups), name="group")
-    moves = {"gain": shares[0], "lose": shares[1]} if len(labels) == 2 else {"changed": shares[0]}
-    return pd.DataFrame({**columns, **moves}, index)
-
-
-def rates_by_column(
-    layout: Layout, measured: Sequence[Rate], table: Any, plain_table: Any
-) -> pd.DataFrame:
-    """Everyone's rates and those of each column's own groups, before and after.
-
-    A ratio is a group's rate over the highest of its column.
-    """
-    whole, parts = replace(layout, strata=()), []
-    before, after = (by_group(each, len(layout.groups)) for each in (plain_table, table))
-    everyone: dict[Any, Any] = {"everyone": range(len(layout.groups))}
-    for groups in [everyone, *(whole.partition(at)[0][1] for at in layout.columns())]:
-        columns: dict[str, np.ndarray] = {}
-        for rate in measured:
-            old, new = (
-                rate.of(np.array([each[list(cells)].sum(axis=0) for cells in groups.values()]))
-                for each in (before, after)
-            )
-            title = rate.title(layout.labels)
-            columns |= {f"{title} before": old, f"{title} after": new}
-            if len(measured) == 1:
-                columns |= {"ratio before": _to_highest(old), "ratio after": _to_highest(new)}
-        parts.append(pd.DataFrame(columns, list(map(label_text, groups))))
-    return pd.concat(parts)
-
-
-def _to_highest(rates: np.ndarray) -> np.ndarray:
-    highest = np.nan_to_num(rates).max()
-    return rates / (highest or np.nan)
-
-
-def describe_checks(checks: Sequence[Check]) -> Iterator[str]:
-    yield "Asked of the tuning rows:" if checks else "No constraint was asked."
-    for each in checks:
+def _constraints(rule: RuleRecord) -> Part:
+    lines = []
+    for each in rule.checks:
         found = "no group to measure" if each.reached is None else f"reached {each.reached:.4f}"
-        line = f"  {each.constraint}: {each.measure} {each.asked:g}, {found}. "
-        line += describe_price(each.price or 0)
+        line = f"{each.constraint}: {each.measure} {each.asked:g}, {found}. {_price(each.price)}"
         if each.left_out:
             more = f" and {len(each.left_out) - 5} more" if len(each.left_out) > 5 else ""
             line += f" Too few rows to constrain: {', '.join(each.left_out[:5])}{more}."
-        yield line
-        for rate, group, before, after in each.by_group:
-            old, new = (
-                "undefined" if value is None else f"{value:.4f}" for value in (before, after)
-            )
-            yield f"    {rate}, {group}: {new}, against {old} under the plain rule."
+        lines.append(line)
+        for rate, group, *values in each.by_group:
+            old, new = ("undefined" if value is None else f"{value:.4f}" for value in values)
+            lines.append(f"  {rate}, {group}: {new}, against {old} under the plain rule.")
+    return items(lines, "Asked of the tuning rows:" if lines else "No constraint was asked.")
 
 
-def describe_price(price: float) -> str:
+def _price(price: float | None) -> str:
     if not price:
         return "It does not bind."
     if price < NO_COST:
@@ -129,60 +72,87 @@ def describe_source(estimated: bool) -> str:
     return "estimates alone, not true groups" if estimated else "true groups and labels"
 
 
-def describe_impact(impact: pd.DataFrame, plain: str) -> Iterator[str]:
-    if "changed" in impact:
-        shares = (
-            f"{share:.1%} of {label_text(group)}" for group, share in impact["changed"].items()
-        )
-        yield f"Against {plain}, the decision changes for {', '.join(shares)}."
-        return
-    if (moved := _moved(impact)).empty:
-        return
-    yield _WHO_MOVES.format(plain)
-    for group, row in moved.iterrows():
-        yield (
-            f"  {label_text(group)}: {row['gain']:.1%} gain and {row['lose']:.1%} lose, so the "
-            f"share selected goes from {row['plain_selection_rate']:.1%} to "
-            f"{row['selection_rate']:.1%}."
-        )
+def _is_long(rule: RuleRecord) -> bool:
+    """Whether there are too many combinations of columns to list."""
+    return isinstance(rule.groups[0], tuple) and len(rule.groups) > _GROUPS_LISTED
 
 
-def _moved(impact: pd.DataFrame) -> pd.DataFrame:
-    return impact[impact["gain"] + impact["lose"] > 0]
+def _rate_tables(rule: RuleRecord) -> Iterator[Part]:
+    """Combinations can hide what happens to everyone and to each column's own groups."""
+    kind = "Weighted rates" if rule.weighted else "Rates"
+    caption = f"{kind} on the tuning rows, from {describe_source(rule.estimated)}"
+    has_columns = rule.measured and rule.table and len(values_of(rule.groups[0])) > 1
+    if has_columns:
+        rest = f", of {len(rule.groups)} combinations that impact lists" * _is_long(rule)
+        yield _by_group(_by_column(rule), f"{caption}, for everyone and for each column{rest}:")
+    if rule.measured and not (has_columns and _is_long(rule)):
+        yield _by_group(rule.rates, f"{caption}:")
 
 
-def tabulate_checks(checks: Sequence[Check]) -> Iterator[Block]:
-    """What `describe_checks` says, as tables."""
-    yield next(describe_checks(checks))
-    shown = pd.DataFrame(
-        {
-            "constraint": str(each.constraint),
-            "asked": f"{each.measure} {each.asked:g}",
-            "reached": np.nan if each.reached is None else each.reached,
-            "binds": "yes" if each.price else "no",
-            "gain from loosening by 0.01": f"{(each.price or 0) / 100:.2g}",
-            "too few rows": ", ".join(each.left_out),
-        }
-        for each in checks
+def _by_group(rates: pd.DataFrame, caption: str) -> Part:
+    shown = rates.map(lambda rate: "–" if np.isnan(rate) else f"{rate:.4f}")
+    return table(
+        shown.set_axis(list(map(label_text, rates.index))).reset_index(names="group"), caption
     )
-    yield shown.loc[:, (shown != "").any()]
-    if rates := [(str(each.constraint), *row) for each in checks for row in each.by_group]:
-        columns = ["constraint", "rate", "group", "plain rule", "this rule"]
-        yield "Rates by the columns that the constraints name:"
-        yield pd.DataFrame(rates, columns=columns).astype(dict.fromkeys(columns[-2:], float))
 
 
-def tabulate_impact(impact: pd.DataFrame, plain: str) -> Iterator[Block]:
-    """What `describe_impact` says, as a table."""
+def _by_column(rule: RuleRecord) -> pd.DataFrame:
+    """Before and after. A ratio is a group's rate over the highest of its column."""
+    whole, parts = table_of(rule), []
+    for summed in map(whole.by, [(), *zip(whole.layout.columns())]):
+        assert summed.plain is not None
+        columns: dict[str, Floats] = {}
+        for rate in rule.measured:
+            found = {"before": rate.of(summed.plain[:-1]), "after": rate.of(summed.counts[:-1])}
+            columns |= {f"{rate.title(rule.labels)} {when}": found[when] for when in found}
+            for when, rates in found.items() if len(rule.measured) == 1 else ():
+                columns[f"ratio {when}"] = rates / (np.nan_to_num(rates).max() or np.nan)
+        parts.append(pd.DataFrame(columns, summed.group_names))
+    return pd.concat(parts)
+
+
+def _result(rule: RuleRecord) -> Iterator[str]:
+    # The widest gap and the lowest ratio of several parities need not belong together.
+    if len(parities := [each for each in rule.checks if each.gap is not None]) == 1:
+        other = parities[0].other_ratio
+        also = "" if other is None else f"; {other:.3f} for the other decision"
+        whom = "the constrained groups" if any(c.left_out for c in rule.checks) else "groups"
+        yield (
+            f"Gap between {whom}: {rule.gap:.4f} (ratio {rule.ratio:.3f}{also}). "
+            f"Gap to the overall rate: {rule.gap_to_overall:.4f}."
+        )
+    rivals = [f"{rule.plain_value:.4f} under the limits alone"] if _has_limits(rule) else []
+    if rule.objective != "precision" and rule.constraints:
+        rivals.append(f"{rule.unconstrained_value:.4f} with no constraint")
+    against = f", against {' and '.join(rivals)}" if rivals else ""
+    yield f"Objective ({rule.objective}): {rule.objective_value:.4f}{against}."
+    plain = rule.objective_value if rule.plain_value is None else rule.plain_value
+    if objective_sign(rule.goal) * (rule.objective_value - plain) > _NOTABLE_LEAD * rule.unit:
+        yield (
+            f"That is better than {_plain_name(rule)}, because the constraints give this rule "
+            "more freedom to fit the tuning rows. Do not count on that gain for new people."
+        )
+
+
+def _has_limits(rule: RuleRecord) -> bool:
+    is_limit = [isinstance(each, Limit) for each in rule.constraints]
+    return any(is_limit) and not all(is_limit)
+
+
+def _plain_name(rule: RuleRecord) -> str:
+    return "the rule under the limits alone" if _has_limits(rule) else "the unconstrained rule"
+
+
+def _impact(rule: RuleRecord) -> Iterator[Part]:
+    impact, plain = rule.impact, _plain_name(rule)
     if "changed" in impact:
-        yield f"Whose decision changes, against {plain}:"
-        yield with_groups(impact[["changed"]].map("{:.1%}".format))
-    elif not (moved := _moved(impact)).empty:
-        yield _WHO_MOVES.format(plain)
-        shown = moved[list(_MOVES)].rename(columns=_MOVES)
-        yield with_groups(shown.map("{:.1%}".format))
-
-
-def with_groups(by_group: pd.DataFrame) -> pd.DataFrame:
-    """The groups, which are the index, as a first column of text."""
-    return by_group.set_axis(list(map(label_text, by_group.index))).reset_index(names="group")
+        shares = (f"{share:.1%} of {label_text(g)}" for g, share in impact["changed"].items())
+        yield paragraph(f"Against {plain}, the decision changes for {', '.join(shares)}.")
+        return
+    lines = [
+        f"{label_text(group)}: {row['gain']:.1%} gain and {row['lose']:.1%} lose, so the share "
+        f"selected goes from {row['plain_selection_rate']:.1%} to {row['selection_rate']:.1%}."
+        for group, row in impact[impact["gain"] + impact["lose"] > 0].iterrows()
+    ]
+    if lines:
+        yield items(lines, f"Who gains a positive decision and who loses one, against {plain}:")

@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from ..counts.arrays import Floats, as_floats, check_length, check_probabilities
-from ..counts.groups import label_key, table_names
+from ..counts.groups import table_names, value_key
 from ..counts.layout import Layout
 from ..counts.probabilities import Event, Probabilities, conditions_of
 from ..storage.state import stored
@@ -80,8 +81,8 @@ def read_scores(scores: Any, column: int, labels: tuple[Hashable, ...]) -> tuple
     is_probability = is_probability and bool(np.abs(values.sum(axis=1) - 1).max() <= 0.05)
     if len(labels) > 2:
         found, keys = (
-            [label_key(name) for name in table_names(scores)],
-            list(map(label_key, labels)),
+            [value_key(name) for name in table_names(scores)],
+            list(map(value_key, labels)),
         )
         return values[:, [found.index(key) for key in keys]] if set(found) == set(
             keys
@@ -149,10 +150,10 @@ def _read_cells(
         raise ValueError("Each row of group_proba must sum to 1; divide it by its sum.")
     if layout is None:
         layout = Layout(tuple(range(cells.shape[1])))
-    whole = [cell for _, groups in layout.partition(None) for (cell,) in groups.values()]
+    whole = np.flatnonzero(np.resize(layout.is_whole, layout.n_cells))
     if cells.shape[1] == len(whole) < layout.n_cells:
         # Rows that lack a column have cells of their own, which these columns need not cover.
-        complete = Layout(tuple(layout.partition(None)[0][1]), layout.strata)
+        complete = Layout(tuple(compress(layout.groups, layout.is_whole)), layout.strata)
         return cells[:, _column_order(found, complete, names)] @ np.eye(layout.n_cells)[whole]
     if cells.shape[1] != layout.n_cells:
         repeat = f", once for each of the strata {list(layout.strata)}" if layout.strata else ""
@@ -166,9 +167,9 @@ def _read_cells(
 
 def _column_order(found: list[Hashable], layout: Layout, names: tuple[Hashable, ...]) -> list[int]:
     """Columns with no names, or numbered ones that are not the groups, are taken as they come."""
-    keys, as_given = [label_key(name) for name in found], list(range(len(found)))
-    groups = [] if layout.strata else [label_key(group) for group in layout.groups]
-    for wanted in (groups, [label_key(name) for name in names]):
+    keys, as_given = [value_key(name) for name in found], list(range(len(found)))
+    groups = [] if layout.strata else [value_key(group) for group in layout.groups]
+    for wanted in (groups, [value_key(name) for name in names]):
         if len(set(keys)) == len(keys) == len(wanted) and set(keys) == set(wanted):
             return [keys.index(key) for key in wanted]
     if found == as_given:

@@ -1,75 +1,31 @@
 """The fitted rule: small, frozen, printable and serialisable."""
 
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from ..counts.arrays import Floats, as_tuples
-from ..counts.groups import label_array
+from ..counts.arrays import Floats
 from ..counts.layout import Layout
-from ..counts.probabilities import Event, Probabilities, chances, linear_score, snap_ties
-from ..counts.rates import CRITERIA, Rate
+from ..counts.probabilities import Probabilities
 from ..counts.row_order import in_one_row_order
-from ..policy.bounds import Bound, largest_gap, smallest_ratio
-from ..policy.constraints import Constraint
-from ..policy.goals import Profit, WorstGroup
-from ..policy.limits import Limit
-from ..policy.parity import MomentParity, Parity
+from ..policy.goals import Profit
 from ..storage.legacy.migrations import RULE
 from ..storage.state import from_plain, stored, to_plain
-from ..text.notebook import notebook_html
-from .description import (
-    checks_table,
-    describe_checks,
-    describe_impact,
-    describe_price,
-    describe_source,
-    impact_table,
-    rates_by_column,
-    tabulate_checks,
-    tabulate_impact,
-    with_groups,
-)
+from ..text.rendering import as_html, as_text, part_as_text
+from .description import describe_rule
 from .envelope import check_version, damaged, read_document, write_document
-from .outcomes import Check
-from .reading import Reading, read_probabilities
-
-# A reader who sees the constraints raise the objective by this much needs to be told why.
-_NOTABLE_LEAD = 0.002
-_GROUPS_LISTED = 12
-
-
-@stored("threshold")
-@dataclass(frozen=True)
-class Threshold:
-    """Decide 1 where `outcome_weight * score - cost - multipliers @ effects` is positive.
-
-    The effects are the signed P(event, cell | x), one for each of the rule's events and each
-    cell. `weight` is the chance that a mixture uses this threshold. With more than two classes,
-    each term has an entry for each class, and the class with the highest score is decided.
-    """
-
-    weight: float
-    outcome_weight: Any
-    cost: Any
-    multipliers: tuple
-
-    @property
-    def coefficients(self) -> Floats:
-        return np.array([self.outcome_weight, self.cost, *self.multipliers])
+from .reading import read_probabilities
+from .record import RuleRecord
+from .scores import rule_chance, rule_score
 
 
 @stored("rule")
 @dataclass(frozen=True)
-class Rule:
+class Rule(RuleRecord):
     """A fitted decision rule, which turns scores and group probabilities into decisions.
 
     `fit_rule` returns one, and a fitted classifier keeps one in `rule_`. Do not build one yourself.
-    It holds no rows and no models, and cannot be changed. Printing it describes it, a notebook
-    shows it as tables, and `to_json` saves it.
+    It holds no rows and no models, and cannot be changed. Printing it describes it, as does
+    showing it in a notebook, and `to_json` saves it.
 
     Attributes
     ----------
@@ -128,144 +84,6 @@ class Rule:
 
     __module__ = "fairlearn_plugin"
 
-    criterion: str | None
-    objective: str
-    bound: Bound | None
-    groups: tuple[Hashable, ...]
-    strata: tuple[Hashable, ...]
-    thresholds: tuple[Threshold, ...]
-    tie_probability: float
-    tuning_rates: tuple[tuple[float | None, ...], ...]
-    overall_rates: tuple[float, ...]
-    objective_value: float
-    unconstrained_value: float
-    estimated: bool
-    events: tuple[Event, ...] = ()
-    labels: tuple[Hashable, ...] = (0, 1)
-    measured: tuple[Rate, ...] = ()
-    checks: tuple[Check, ...] = ()
-    goal: WorstGroup | Profit | None = None
-    table: tuple = ()
-    plain_thresholds: tuple[Threshold, ...] = ()
-    plain_table: tuple = ()
-    moved: tuple = ()
-    plain_value: float | None = None
-    constant_value: float | None = None
-    cutoff: float = 0.5
-    unit: float = 1.0
-    determinism_loss: float = 0.0
-    duality_gap: float = 0.0
-    reading: Reading = field(default_factory=Reading)
-    weighted: bool = False
-
-    def __post_init__(self) -> None:
-        """The first twelve fields are enough for one parity."""
-        if self.checks or self.criterion is None:
-            return
-        rates, values = CRITERIA[self.criterion].rates, np.array(self.tuning_rates, dtype=float)
-        kind = MomentParity if self.bound and self.bound.to_overall else Parity
-        parity = kind(self.criterion).with_bound(self.bound)
-        gap, ratio = largest_gap(values), smallest_ratio(values)
-        distance = float(np.nanmax(np.abs(values.T - self.overall_rates)))
-        only = Check(
-            parity,
-            "gap at most",
-            None if self.bound is None else self.bound.slack,
-            gap,
-            None,
-            (),
-            gap,
-            ratio,
-            distance,
-        )
-        if self.bound and self.bound.to_overall:
-            only = replace(only, measure="distance from the overall rate at most", reached=distance)
-        elif self.bound and self.bound.ratio < 1:
-            only = replace(only, measure="ratio at least", asked=self.bound.ratio, reached=ratio)
-        slopes = as_tuples([rate.slope for rate in rates])
-        vars(self).update(events=slopes, measured=rates, checks=(only,))
-
-    @property
-    def constraints(self) -> tuple[Constraint, ...]:
-        """The constraints as a tuple, with each parity's bound filled in."""
-        return tuple(each.constraint for each in self.checks)
-
-    @property
-    def randomized(self) -> bool:
-        """Whether the rule may draw lots."""
-        return len(self.thresholds) > 1 or 0 < self.tie_probability < 1
-
-    @property
-    def merit(self) -> float:
-        """For the package's own use: `objective_value`, or minus it where lower is better."""
-        return self._sign * self.objective_value
-
-    @property
-    def _sign(self) -> float:
-        return Rate(self.goal.metric).sign if isinstance(self.goal, WorstGroup) else 1
-
-    def _extreme(self, pick: Any, name: str) -> float:
-        figures = [getattr(each, name) for each in self.checks]
-        return float(pick((each for each in figures if each is not None), default=np.nan))
-
-    @property
-    def gap(self) -> float:
-        """The highest group's rate minus the lowest, on the tuning rows.
-
-        Of several parities it is the widest, and with none it is NaN.
-        """
-        return self._extreme(max, "gap")
-
-    @property
-    def ratio(self) -> float:
-        """The lowest group's rate over the highest, on the tuning rows.
-
-        Of several parities it is the lowest, and with none it is NaN.
-        """
-        return self._extreme(min, "ratio")
-
-    @property
-    def gap_to_overall(self) -> float:
-        """The largest distance of a group's rate from the overall rate, as a Moment measures it."""
-        return self._extreme(max, "gap_to_overall")
-
-    @property
-    def checks_table(self) -> pd.DataFrame:
-        """A DataFrame of what each constraint asked, what the rule reached, and what it cost.
-
-        Each row has the `constraint`, the `measure` that it bounds, and the values `asked` and
-        `reached` on the tuning rows. `binds` says whether it holds the rule back, and `price` is
-        how fast the objective improves as it is loosened. `left_out` names the groups with fewer
-        than `min_rows` rows.
-        """
-        return checks_table(self.checks)
-
-    @property
-    def impact(self) -> pd.DataFrame:
-        """A DataFrame of each group's rates before and after, and the shares who gain and lose.
-
-        Each row has the group's number of tuning `rows` and its rates under this rule. Columns that
-        start with `plain_` are the same rates under the plain rule. `gain` and `lose` are the
-        shares who gain and lose a positive decision, and with more than two classes `changed`
-        stands in their place. A rule saved by version 0.1 has no impact.
-        """
-        if not self.table:
-            raise AttributeError("Version 0.1 did not record a rule's impact; fit it again.")
-        return impact_table(
-            self.groups, self.labels, self.measured, self.table, self.plain_table, self.moved
-        )
-
-    @property
-    def rates(self) -> pd.DataFrame:
-        """A DataFrame of the constrained rates on the tuning rows, with a row for each group."""
-        names = [rate.title(self.labels) for rate in self.measured]
-        if self.strata:
-            names = [f"{name} | {stratum}" for name in names for stratum in self.strata]
-        index = pd.Index(label_array(self.groups), name="group")
-        return pd.DataFrame(
-            np.array(self.tuning_rates, dtype=float).reshape(-1, len(index)).T, index, names
-        )
-
     @in_one_row_order
     def decision_probability(
         self, scores: Any, group_proba: Any, *, gain: Any = None, loss: Any = None
@@ -288,7 +106,7 @@ class Rule:
             The chances, which are 0 or 1 unless the rule draws lots. With more than two classes
             there is a column for each.
         """
-        return self.chance(self._read(scores, group_proba, gain, loss))
+        return rule_chance(self, self._read(scores, group_proba, gain, loss))
 
     @in_one_row_order
     def decision_function(
@@ -313,44 +131,14 @@ class Rule:
         ndarray of shape (n,) or (n, n_classes)
             The scores, with a column for each class if there are more than two.
         """
-        return self.mean_score(self._read(scores, group_proba, gain, loss))
-
-    def chance(self, probabilities: Probabilities) -> Floats:
-        """For the package's own use: `decision_probability` for inputs that are checked."""
-        chance, total = np.zeros(probabilities.outcome.shape), 0.0
-        for weight, score in self._scores(probabilities):
-            chance += weight * chances(score, self.tie_probability)
-            total += weight
-        return chance / total
-
-    def mean_score(self, probabilities: Probabilities) -> Floats:
-        """For the package's own use: `decision_function` for inputs that are checked."""
-        score = snap_ties(np.sum([w * each for w, each in self._scores(probabilities)], axis=0))
-        if probabilities.stakes is None:
-            return score
-        # From money to the scale of the risk, whatever is at stake.
-        return score / np.maximum(probabilities.stakes.sum(axis=1) / self.unit, 1e-9)
-
-    def cutoffs(self, probabilities: Probabilities) -> Floats:
-        """For the package's own use: the risk above which each row gets 1 with no constraint."""
-        if probabilities.stakes is not None:
-            totals = probabilities.stakes.sum(axis=1)
-            return np.divide(
-                probabilities.stakes[:, 1], totals, out=np.ones(len(totals)), where=totals > 0
-            )
-        return np.full(len(probabilities.outcome), self.cutoff)
-
-    def _scores(self, probabilities: Probabilities) -> Iterator[tuple[float, Floats]]:
-        effects = probabilities.effects(self.events)
-        for member in self.thresholds:
-            yield member.weight, linear_score(member.coefficients, probabilities.outcome, effects)
+        return rule_score(self, self._read(scores, group_proba, gain, loss))
 
     def _read(self, scores: Any, group_proba: Any, gain: Any, loss: Any) -> Probabilities:
         layout = Layout(self.groups, self.strata, labels=self.labels)
         outcome = self.reading.outcome(scores, self.labels)
         found = read_probabilities(outcome, group_proba, self.events, layout, self.reading.names)
-        if isinstance(self.goal, Profit) and self.goal.is_by_row:
-            return replace(found, stakes=self.goal.stakes(len(outcome), gain, loss))
+        if isinstance(self.goal, Profit) and self.goal._is_by_row:
+            return replace(found, stakes=self.goal._stakes(len(outcome), gain, loss))
         if gain is not None or loss is not None:
             raise ValueError("gain and loss are for a Profit with columns, and this rule has none.")
         return found
@@ -406,93 +194,13 @@ class Rule:
         list of str
             The parts of the text that printing the rule shows under its title.
         """
-        lines = self._describe_only_parity() or list(describe_checks(self.checks))
-        for caption, table in self._rate_tables():
-            lines += [caption, table.to_string(float_format="{:.4f}".format, index_names=False)]
-        impact = describe_impact(self.impact, self._plain_name) if self._lists_impact else []
-        return [*lines, *self._describe_result(), *impact]
-
-    @property
-    def _is_long(self) -> bool:
-        """Whether there are too many combinations of columns to list."""
-        return isinstance(self.groups[0], tuple) and len(self.groups) > _GROUPS_LISTED
-
-    @property
-    def _lists_impact(self) -> bool:
-        return bool(self.table) and not self._is_long
-
-    def _rate_tables(self) -> Iterator[tuple[str, pd.DataFrame]]:
-        """Combinations can hide what happens to everyone and to each column's own groups."""
-        layout = Layout(self.groups, self.strata, labels=self.labels)
-        has_columns = self.measured and self.table and layout.columns()
-        if has_columns:
-            rest = f", of {len(self.groups)} combinations that impact lists" * self._is_long
-            caption = f"{self._rates_caption[:-1]}, for everyone and for each column{rest}:"
-            yield caption, rates_by_column(layout, self.measured, self.table, self.plain_table)
-        if self.measured and not (has_columns and self._is_long):
-            yield self._rates_caption, self.rates
-
-    def _describe_kind(self) -> list[str]:
-        count = len(self.thresholds)
-        kind = "Randomized" if self.randomized else "Deterministic"
-        title = f"{kind} rule" + (f": a mixture of {count} thresholds." if count > 1 else ".")
-        return [title, *(["The scores are calibrated first."] if self.reading.curve else [])]
-
-    def _describe_only_parity(self) -> list[str]:
-        """Nothing if there is more to say than one line can."""
-        only = self.constraints[0] if len(self.constraints) == 1 else None
-        if not isinstance(only, Parity) or only.by is not None or only.min_rows:
-            return []
-        aim = f"with {self.bound}" if self.bound else "at a fixed trade-off, with no bound"
-        line, price = f"Aim: {only.criterion.replace('_', ' ')}, {aim}.", self.checks[0].price
-        return [line + (f" {describe_price(price)}" if self.bound and price is not None else "")]
-
-    def _describe_result(self) -> Iterator[str]:
-        # The widest gap and the lowest ratio of several parities need not belong together.
-        if sum(each.gap is not None for each in self.checks) == 1:
-            other = self._extreme(min, "other_ratio")
-            also = "" if np.isnan(other) else f"; {other:.3f} for the other decision"
-            whom = "the constrained groups" if any(c.left_out for c in self.checks) else "groups"
-            yield (
-                f"Gap between {whom}: {self.gap:.4f} (ratio {self.ratio:.3f}{also}). "
-                f"Gap to the overall rate: {self.gap_to_overall:.4f}."
-            )
-        rivals = [f"{self.plain_value:.4f} under the limits alone"] if self._has_limits else []
-        if self.objective != "precision" and self.constraints:
-            rivals.append(f"{self.unconstrained_value:.4f} with no constraint")
-        against = f", against {' and '.join(rivals)}" if rivals else ""
-        yield f"Objective ({self.objective}): {self.objective_value:.4f}{against}."
-        plain = self.objective_value if self.plain_value is None else self.plain_value
-        if self._sign * (self.objective_value - plain) > _NOTABLE_LEAD * self.unit:
-            yield (
-                f"That is better than {self._plain_name}, because the constraints give this rule "
-                "more freedom to fit the tuning rows. Do not count on that gain for new people."
-            )
-
-    @property
-    def _has_limits(self) -> bool:
-        is_limit = [isinstance(each, Limit) for each in self.constraints]
-        return any(is_limit) and not all(is_limit)
-
-    @property
-    def _plain_name(self) -> str:
-        return "the rule under the limits alone" if self._has_limits else "the unconstrained rule"
-
-    @property
-    def _rates_caption(self) -> str:
-        kind = "Weighted rates" if self.weighted else "Rates"
-        return f"{kind} on the tuning rows, from {describe_source(self.estimated)}:"
+        return [part_as_text(part) for part in describe_rule(self).parts]
 
     def __str__(self) -> str:
-        return "\n".join([*self._describe_kind(), *self.describe()])
+        return as_text(describe_rule(self))
 
     def _repr_html_(self) -> str:
-        """The figures of `describe` and no others, so a private rule shows no more."""
-        aim = self._describe_only_parity() or tabulate_checks(self.checks)
-        rates = [part for text, table in self._rate_tables() for part in (text, with_groups(table))]
-        impact = tabulate_impact(self.impact, self._plain_name) if self._lists_impact else []
-        blocks = [*aim, *rates, *self._describe_result(), *impact]
-        return notebook_html(" ".join(self._describe_kind()), blocks)
+        return as_html(describe_rule(self))
 
 
 def _from_body(body: dict[str, Any], version: int) -> Rule:

@@ -8,10 +8,10 @@ import numpy as np
 from ..counts.arrays import Floats
 from ..policy.constraints import Constraint
 from ..policy.objectives import Objective
-from ..policy.panels import Context
 from .lagrangian import Problem
 from .search import Search
 from .system import Inequality, System
+from .target import Target
 from .tuning_set import Candidate, TuningSet
 
 
@@ -35,9 +35,9 @@ class Mixture:
 
     @property
     def mean(self) -> Candidate:
-        parts = zip(*((m.coefficients, m.table, m.profit) for m in self.members), strict=True)
-        coefficients, table, profit = (np.tensordot(self.weights, part, 1) for part in parts)
-        return Candidate(coefficients, table, float(profit))
+        parts = zip(*((m.coefficients, m.counts, m.profit) for m in self.members), strict=True)
+        coefficients, counts, profit = (np.tensordot(self.weights, part, 1) for part in parts)
+        return Candidate(coefficients, counts, float(profit))
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Attempt:
 
     mixture: Mixture
     breach: float
-    context: Context
+    target: Target
     extra: Sequence[Inequality]
     search: Search | None
 
@@ -54,63 +54,59 @@ class Attempt:
 class Attempts:
     """`tried` holds every rule so far, and each new search starts from those that were of use."""
 
-    def __init__(
-        self, tuning: TuningSet, constraints: Sequence[Constraint], start: Sequence[Candidate]
-    ) -> None:
-        self._given, self.tuning, self.constraints = tuning, tuning, constraints
+    def __init__(self, tuning: TuningSet, start: Sequence[Candidate]) -> None:
+        self._given = self.tuning = tuning
         self._useful = dict.fromkeys([*tuning.constants, *start])
         self.tried = dict(self._useful)
 
-    def system(self, context: Context, extra: Sequence[Inequality] = ()) -> System:
-        rows = [each.inequalities(context) for each in self.constraints]
-        return System(self.tuning, [*rows, extra])
+    def system(self, target: Target, extra: Sequence[Inequality] = ()) -> System:
+        return System(self.tuning, [*map(target.inequalities, target.constraints), extra])
 
     def solve(
-        self, objective: Objective, context: Context, extra: Sequence[Inequality] = ()
+        self, objective: Objective, target: Target, extra: Sequence[Inequality] = ()
     ) -> Attempt:
-        problem = Problem(objective, self.system(context, extra))
+        problem = Problem(objective, self.system(target, extra))
         free = self.tuning.evaluate(problem.unpriced)
         self.tried[free] = None
         if not problem.system.rewards.any() and problem.system.holds(problem.rates(free)):
             self._useful[free] = None
-            return Attempt(Mixture.only(free), 0.0, context, extra, None)
+            return Attempt(Mixture.only(free), 0.0, target, extra, None)
         search = Search(problem, [*self._useful, free])
         if not search.sweep(free):
-            search = self._in_standard_order(search, context, extra)
+            search = self._in_standard_order(search, target, extra)
             search.improve()
-        return self._conclude(search, context, extra)
+        return self._conclude(search, target, extra)
 
     def _in_standard_order(
-        self, search: Search, context: Context, extra: Sequence[Inequality]
+        self, search: Search, target: Target, extra: Sequence[Inequality]
     ) -> Search:
         self.tuning = self._given.in_standard_order
         if search.problem.tuning is self.tuning:
             return search
-        moved = Search(replace(search.problem, system=self.system(context, extra)), search.pool)
+        moved = Search(replace(search.problem, system=self.system(target, extra)), search.pool)
         moved.prices = search.prices
         return moved
 
-    def _conclude(self, search: Search, context: Context, extra: Sequence[Inequality]) -> Attempt:
+    def _conclude(self, search: Search, target: Target, extra: Sequence[Inequality]) -> Attempt:
         weights, breach = search.mixture()
         used = np.flatnonzero(weights)
         members = tuple(search.pool[at] for at in used)
         self.tried |= dict.fromkeys(search.pool)
         self._useful |= dict.fromkeys(members)
-        prices = dict.fromkeys(self.constraints, 0.0)
-        for constraint, price in zip(self.constraints, search.constraint_prices(), strict=False):
-            prices[constraint] += float(price)
+        prices = dict.fromkeys(target.constraints, 0.0)
+        prices.update(zip(target.constraints, search.constraint_prices().tolist(), strict=False))
         mixture = Mixture(members, weights[used], prices, duality_gap=search.duality_gap())
-        return Attempt(mixture, breach, context, extra, search)
+        return Attempt(mixture, breach, target, extra, search)
 
     def look_for_single(self, attempt: Attempt, allowance: float, thorough: bool) -> None:
         """Add deterministic rules that lie near an attempt's mixture, and within its bounds."""
         search = attempt.search
         if search is None or search.single_loss() <= allowance or (search.swept and not thorough):
             return
-        search = self._in_standard_order(search, attempt.context, attempt.extra)
+        search = self._in_standard_order(search, attempt.target, attempt.extra)
 
-        def inside(room: float) -> System:
-            return self.system(replace(attempt.context, room=room), attempt.extra)
+        def inside(share: float) -> System:
+            return self.system(replace(attempt.target, share=share), attempt.extra)
 
         search.find_single_rule(inside, allowance, thorough)
         self.tried |= dict.fromkeys(search.pool)

@@ -1,14 +1,18 @@
 """What the constraints cost, found by solving again with one of them relaxed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ..exceptions import InfeasibleError
+from ..measure.checks import measurable
+from ..measure.measurement import RESIDUE
 from ..policy.constraints import Constraint
-from ..policy.panels import Context
 from ..policy.parity import MomentParity
-from ..policy.policy import RESIDUE
+from ..text.diagnostic import Diagnostic
+from .advice import MIN_ROWS, loosened
 from .attempts import Mixture
+from .target import Target
 
 Constraints = tuple[Constraint, ...]
 
@@ -35,9 +39,8 @@ class Values:
 
 
 def confirmed_prices(
-    constraints: Constraints,
     found: Mixture,
-    context: Context,
+    target: Target,
     values: Values,
     value_under: Callable[[Constraints], float],
 ) -> dict[Constraint, float]:
@@ -46,51 +49,57 @@ def confirmed_prices(
     On many rows, where a solve is dear, a price is trusted if it fits a smooth cost, which at first
     falls at about twice its mean slope.
     """
-    assert context.plain is not None
-    prices, binding = dict(found.prices), [each for each in constraints if found.prices.get(each)]
+    assert target.plain is not None
+    prices, binding = (
+        dict(found.prices),
+        [each for each in target.constraints if found.prices.get(each)],
+    )
     for each in binding:
-        excess = each.reach(context.plain, context).excess
+        excess = target.measure(target.plain).of(each).excess
         mean_slope = (values.plain - values.reached) / max(excess, STEP)
         is_smooth = len(binding) == 1 and mean_slope <= prices[each] <= 3 * mean_slope
         is_slight = max(prices[each], mean_slope) * STEP < _NOISE * values.unit
-        if not is_slight and not (is_smooth and len(context.counts) >= _MANY_ROWS):
-            looser = each.loosened(found.mean.table, context, STEP)
-            gain = value_under(tuple(looser if c == each else c for c in constraints))
+        if not is_slight and not (is_smooth and len(target.source) >= _MANY_ROWS):
+            looser = loosened(each, target.measure(found.mean.counts), STEP)
+            gain = value_under(tuple(looser if c == each else c for c in target.constraints))
             prices[each] = max((gain - values.reached) / STEP, RESIDUE)
     return prices
 
 
 def refuse_costly_handful(
-    constraints: Constraints,
-    context: Context,
+    target: Target,
     values: Values,
     value_under: Callable[[Constraints], float],
 ) -> None:
     """A few rows must not take away most of what the model does for everyone else."""
     kept = values.reached - values.constant
-    if context.counts.is_estimate or 2 * kept >= values.plain - values.constant:
+    if target.source.is_estimate or 2 * kept >= values.plain - values.constant:
         return
-    small = {each: found for each in constraints if (found := _handful(each, context))}
-    relaxed = tuple(replace(c, min_rows=_HANDFUL) if c in small else c for c in constraints)  # type: ignore[type-var]
+    handfuls = list(_handfuls(target))
+    small = dict.fromkeys(constraint for *_, constraint in handfuls)
+    relaxed = tuple(replace(c, min_rows=_HANDFUL) if c in small else c for c in target.constraints)  # type: ignore[type-var]
     gain = value_under(relaxed) - values.constant if small else 0
     if gain > max(2 * kept, _USEFUL * values.unit):
-        rows, group = min(small.values())
-        has_moment = any(isinstance(each, MomentParity) for each in constraints)
+        rows, group, _ = min(handfuls, key=lambda each: each[0])
+        has_moment = any(isinstance(each, MomentParity) for each in target.constraints)
         raise InfeasibleError(
-            f"The rate of group {group} rests on only {rows:.0f} of the rows, and meeting the "
-            f"bound for so few would give up {min(1 - kept / gain, 1):.0%} of the model's gain "
-            "over a constant decision. Check that group's spelling, merge it with another, add "
-            "rows, or leave it out with Parity(..., min_rows=50).",
+            Diagnostic(
+                "costly handful",
+                "The rate of group {group} rests on only {rows:.0f} of the rows, and meeting the "
+                "bound for so few would give up {lost:.0%} of the model's gain over a constant "
+                "decision.",
+                "Check that group's spelling, merge it with another, add rows, or leave it out "
+                "with {min_rows}.",
+                {"group": group, "rows": rows, "lost": min(1 - kept / gain, 1)} | MIN_ROWS,
+            ),
             None if has_moment else list(small),
             None if has_moment else list(relaxed),
         )
 
 
-def _handful(constraint: Constraint, context: Context) -> tuple[float, str] | None:
-    """The rows and the name of the smallest group that it covers, if those are a handful."""
-    found = []
-    for panel in constraint.panels(context):
-        rows = panel.tables(context.counts.rows) @ panel.rate.event
+def _handfuls(target: Target) -> Iterator[tuple[float, str, Any]]:
+    """The rows, the name and the constraint of each check's smallest group, if it is a handful."""
+    for check in measurable(target.checks):
+        rows = check.by_group(target.source.blank.rows_in(check.rate))
         if rows.min() < min(_HANDFUL, rows.max() / _HANDFUL):
-            found.append((float(rows.min()), panel.describe(int(rows.argmin()))))
-    return min(found, default=None)
+            yield float(rows.min()), check.describe(check.groups[rows.argmin()]), check.constraint

@@ -35,10 +35,10 @@ class Problem:
 
     def gain(self, candidate: Candidate) -> float:
         """The objective, in units of the score."""
-        return (self.objective.of(candidate.table) + candidate.profit) / self.scale
+        return (self.objective.of(candidate.counts) + candidate.profit) / self.scale
 
     def rates(self, candidate: Candidate) -> Floats:
-        return self.system.measure(candidate.table)
+        return self.system.rates_in(candidate.counts)
 
     def multipliers(self, prices: Floats) -> Floats:
         """The price of each rate, from those of the inequalities."""

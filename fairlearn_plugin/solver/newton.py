@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.optimize import nnls
 
 from ..counts.arrays import Floats, Ints
-from ..counts.probabilities import margins
+from ..rule.scores import boundary_distances
 from .lagrangian import Problem
 from .system import System
 from .tuning_set import Candidate
@@ -24,7 +24,7 @@ _BAND_SHARE = 0.1
 # A group with no row near the boundary would have no slope, so all rows lend a twentieth of theirs.
 _FAR_SHARE = 0.05
 # The line holds only nearby: a step moves the scores by at most this, or half their spread.
-_REACH = 0.2
+_LONGEST_STEP = 0.2
 # Optimal prices put rows exactly on the boundary, where rounding would decide them. This is far
 # above rounding, and far below the distance between distinct scores.
 _JITTER = 1e-7
@@ -36,7 +36,7 @@ class Steering:
         self._rng = np.random.default_rng(0)
         step = -(-len(tuning) // min(_SAMPLE_ROWS, _SAMPLE_ENTRIES // len(problem.system.rates)))
         self._rows = np.sort(tuning.standard_order[::step]) if step > 1 else np.arange(len(tuning))
-        weights = tuning.counts.weighted(np.ones(len(self._rows)), self._rows)
+        weights = tuning.source.weighted(np.ones(len(self._rows)), self._rows)
         self._roots = np.sqrt(weights / (weights.sum() or 1))[:, None]
         _, score = self.try_prices(np.zeros(len(problem.system.limits)))
         everyone = self._effects(np.arange(len(score)), score)
@@ -67,11 +67,11 @@ class Steering:
             size = float(np.sqrt(step @ self._spread @ step))
             if damping * size < 1e-5 or len(path) == n_steps:
                 return prices, path
-            reach = max(_REACH, float(score.std()) / 2)
-            prices, previous = prices + min(damping, reach / size) * (nearest - prices), step
+            longest = max(_LONGEST_STEP, float(score.std()) / 2)
+            prices, previous = prices + min(damping, longest / size) * (nearest - prices), step
 
     def _curvature(self, score: Floats) -> Floats:
-        distance = margins(score)
+        distance = boundary_distances(score)
         # Where scores tie or crowd at zero, a narrower band gives a slope that no real step meets.
         width = max(float(np.quantile(distance, _BAND_SHARE)), 0.01)
         band = self._effects(np.flatnonzero(distance <= width), score)

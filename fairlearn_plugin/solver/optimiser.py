@@ -5,17 +5,19 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..counts.rates import Rate
-from ..policy.constraints import Constraint, at_most
-from ..policy.goals import Goal, hits_and_selected
+from ..counts.rates import Rate, accuracy
+from ..measure.checks import Check, measurable
+from ..measure.goal import Goal, hits_and_selected
+from ..measure.measurement import RESIDUE, Measurement
+from ..policy.constraints import Constraint
 from ..policy.objectives import Objective
-from ..policy.panels import Context, Panel
-from ..policy.parity import Parity
-from ..policy.policy import RESIDUE, Aim
+from ..policy.policy import Policy
+from ..policy.requirements import LOWEST
 from .attempts import Attempt, Attempts, Mixture
 from .search import DETERMINISM_ALLOWANCE
 from .sweep import best_cost
 from .system import Inequality, Level
+from .target import Target, at_most, members
 from .tuning_set import Candidate, TuningSet
 
 # The searches over one number stop this near the optimum, or after this many linear problems.
@@ -26,46 +28,43 @@ _RATE_OBJECTIVES = ("selection_rate", "true_positive_rate", "true_negative_rate"
 
 
 class Unmet(Exception):
-    """`table` is that of the nearest rule. `has_mixture` says that a mixture would do."""
+    """`nearest` measures the nearest rule. `has_mixture` says that a mixture would do."""
 
-    def __init__(
-        self, table: np.ndarray, context: Context, priced: list[Constraint], has_mixture: bool
-    ) -> None:
-        self.table, self.context, self.priced, self.has_mixture = (
-            table,
-            context,
-            priced,
-            has_mixture,
-        )
+    def __init__(self, nearest: Measurement, priced: list[Constraint], has_mixture: bool) -> None:
+        self.nearest, self.priced, self.has_mixture = nearest, priced, has_mixture
 
 
-def optimise(tuning: TuningSet, aim: Aim, goal: Goal, plain: Mixture | None = None) -> Mixture:
-    context = Context(tuning.layout, tuning.counts, None if plain is None else plain.mean.table)
-    if plain is not None and aim.is_met(plain.mean.table, context):
+def optimise(
+    tuning: TuningSet, policy: Policy, goal: Goal, plain: Mixture | None = None
+) -> Mixture:
+    target = Target.of(tuning.source, policy, None if plain is None else plain.mean.counts)
+    if plain is not None and target.measure(plain.mean.counts).is_met:
         return plain
-    return _Optimiser(tuning, aim, goal, context, plain).best()
+    return _Optimiser(tuning, policy, goal, target, plain).best()
 
 
 class _Optimiser:
     def __init__(
-        self, tuning: TuningSet, aim: Aim, goal: Goal, context: Context, plain: Mixture | None
+        self, tuning: TuningSet, policy: Policy, goal: Goal, target: Target, plain: Mixture | None
     ) -> None:
-        self._aim, self._goal, self._context = aim, goal, context
+        self._policy, self._goal, self._target = policy, goal, target
         self._plain = plain
-        self._attempts = Attempts(tuning, aim.constraints, plain.members if plain else ())
+        self._attempts = Attempts(tuning, plain.members if plain else ())
         self._plain_value = goal.of(plain.mean) if plain else np.inf
         self._allowance = DETERMINISM_ALLOWANCE * goal.unit
         # These objectives leave many rules tied. Under parities alone, any of them will do.
-        self._floors = goal.panels
-        if goal.name in _RATE_OBJECTIVES and not (aim.parities and aim.parities == aim.constraints):
-            self._floors = (Panel(Rate(goal.name), (None,), (None,)),)
+        self._floors = goal.floors
+        if goal.name in _RATE_OBJECTIVES and not (
+            policy.parities and policy.parities == policy.constraints
+        ):
+            self._floors = (Check(LOWEST, 0.0, layout=tuning.layout, rate=Rate(goal.name)),)
 
     def best(self) -> Mixture:
         attempt = self._over_precisions()
-        mixture, randomized = self._priced(attempt), self._aim.randomized
+        mixture, randomized = self._priced(attempt), self._policy.randomized
         priced = [each for each, price in mixture.prices.items() if price > 0]
         if attempt.breach:
-            raise Unmet(mixture.mean.table, self._context, priced, has_mixture=False)
+            raise Unmet(self._target.measure(mixture.mean.counts), priced, has_mixture=False)
         if len(mixture.members) == 1 and not self._floors:
             return mixture
         if randomized is not True:
@@ -76,7 +75,7 @@ class _Optimiser:
             gap = mixture.duality_gap + loss
             return Mixture((single,), np.ones(1), mixture.prices, loss, gap)
         if randomized is False:
-            raise Unmet(self._nearest_single().table, self._context, priced, has_mixture=True)
+            raise Unmet(self._nearest_single(), priced, has_mixture=True)
         return mixture
 
     def _priced(self, attempt: Attempt) -> Mixture:
@@ -87,9 +86,8 @@ class _Optimiser:
         mixture, plain = attempt.mixture, self._plain
         if plain is None or attempt.breach:
             return mixture
-        excess = {
-            each: each.reach(plain.mean.table, self._context).excess for each in mixture.prices
-        }
+        found = self._target.measure(plain.mean.counts)
+        excess = {each: found.of(each).excess for each in mixture.prices}
         broken = [each for each, by in excess.items() if by > RESIDUE]
         if not broken or any(mixture.prices[each] for each in broken):
             return mixture
@@ -103,51 +101,49 @@ class _Optimiser:
 
     def _best_single(self, mixed: Candidate) -> tuple[Candidate | None, float]:
         """The best rule tried that meets the policy alone, and what it loses against `mixed`."""
-        goal, system = self._goal, self._attempts.system(self._context)
-        within = [rule for rule in self._attempts.tried if system.holds(system.measure(rule.table))]
+        goal, system = self._goal, self._attempts.system(self._target)
+        within = [
+            rule for rule in self._attempts.tried if system.holds(system.rates_in(rule.counts))
+        ]
         ranked = sorted(within, key=goal.of, reverse=True)
-        found = (rule for rule in ranked if self._aim.is_met(rule.table, self._context))
+        found = (rule for rule in ranked if self._target.measure(rule.counts).is_met)
         best = next(found, None)
         if best is None or not self._floors:
             return best, np.inf if best is None else goal.of(mixed) - goal.of(best)
         least = min(goal.of(best), goal.of(mixed) - self._allowance)
-        if self._aim.randomized is True:
+        if self._policy.randomized is True:
             least = min(goal.of(best), goal.of(mixed) - 1e-12)
         best = max([best, *(rule for rule in found if goal.of(rule) >= least)], key=_accuracy)
         return best, max(goal.of(mixed) - goal.of(best), _accuracy(mixed) - _accuracy(best))
 
-    def _nearest_single(self) -> Candidate:
-        def breach(rule: Candidate) -> float:
-            reached = (each.reach(rule.table, self._context) for each in self._aim.constraints)
-            return sum(max(each.excess, 0) for each in reached)
+    def _nearest_single(self) -> Measurement:
+        def breach(found: Measurement) -> float:
+            return sum(max(found.of(each).excess, 0) for each in self._target.constraints)
 
-        return min(self._attempts.tried, key=breach)
+        return min((self._target.measure(rule.counts) for rule in self._attempts.tried), key=breach)
 
     def _over_precisions(self) -> Attempt:
-        """Predictive parity: search for the precision that each panel's groups gather round."""
-        panels = [
-            panel
-            for each in self._aim.constraints
-            if isinstance(each, Parity) and each.bound and not each.rates[0].is_linear
-            for panel in each.panels(self._context)
+        """Predictive parity: search for the precision that each check's groups gather round."""
+        checks = [
+            c for c in measurable(self._target.checks) if c.is_parity and not c.rate.is_linear
         ]
-        if not panels:
-            return self._for_goal(self._context)
-        plain = self._context.plain
+        if not checks:
+            return self._for_goal(self._target)
+        plain = self._target.plain
         assert plain is not None
-        starts = {panel: np.nan_to_num(panel.values(plain), nan=0.5) for panel in panels}
-        middles = {panel: float(values.mean()) for panel, values in starts.items()}
-        best = self._for_goal(replace(self._context, precisions=middles))
-        for panel in [*starts] * min(len(starts), 2):
-            best = self._along(best, panel, starts[panel])
+        starts = {check: np.nan_to_num(check.rates_in(plain), nan=0.5) for check in checks}
+        middles = {check: float(rates.mean()) for check, rates in starts.items()}
+        best = self._for_goal(replace(self._target, precisions=middles))
+        for check in [*starts] * min(len(starts), 2):
+            best = self._along(best, check, starts[check])
         return best
 
-    def _along(self, best: Attempt, panel: Panel, plain: np.ndarray) -> Attempt:
+    def _along(self, best: Attempt, check: Check, plain: np.ndarray) -> Attempt:
         """The value has several peaks, so scan the whole range, then halve steps round the best."""
 
         def at(middle: float) -> Attempt:
-            precisions = {**best.context.precisions, panel: float(np.clip(middle, 0, 1))}
-            return self._for_goal(replace(self._context, precisions=precisions), best)
+            precisions = {**best.target.precisions, check: float(np.clip(middle, 0, 1))}
+            return self._for_goal(replace(self._target, precisions=precisions), best)
 
         for middle in [*np.linspace(plain.min(), plain.max(), 5), *np.linspace(0.1, 0.9, 5)]:
             # The plain rule meets fewer constraints, so only luck with the labels can beat it.
@@ -155,7 +151,7 @@ class _Optimiser:
                 return best
             best = max([best, at(middle)], key=self._value)
         for step in 0.1 / 2 ** np.arange(7):
-            middle = best.context.precisions[panel]
+            middle = best.target.precisions[check]
             sides = at(middle - step), at(middle + step)
             best = max([best, *sides], key=self._value)
             is_flat = all(self._is_near(side, self._value(best)[1]) for side in sides)
@@ -167,26 +163,26 @@ class _Optimiser:
         shortfall = value - self._goal.of(attempt.mixture.mean)
         return not attempt.breach and shortfall < _PRECISION * self._goal.unit
 
-    def _for_goal(self, context: Context, rival: Attempt | None = None) -> Attempt:
+    def _for_goal(self, target: Target, rival: Attempt | None = None) -> Attempt:
         """It may stop short of the optimum once it is clear that `rival` is better."""
         if self._goal.curve is not None:
-            return self._along_costs(context, rival)
+            return self._along_costs(target, rival)
         if self._floors:
-            return self._with_ties_to_accuracy(context)
-        return self._attempts.solve(self._goal.linear, context)
+            return self._with_ties_to_accuracy(target)
+        return self._attempts.solve(self._goal.linear, target)
 
-    def _along_costs(self, context: Context, rival: Attempt | None) -> Attempt:
+    def _along_costs(self, target: Target, rival: Attempt | None) -> Attempt:
         """Search the best rules for each cost of selecting, which form a concave curve.
 
         Between two of them the curve lies under their two tangents, so the goal is no higher than
         where those meet. The most promising interval is split at the slope of its chord.
         """
-        curve, positive = self._goal.curve, float(context.counts.label_shares[1])
+        curve, positive = self._goal.curve, float(target.source.label_shares[1])
         assert curve is not None
 
         def at(cost: float) -> Attempt:
             worth = np.array([[0, -cost], [0, 1 - cost]])
-            return self._attempts.solve(Objective(self._goal.name, worth), context)
+            return self._attempts.solve(Objective(self._goal.name, worth), target)
 
         if self._goal.name == "f1_score" and rival is not None and not rival.breach:
             # If any rule has an F1 above f, so has the best rule for the cost f / 2 (Dinkelbach).
@@ -201,7 +197,7 @@ class _Optimiser:
         found |= {cost: at(cost) for cost in (0.0, 1.0)}
         for _ in range(_MOST_STEPS):
             points = {
-                cost: hits_and_selected(each.mixture.mean.table) for cost, each in found.items()
+                cost: hits_and_selected(each.mixture.mean.counts) for cost, each in found.items()
             }
             splits = [_split(points, *pair) for pair in pairwise(sorted(found))]
             hopes = {cost: curve(*apex, positive) for cost, apex in filter(None, splits)}
@@ -211,28 +207,28 @@ class _Optimiser:
             cost = max(hopes, key=lambda each: hopes[each])
             found[cost] = at(cost)
         attempt = max(found.values(), key=self._value)
-        hits, selected = hits_and_selected(attempt.mixture.mean.table)
+        hits, selected = hits_and_selected(attempt.mixture.mean.counts)
         slope = (curve(hits + 1e-6, selected, positive) - curve(hits, selected, positive)) / 1e-6
         prices = {each: float(slope * price) for each, price in attempt.mixture.prices.items()}
         return replace(attempt, mixture=replace(attempt.mixture, prices=prices))
 
-    def _with_ties_to_accuracy(self, context: Context) -> Attempt:
+    def _with_ties_to_accuracy(self, target: Target) -> Attempt:
         """First raise the lowest rate, and then accuracy with that rate held."""
-        members = [member for panel in self._floors for member in panel.members]
-        sign, n_labels = members[0].rate.sign, len(self._goal.linear.worth)
-        if self._goal.panels:
+        groups = [group for check in self._floors for group in members(check)]
+        sign, n_labels = groups[0].rate.sign, len(self._goal.linear.worth)
+        if self._goal.floors:
             lowest = Level("worst group", reward=1.0)
-            under = [Inequality({lowest: 1, each: -sign}, sign < 0, fixed=True) for each in members]
+            under = [Inequality({lowest: 1, each: -sign}, sign < 0, fixed=True) for each in groups]
             slight = Objective("tie break", _TIE_BREAK * np.eye(n_labels), 1.0)
-            first = self._attempts.solve(slight, context, under)
+            first = self._attempts.solve(slight, target, under)
         else:
-            first = self._attempts.solve(self._goal.linear, context)
+            first = self._attempts.solve(self._goal.linear, target)
         if first.breach:
             return first
         # On estimates the last sliver of a rate can cost much accuracy, and is not worth it.
-        floor = self._goal.of(first.mixture.mean) - (1e-4 if context.counts.is_estimate else 1e-12)
-        held = [at_most(each, floor if sign > 0 else 1 - floor, -sign) for each in members]
-        second = self._attempts.solve(Objective("accuracy", np.eye(n_labels)), context, held)
+        floor = self._goal.of(first.mixture.mean) - (1e-4 if target.source.is_estimate else 1e-12)
+        held = [at_most(each, floor if sign > 0 else 1 - floor, -sign) for each in groups]
+        second = self._attempts.solve(Objective("accuracy", np.eye(n_labels)), target, held)
         if second.breach:
             return first
         mixture = replace(
@@ -242,7 +238,7 @@ class _Optimiser:
 
 
 def _accuracy(rule: Candidate) -> float:
-    return float(rule.table.sum(axis=0).trace() / rule.table.sum())
+    return accuracy(rule.counts)
 
 
 def _split(

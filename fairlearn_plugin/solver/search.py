@@ -114,7 +114,7 @@ class Search:
         precision = _PRECISION * self.problem.objective.precision
         n_rates, is_estimate = (
             len(self.problem.system.rates),
-            self.problem.tuning.counts.is_estimate,
+            self.problem.tuning.source.is_estimate,
         )
         # Only estimates have an exact optimum; on true groups more steps fit noise.
         for _ in range(200 + 20 * n_rates if is_estimate else 40 + n_rates):
@@ -128,7 +128,7 @@ class Search:
     def _search_lines(self) -> None:
         """For small groups, and where the models' prices found no mixture within the bounds."""
         problem, tuning = self.problem, self.problem.tuning
-        if tuning.counts.is_estimate or problem.unpriced.ndim > 1:
+        if tuning.source.is_estimate or problem.unpriced.ndim > 1:
             return
         self._programme.solve()
         if problem.system.effective_rows.min() >= _SMALL_GROUP and not self._programme.breach():
@@ -165,10 +165,10 @@ class Search:
     def find_single_rule(
         self, inside: Callable[[float], System], allowance: float, thorough: bool
     ) -> None:
-        """Aim inside the bounds, so that a rule's coarse steps still land within them."""
+        """Solve inside the bounds, so that a rule's coarse steps still land within them."""
         prices = self.prices
-        for room in (0.95, 0.8, 0.5, 0.0) if thorough else (0.95, 0.8):
-            target = inside(room)
+        for share in (0.95, 0.8, 0.5, 0.0) if thorough else (0.95, 0.8):
+            target = inside(share)
             if self.single_loss() <= allowance or target.equals(self.problem.system):
                 break
             prices, path = self._steering.run(target, prices, _NEWTON_STEPS // 2)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ..counts.arrays import Floats, Ints
-from ..counts.probabilities import decide
 from ..policy.bounds import ROUNDING
+from ..rule.scores import decide
 from .lagrangian import Problem
 from .tuning_set import Candidate, TuningSet
 
@@ -20,14 +20,14 @@ def sweep(problem: Problem, unit: Floats, excess: float) -> tuple[float, list[fl
 
     If none removes it, it is the point that comes closest.
     """
-    multipliers, counts = problem.multipliers(unit), problem.tuning.counts
+    multipliers, source = problem.multipliers(unit), problem.tuning.source
     rows, flips, steps = _flipping_rows(problem, multipliers)
     added = np.diff(problem.system.charges(multipliers))[..., 0]
     closest, crossing, found = np.inf, 0.0, []
     for order, following in _sorted_prefixes(flips):
         points = np.append(flips[order], following)
         ends = np.flatnonzero(points[1:] > points[:-1] * (1 + _SAME_FLIP) + _SAME_FLIP)
-        changes = counts.weighted(counts.lookup(added, rows[order]), rows[order]) * steps[order]
+        changes = source.weighted(source.lookup(added, rows[order]), rows[order]) * steps[order]
         left = np.maximum(excess + np.cumsum(changes)[ends], ROUNDING / 2)
         if len(ends):
             best = int(left.argmin())
@@ -67,15 +67,15 @@ def _sorted_prefixes(flips: Floats) -> Iterator[tuple[Ints, float]]:
 
 def best_cost(tuning: TuningSet, curve: Callable[..., Floats]) -> float:
     """The threshold at which a function of the hits and the share selected is highest."""
-    counts, order = tuning.counts, np.argsort(-tuning.probabilities.outcome)
+    source, order = tuning.source, np.argsort(-tuning.probabilities.outcome)
     risks = np.r_[tuning.probabilities.outcome[order], -0.01]
     ends = np.flatnonzero(risks[:-1] - risks[1:] > _SAME_FLIP)
-    labels = np.indices(counts.totals.shape)[1].astype(float)
+    labels = np.indices(source.totals.shape)[1].astype(float)
     hits, selected = (
-        np.cumsum(counts.weighted(counts.lookup(values, order), order))[ends] / counts.totals.sum()
+        np.cumsum(source.weighted(source.lookup(values, order), order))[ends] / source.totals.sum()
         for values in (labels, np.ones_like(labels))
     )
-    end = ends[curve(hits, selected, counts.label_shares[1]).argmax()]
+    end = ends[curve(hits, selected, source.label_shares[1]).argmax()]
     return float(risks[end] + risks[end + 1]) / 2
 
 
@@ -101,10 +101,10 @@ class LineSearch:
 
     def improve(self, start: Candidate, prices: Floats) -> Candidate:
         """Raise the Lagrangian at these prices."""
-        problem, counts = self._problem, self._problem.tuning.counts
-        gains = problem.objective.worth / (problem.scale * counts.totals.sum())
+        problem, source = self._problem, self._problem.tuning.source
+        gains = problem.objective.worth / (problem.scale * source.totals.sum())
         added = np.diff(gains - problem.system.charges(problem.multipliers(prices)))[..., 0]
-        worth = counts.weighted(counts.lookup(added, slice(None)))
+        worth = source.weighted(source.lookup(added))
         if problem.tuning.row_profits is not None:
             worth += problem.tuning.row_profits / problem.scale
         coefficients, score = start.coefficients.copy(), problem.tuning.score(start.coefficients)

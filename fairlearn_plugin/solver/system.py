@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from ..counts.arrays import Floats, Ints, reciprocal
+from ..counts.layout import GroupCells
 from ..counts.probabilities import slopes
 from ..counts.rates import Rate
 from ..policy.bounds import ROUNDING
@@ -26,7 +27,7 @@ class GroupRate:
     """A rate on the sum of some cells, or on everyone if `cells` is None."""
 
     rate: Rate
-    cells: tuple[int, ...] | None
+    cells: GroupCells
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Level:
 class Inequality:
     """Σ weight * term <= limit. One that is `fixed` is no part of the bound, and is never loosened.
 
-    Loosening the bound by 1 gives it that much more room, times the rate `scaled_by`, if any.
+    Loosening the bound by 1 raises its limit by that much, times the rate `scaled_by`, if any.
     """
 
     terms: Mapping[GroupRate | Level, float]
@@ -67,34 +68,34 @@ class System:
         self.owners: Ints = np.array([at for at, _ in stacked], dtype=int)
         self.fixed = np.array([row.fixed for row in rows], dtype=bool)
 
-        self._cells = np.zeros((len(self.rates), len(tuning.counts.totals)))
+        self._cells = np.zeros((len(self.rates), len(tuning.source.totals)))
         for members, each in zip(self._cells, self.rates, strict=True):
             members[slice(None) if each.cells is None else list(each.cells)] = 1
         self._terms = {rate: rate.terms for rate in {each.rate for each in self.rates}}
-        n_labels = tuning.counts.totals.shape[1]
+        n_labels = tuning.source.totals.shape[1]
         numerators = [self._terms[each.rate][0] for each in self.rates]
         self._numerators = np.reshape(numerators, (-1, n_labels**2))
         events = [self._terms[each.rate][1].max(axis=1) for each in self.rates]
         self._events = np.reshape(events, (-1, n_labels))
-        self._scales = reciprocal(self._sizes(tuning.counts.totals))
+        self._scales = reciprocal(self._sizes(tuning.source.totals))
 
     def _sizes(self, totals: Floats) -> Floats:
         return (self._cells @ totals * self._events).sum(axis=1)
 
-    def measure(self, table: Floats) -> Floats:
+    def rates_in(self, counts: Floats) -> Floats:
         """A @ N."""
-        sums = self._cells @ table.reshape(len(table), -1)
+        sums = self._cells @ counts.reshape(len(counts), -1)
         return (sums * self._numerators).sum(axis=1) * self._scales
 
     def charges(self, multipliers: Floats) -> Floats:
         """What a row in each [cell, label, decision] adds to `multipliers @ rates`."""
         flat = (self._cells.T * (multipliers * self._scales)) @ self._numerators
-        return flat.reshape(*self.tuning.counts.totals.shape, -1)
+        return flat.reshape(*self.tuning.source.totals.shape, -1)
 
     def levels(self, rates: Floats) -> Floats:
         """The highest levels that these rates allow."""
-        room = (self.limits - self.on_rates @ rates)[:, None]
-        return np.where(self.on_levels > 0, room, 1.0).min(axis=0, initial=1.0)
+        slack = (self.limits - self.on_rates @ rates)[:, None]
+        return np.where(self.on_levels > 0, slack, 1.0).min(axis=0, initial=1.0)
 
     def excess(self, rates: Floats) -> Floats:
         return self.on_rates @ rates + self.on_levels @ self.levels(rates) - self.limits
@@ -108,14 +109,14 @@ class System:
         )
 
     def sensitivities(self, rates: Floats) -> Floats:
-        """The room that each inequality gains as its constraint's bound is loosened by 1."""
+        """What each inequality's limit gains as its constraint's bound is loosened by 1."""
         values = dict(zip(self.rates, rates, strict=True))
         return np.array([1.0 if by is None else values[by] for by in self._scaled_by]) * ~self.fixed
 
     @cached_property
     def effective_rows(self) -> Floats:
         """How many rows each rate rests on."""
-        return self.tuning.counts.effective_rows(self._events, self._cells)
+        return self.tuning.source.effective_rows(self._events, self._cells)
 
     @cached_property
     def shapes(self) -> sparse.csr_array:

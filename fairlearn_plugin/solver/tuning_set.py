@@ -7,9 +7,10 @@ import numpy as np
 
 from ..counts.arrays import Floats, Ints, reciprocal
 from ..counts.layout import Layout
-from ..counts.probabilities import Event, Probabilities, decide, linear_score, profits
-from ..counts.source import Counts
+from ..counts.probabilities import Event, Probabilities, class_chances
+from ..counts.source import CountSource
 from ..policy.objectives import Objective
+from ..rule.scores import decide, linear_score
 from ..storage.state import stored
 
 _FEW_ROWS = 100_000
@@ -20,26 +21,29 @@ class Candidate:
     """A deterministic rule, with its count table on the tuning rows, and any profit by row."""
 
     coefficients: Floats
-    table: Floats
+    counts: Floats
     profit: float = 0.0
 
 
 @stored("tuning set")
 @dataclass(frozen=True, eq=False)
 class TuningSet:
-    """Rules are built from the effects of `events` in `probabilities`, and judged by `counts`.
+    """Rules are built from the effects of `events` in `probabilities`, and judged by `source`.
 
     Unless `may_flip`, a rule that knows each row's cell never prefers the lower risks in one.
     """
 
-    layout: Layout
     events: tuple[Event, ...]
     probabilities: Probabilities
-    counts: Counts
+    source: CountSource
     may_flip: bool = False
 
     def __len__(self) -> int:
-        return len(self.counts)
+        return len(self.source)
+
+    @property
+    def layout(self) -> Layout:
+        return self.source.layout
 
     @cached_property
     def effects(self) -> Floats:
@@ -47,10 +51,10 @@ class TuningSet:
 
     @cached_property
     def expected_totals(self) -> Floats:
-        """`counts.totals` as the models expect them."""
-        labels = self.probabilities.by_label
-        weighted = [self.counts.weighted(column) for column in labels.T]
-        totals = np.zeros(self.counts.totals.shape)
+        """`source.totals` as the models expect them."""
+        labels = class_chances(self.probabilities.outcome)
+        weighted = [self.source.weighted(column) for column in labels.T]
+        totals = np.zeros(self.source.totals.shape)
         for label, cells in enumerate(self.probabilities.given):
             totals[: cells.shape[1], label] = weighted[label] @ cells
         totals[-1] = np.sum(weighted, axis=1) - totals.sum(axis=0)
@@ -62,8 +66,8 @@ class TuningSet:
         rng = np.random.default_rng(0)
         key = self.effects @ rng.random(self.effects.shape[1:])
         key += self.probabilities.outcome.reshape(len(self), -1)[:, -1]
-        codes = self.counts.lookup(1 + rng.random(self.counts.totals.shape), slice(None))
-        return np.argsort(key + 1e-3 * self.counts.weighted(codes), kind="stable")
+        codes = self.source.lookup(1 + rng.random(self.source.totals.shape))
+        return np.argsort(key + 1e-3 * self.source.weighted(codes), kind="stable")
 
     @cached_property
     def in_standard_order(self) -> "TuningSet":
@@ -74,7 +78,7 @@ class TuningSet:
 
     def take(self, rows: Ints) -> "TuningSet":
         return replace(
-            self, probabilities=self.probabilities.take(rows), counts=self.counts.take(rows)
+            self, probabilities=self.probabilities.take(rows), source=self.source.take(rows)
         )
 
     def score(self, coefficients: Floats) -> Floats:
@@ -86,7 +90,7 @@ class TuningSet:
         score = self.score(coefficients) if score is None else score
         decisions = decide(score)
         profit = 0.0 if self.row_profits is None else float(self.row_profits @ decisions)
-        return Candidate(coefficients, self.counts.table(decisions), profit)
+        return Candidate(coefficients, self.source.count_decided(decisions), profit)
 
     @cached_property
     def knows_cells(self) -> bool:
@@ -121,12 +125,9 @@ class TuningSet:
 
     @cached_property
     def row_profits(self) -> Floats | None:
-        """What deciding 1 on each row adds to the mean profit, by the counts' own labels."""
-        if self.probabilities.stakes is None:
-            return None
-        counts = self.counts
-        positive = counts.lookup(np.indices(counts.totals.shape)[1].astype(float), slice(None))
-        return counts.weighted(profits(self.probabilities.stakes, positive)) / counts.totals.sum()
+        """What deciding 1 on each row adds to the mean profit, by the source's own labels."""
+        stakes = self.probabilities.stakes
+        return None if stakes is None else self.source.profits(stakes)
 
     def unpriced(self, objective: Objective) -> Floats:
         """The coefficients of the unconstrained rule."""
@@ -157,7 +158,7 @@ class TuningSet:
     @cached_property
     def constants(self) -> list[Candidate]:
         """For each decision, the rule that gives it to everyone."""
-        totals, rules = self.counts.totals, []
+        totals, rules = self.source.totals, []
         for chosen in np.eye(totals.shape[1]):
             cost = chosen[0] - chosen[1] if len(chosen) == 2 else -chosen
             terms = np.array([0 * cost, cost])

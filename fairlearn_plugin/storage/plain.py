@@ -23,3 +23,7 @@ def walk(root: Any, convert: Callable[[Any, Callable[[Any], Any]], Any]) -> Any:
         return seen[id(value)]
 
     return visit(root)
+
+
+def of_kind(kind: str, **fields: Any) -> Plain:
+    return {KIND: kind, **fields}

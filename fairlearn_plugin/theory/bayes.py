@@ -6,7 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..counts.arrays import Floats, Ints
-from ..counts.rates import SELECTION, Criterion, read_criterion
+from ..counts.rates import SELECTION
+from ..policy.criteria import Criterion, read_criterion
 from ..storage.state import PlainState
 from .margin import PlaneScore
 from .risks import Cells
@@ -86,7 +87,7 @@ class BayesRule(PlainState):
         """The regret of reversing every decision. A bound above it says nothing."""
         cells = self.population.cells(self)
         reversed_cells = Cells(cells.mass, cells.mass - cells.selected)
-        worst, best = (each.risk(self.criterion, **self.costs) for each in (reversed_cells, cells))
+        worst, best = (each._risk(self.criterion, **self.costs) for each in (reversed_cells, cells))
         return worst - best
 
     def probabilities(self, X: Any, *, sensitive_features: Any = None) -> tuple[Floats, Floats]:

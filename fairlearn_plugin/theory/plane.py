@@ -126,7 +126,7 @@ class ProbabilityPlaneDisplay(PlainState):
             The plot and its data.
         """
         check_population(population)
-        population.check_rule(best)
+        population._check_rule(best)
         X, _, group = population.sample(n_rows, random_state)
         display = cls(
             *best.probabilities(X, sensitive_features=group),

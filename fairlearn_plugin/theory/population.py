@@ -9,10 +9,10 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from ..counts.arrays import Floats, Ints, as_floats, check_count, check_length, check_number
-from ..counts.rates import read_criterion
 from ..fit.settings import fitting_generator
 from ..metrics.decisions import expected_decisions, final_model
 from ..policy.bounds import largest_gap, smallest_ratio
+from ..policy.criteria import read_criterion
 from ..policy.objectives import read_objective
 from ..storage.state import PlainState
 from .bayes import BayesRule
@@ -263,8 +263,8 @@ class Population(PlainState):
             aware=model.aware,
         )
 
-    def check_rule(self, best: Any) -> None:
-        """For the package's own use: refuse anything but a `BayesRule` of this population."""
+    def _check_rule(self, best: Any) -> None:
+        """Refuse anything but a `BayesRule` of this population."""
         if not isinstance(best, BayesRule) or best.population != self:
             raise ValueError("best must be this population's rule; get it from its bayes_rule.")
 
@@ -304,9 +304,9 @@ class Population(PlainState):
             The regret. Against a blind `best`, an aware classifier's can be negative.
         """
         best = self.bayes_rule_for(classifier) if best is None else best
-        self.check_rule(best)
+        self._check_rule(best)
         risk, least = (
-            self.cells(rule).risk(best.criterion, **best.costs) for rule in (classifier, best)
+            self.cells(rule)._risk(best.criterion, **best.costs) for rule in (classifier, best)
         )
         return risk - least
 
@@ -326,7 +326,7 @@ class Population(PlainState):
             A row for each of the criterion's rates, and a column for each group.
         """
         criterion = read_criterion(constraints)
-        return self.cells(classifier).rates(criterion)
+        return self.cells(classifier)._rates(criterion)
 
     def gap(self, classifier: Any, constraints: Any = "demographic_parity") -> float:
         """Give a classifier's true gap, which is what `tol` bounds.
@@ -371,7 +371,7 @@ def decision_chance(classifier: Any, X: Floats, group: Ints) -> Floats:
             "Pass a model fitted on population.sample(...)."
         )
     # The labels only name the classes here.
-    return expected_decisions(classifier, X, np.arange(len(X)) % 2, group, pos_label=1)[1]
+    return expected_decisions(classifier, X, np.arange(len(X)) % 2, group, pos_label=1)[1][:, 1]
 
 
 def _read_features(X: Any) -> Floats:

@@ -8,9 +8,10 @@ import numpy as np
 from ..counts.arrays import Bools, Floats, check_length, check_number, check_probabilities
 from ..counts.groups import MISSING, read_groups
 from ..counts.labels import find_positive, label_column, match_labels
-from ..counts.rates import SELECTION, TRUE_POSITIVE, Criterion, read_criterion
+from ..counts.rates import SELECTION, TRUE_POSITIVE
 from ..counts.row_order import in_one_row_order
 from ..metrics.decisions import two_classes
+from ..policy.criteria import Criterion, read_criterion
 from ..storage.state import PlainState
 
 
@@ -38,8 +39,8 @@ class Cells(PlainState):
     mass: Floats
     selected: Floats
 
-    def rates(self, criterion: Criterion) -> Floats:
-        """For the package's own use: the work of `Population.rates`."""
+    def _rates(self, criterion: Criterion) -> Floats:
+        """The work of `Population.rates`."""
         return np.array(
             [
                 (self.mass @ rate.base + self.selected @ rate.slope) / (self.mass @ rate.event)
@@ -47,8 +48,10 @@ class Cells(PlainState):
             ]
         )
 
-    def risk(self, criterion: Criterion, cost: float, group_cost: float, trade_off: float) -> float:
-        """For the package's own use: the fairness-aware risk, for `Population.regret`."""
+    def _risk(
+        self, criterion: Criterion, cost: float, group_cost: float, trade_off: float
+    ) -> float:
+        """The fairness-aware risk, for `Population.regret`."""
         event = criterion.rates[0].event
         outcome_risk = _weigh_errors(self.mass.sum(axis=0), self.selected.sum(axis=0), cost)
         group_risk = _weigh_errors(self.mass @ event, self.selected @ event, group_cost)
@@ -171,7 +174,7 @@ def fairness_aware_risk(
     if not in_event.any():
         raise ValueError(f"y_true has no positive row, and {criterion.name} needs some; add them.")
     group_cost = in_event[1] / in_event.sum() if group_cost is None else group_cost
-    return cells.risk(criterion, *check_costs(cost, group_cost, trade_off))
+    return cells._risk(criterion, *check_costs(cost, group_cost, trade_off))
 
 
 def _count(codes: np.ndarray, weights: Floats | None, size: int) -> Floats:
@@ -187,7 +190,7 @@ def _read_decisions(y_true: Any, y_pred: Any, pos_label: Any) -> tuple[Bools, Fl
         chance = check_probabilities(decided, "y_pred")
     else:
         chance = match_labels(decided, classes, index, "y_pred").astype(float)
-    return match_labels(truth, classes, index, "y_true"), chance
+    return match_labels(truth, classes, index, "y_true") == 1, chance
 
 
 def _read_two_groups(sensitive_features: Any, n_rows: int) -> np.ndarray:

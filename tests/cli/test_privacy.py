@@ -21,10 +21,10 @@ PRIVATE = f"{FIT} --epsilon 1 --group a b"
 @pytest.fixture
 def seen(run, monkeypatch):
     """All that a private fit takes from a file, apart from the groups, and all that it notes."""
-    read_rows, found = fitting.read_rows, []
+    read_training_rows, found = fitting.read_training_rows, []
 
     def spy(arguments, groups, notes):
-        data, schema = read_rows(arguments, groups, notes)
+        data, schema = read_training_rows(arguments, groups, notes)
         found.append((data.X.to_csv(), data.y.tolist(), schema, notes))
         raise ValueError("The file was read.")
 
@@ -32,7 +32,7 @@ def seen(run, monkeypatch):
         Path("rows.csv").write_bytes(content)
         return run(f"{PRIVATE} {options}", 2)[1], found and found.pop()
 
-    monkeypatch.setattr(fitting, "read_rows", spy)
+    monkeypatch.setattr(fitting, "read_training_rows", spy)
     return seen
 
 

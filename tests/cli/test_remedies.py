@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairlearn_plugin.cli.remedies import with_flags
 from fairlearn_plugin.io import load
 from tests.samples import people
 
@@ -45,7 +44,6 @@ def warnings_of(run, rows, options):
 @pytest.mark.parametrize("remedy", CASES)
 def test_a_warning_names_the_flag(run, remedy):
     said = warnings_of(run, *CASES[remedy])
-    assert with_flags(said) == said
     # A constraint is named as the summary lists it.
     assert remedy in said and not re.search(PYTHON, re.sub(r"Parity\('.*?\)", "", said))
 
@@ -58,8 +56,8 @@ def test_the_remedy_for_levelling_down_is_written_as_a_policy(run, by):
     policy = f"[[parity]]\ncriterion = 'error_rate_parity'\ntol = 0\n{by}\n"
     Path("policy.toml").write_text(policy)
     said = warnings_of(run, rows, "--policy policy.toml --report card.html")
-    table, keys = re.search(r"add a (\[\[no_harm\]\]) with (.*) to a --policy file", said).groups()
-    remedy = "\n".join([table, *keys.split(" and ")])
+    table, keys = re.search(r"add (\[\[no_harm\]\]) \((.*)\) to a --policy file", said).groups()
+    remedy = "\n".join([table, *keys.split(", ")])
     assert tomllib.loads(remedy) == {"no_harm": [{"metric": "accuracy", **tomllib.loads(by)}]}
     assert keys in html.unescape(Path("card.html").read_text("utf-8"))
 

@@ -7,7 +7,7 @@ from scipy.stats import binom
 from sklearn.linear_model import LogisticRegression
 
 from fairlearn_plugin import CertificationError, PlugInClassifier
-from fairlearn_plugin.measure.certificate import certifies
+from fairlearn_plugin.measure.claims import Claims, pairs_within
 from fairlearn_plugin.policy.bounds import Bound
 from fairlearn_plugin.theory import Population
 from tests import oracles
@@ -19,7 +19,8 @@ def test_a_rule_on_the_bound_rarely_passes(bound):
     """The exact chance, summed over every outcome of two binomials."""
     sizes = np.array([40, 30])
     outcomes = np.array(list(itertools.product(range(41), range(31))))
-    passes = np.array([certifies(hits[None] / sizes, sizes[None], bound, 0.8) for hits in outcomes])
+    claims = Claims.of(pairs_within([0, 1], bound))
+    passes = np.array([claims.pass_with_margins(hits / sizes, sizes, 0.2) for hits in outcomes])
     assert passes.mean() > 0.1
     for high in np.linspace(0.35, 1, 14):
         rates = np.array([high, bound.ratio * high - bound.slack]).clip(0)

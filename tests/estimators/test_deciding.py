@@ -155,7 +155,7 @@ def test_top_at_the_fitted_share_is_the_rule_itself(positive):
 def test_top_far_from_the_fitted_share_names_the_limit(smooth, monkeypatch, has_table):
     if not has_table:
         monkeypatch.setattr(smooth, "rule_", replace(smooth.rule_, table=()))
-    with pytest.raises(ValueError, match=r'Limit\("selection_rate", .*at_most=0.1\)'):
+    with pytest.raises(ValueError, match=r"Limit\('selection_rate', .*at_most=0.1\)"):
         smooth.predict_top(X, 200)
     top, score = smooth.predict_top(X, 1050) == 1, smooth.decision_function(X)
     assert top.sum() == 1050 and score[top].min() > score[~top].max()

@@ -21,8 +21,7 @@ LINEAR = LogisticRegression()
 
 
 def n_fits(model, rows=slice(None), **keywords):
-    evidence = model.learn_and_score(X[rows], Y[rows], sensitive_features=GROUPS[rows], **keywords)
-    return evidence.n_model_fits
+    return model.fit(X[rows], Y[rows], sensitive_features=GROUPS[rows], **keywords)._n_model_fits
 
 
 @pytest.mark.parametrize(

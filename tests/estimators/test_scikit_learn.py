@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fairlearn_plugin import PlugInClassifier, make_fairness_scorer, metric_frame
-from fairlearn_plugin.fit.rows import count_rows
+from fairlearn_plugin.features.containers import count_rows
 from fairlearn_plugin.postprocessing import PlugInOptimizer
 from fairlearn_plugin.reductions import PlugInReduction
 from tests import oracles

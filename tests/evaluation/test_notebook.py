@@ -59,7 +59,20 @@ def parsed(shown):
     """It must be one well-formed element, with only plain tags, that MathJax leaves alone."""
     root = ElementTree.fromstring(shown._repr_html_().replace("&nbsp;", " "))
     assert set(root.get("class").split()) == {"tex2jax_ignore", "mathjax_ignore"}
-    plain = {"div", "p", "strong", "table", "thead", "tbody", "tr", "th", "td"}
+    plain = {
+        "div",
+        "p",
+        "strong",
+        "table",
+        "thead",
+        "tbody",
+        "tr",
+        "th",
+        "td",
+        "caption",
+        "ul",
+        "li",
+    }
     assert {each.tag for each in root.iter()} <= plain
     assert not any("color" in each.get("style", "") for each in root.iter())
     return root
@@ -87,10 +100,6 @@ def assert_shows(cells, values, digits=4):
     np.testing.assert_allclose(shown, pd.DataFrame(values), atol=0.51 * 10**-digits)
 
 
-def shares(cells):
-    return cells.map(lambda cell: float(cell.removesuffix("%")) / 100)
-
-
 @pytest.mark.parametrize("name", FITS)
 def test_a_rule_shows_its_own_rates_and_objective(name):
     rule = fitted(name).rule_
@@ -110,27 +119,36 @@ def test_a_rule_shows_no_figure_that_the_summary_does_not(name):
     assert ("estimates alone" in text_of(model.rule_)) == ("estimates alone" in model.summary())
 
 
+@pytest.mark.parametrize("name", FITS)
+def test_a_rule_shows_the_words_that_it_prints(name):
+    rule = fitted(name).rule_
+    assert text_of(rule).split() == str(rule).split()
+
+
 def test_a_rule_shows_who_gains_and_who_loses():
     rule = fitted("parity").rule_
-    shown = table_with(rule, "gain").set_index("group")
-    assert shown.index.tolist() == rule.impact.index.tolist() == [MONEY, MARKUP]
-    columns = ["gain", "lose", "plain_selection_rate", "selection_rate"]
-    assert_shows(shares(shown), rule.impact[columns], 3)
+    lines = [item.text for item in parsed(rule).iter("li")]
+    assert [line.partition(":")[0] for line in lines] == [MONEY, MARKUP]
+    shown = [[float(each) / 100 for each in re.findall(r"([\d.]+)%", line)] for line in lines]
+    assert_shows(shown, rule.impact[["gain", "lose", "plain_selection_rate", "selection_rate"]], 3)
     rule = fitted("many classes").rule_
-    assert_shows(shares(table_with(rule, "changed")["changed"]), rule.impact["changed"], 3)
+    assert all(
+        f"{share:.1%} of {g}" in text_of(rule) for g, share in rule.impact["changed"].items()
+    )
 
 
 def test_a_policy_shows_each_constraint():
     rule = fitted("policy").rule_
-    shown, checks = table_with(rule, "asked"), rule.checks_table
-    assert shown["constraint"].tolist() == checks["constraint"].tolist()
-    assert_shows(shown["reached"], checks["reached"])
-    assert (shown["binds"] == "yes").tolist() == checks["binds"].tolist()
-    gains = shown["gain from loosening by 0.01"].astype(float)
-    np.testing.assert_allclose(gains, checks["price"] / 100, rtol=0.05)
-    assert shown["too few rows"].tolist() == ["", "'old', 'young'", "", ""]
-    by_pay = [row[2:] for row in rule.checks[0].by_group]
-    assert_shows(table_with(rule, "plain rule")[["plain rule", "this rule"]], by_pay)
+    lines = [item.text for item in parsed(rule).iter("li")]
+    for row in rule.checks_table.itertuples():
+        (line,) = (line for line in lines if line.startswith(row.constraint))
+        assert ("no group" if np.isnan(row.reached) else f"reached {row.reached:.4f}") in line
+        assert ("It binds" in line) == row.binds and (
+            row.price < 1e-6 or f"{row.price / 100:.2g}" in line
+        )
+        assert ("'old', 'young'" in line) == ("age" in row.constraint)
+    for *_, before, after in rule.checks[0].by_group:
+        assert f"{after:.4f}, against {before:.4f}" in text_of(rule)
 
 
 def test_a_rule_saved_by_the_first_release_shows_its_rates():
@@ -175,7 +193,7 @@ def test_an_audit_shows_each_groups_rate():
     checks, rates = tables_of(result)
     assert checks["Verdict"].tolist() == [result.verdict]
     assert rates["Group"].tolist() == [MONEY, MARKUP]
-    assert_shows(shares(rates["Rate"]), result.table["rate"], 3)
+    assert_shows(rates["Rate"].str.removesuffix("%").astype(float) / 100, result.table["rate"], 3)
 
 
 def test_a_rule_that_beats_the_plain_one_says_not_to_count_on_it():

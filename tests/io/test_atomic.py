@@ -14,7 +14,7 @@ from fairlearn_plugin.storage.atomic import replacing
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="modes and signals are POSIX's")
 STOPPED = """
 import signal, sys
-from fairlearn_plugin.atomic import replacing
+from fairlearn_plugin.storage.atomic import replacing
 
 signal.signal(int(sys.argv[2]), signal.SIG_DFL)
 with replacing(sys.argv[1]) as draft:

@@ -18,11 +18,11 @@ from fairlearn_plugin import (
     fit_frontier,
     privacy,
 )
-from fairlearn_plugin.counts.rates import CRITERIA
 from fairlearn_plugin.datasets import load_adult
 from fairlearn_plugin.fit.models.default_model import logistic_model
 from fairlearn_plugin.policy.bounds import Bound
-from fairlearn_plugin.privacy.tools.audit import summed_noise_reach
+from fairlearn_plugin.policy.criteria import CRITERIA
+from fairlearn_plugin.privacy.tools.audit import summed_noise_margin
 from fairlearn_plugin.privacy.tools.selection import Utility
 from tests import oracles
 from tests.samples import people
@@ -50,7 +50,7 @@ def test_reach_is_the_quantile_of_the_convolved_noise(n_cells, epsilon, level):
     law = stats.dlaplace.pmf(np.arange(-1500, 1501), epsilon / 2)
     law = np.convolve(law, law, "same") if n_cells == 2 else law
     within = 2 * np.cumsum(law[1500:]) - law[1500]
-    assert summed_noise_reach(n_cells, epsilon, level) == np.argmax(within >= level)
+    assert summed_noise_margin(n_cells, epsilon, level) == np.argmax(within >= level)
 
 
 @pytest.mark.parametrize(("n_rows", "n_groups", "epsilon"), [(3000, 2, 1), (200, 4, 0.5)])
@@ -101,7 +101,7 @@ def test_swamped_group_gets_a_wide_interval(data):
 @pytest.mark.parametrize("n_groups", [2, 3])
 def test_selection_sensitivity_by_brute_force(constraints, bound, n_groups):
     rng, criterion = np.random.default_rng(0), CRITERIA[constraints]
-    positive, chances = np.array([1, 1, 0, 0, 1]) == 1, rng.choice([0, 0.4, 1], size=(4, 5))
+    positive, chances = np.array([1, 1, 0, 0, 1]), rng.choice([0, 0.4, 1], size=(4, 5))
     sizes = rng.integers(1, 5, size=(len(criterion.rates), n_groups)).astype(float)
     utility = Utility.of(criterion, bound, positive, chances, sizes)
     tables = list(itertools.product(range(n_groups), repeat=5))

@@ -1,13 +1,19 @@
 """`gap_uncertainty_` covers the true gap, whichever of its causes is the largest."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
 from fairlearn_plugin import PrivatePlugInClassifier
-from fairlearn_plugin.counts.rates import CRITERIA
+from fairlearn_plugin.counts.layout import Layout
+from fairlearn_plugin.counts.source import CountSource
+from fairlearn_plugin.measure.checks import checks_of
+from fairlearn_plugin.measure.simulation import simulated_margin
+from fairlearn_plugin.policy.parity import Parity
 from fairlearn_plugin.privacy.column.correction import NoisyCounts
-from fairlearn_plugin.privacy.column.uncertainty import gap_margins
+from fairlearn_plugin.privacy.column.uncertainty import ColumnReleases
 from fairlearn_plugin.theory import Population
 from tests import oracles
 
@@ -36,10 +42,13 @@ def error_and_margins(groups, decisions, beliefs, bins):
     """From exact counts, so that no part of the error is privacy noise."""
     members = np.eye(beliefs.shape[1])[groups]
     table = np.eye(bins.max() + 1)[bins].T @ members
-    counts, everyone = NoisyCounts(bins, table, np.zeros(len(table))), np.ones(len(bins), bool)
+    counts, codes = NoisyCounts(bins, table, np.zeros(len(table))), np.ones(len(bins), int)
     true, believed = (np.ptp(decisions @ each / each.sum(axis=0)) for each in (members, beliefs))
-    rates, compared = CRITERIA["demographic_parity"].rates, everyone[: beliefs.shape[1]]
-    margins = gap_margins(counts, rates, everyone, decisions[:, None], beliefs, compared)
+    releases, chances = ColumnReleases(None, counts, codes, beliefs), np.eye(2)[decisions]
+    seen = CountSource.known(Layout(tuple(range(beliefs.shape[1]))), groups, codes).table(chances)
+    checks = checks_of([Parity("demographic_parity")], seen)
+    noises = (releases.noise(chances, privacy_only) for privacy_only in (False, True))
+    margins = [simulated_margin(checks, replace(seen, noise=noise)) for noise in noises]
     return abs(true - believed), *margins
 
 

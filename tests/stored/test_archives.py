@@ -78,7 +78,7 @@ def test_answers_as_it_did(path, member, saved_again, tmp_path):
 
 @pytest.mark.parametrize(("path", "member"), SAVED)
 def test_a_later_version_is_reached_through_each_step(path, member, tmp_path, monkeypatch):
-    """The next step finds the shapes of version 2, whichever version was stored."""
+    """The next step finds the shapes of version 3, whichever version was stored."""
     seen = []
 
     def step(plain):
@@ -90,9 +90,9 @@ def test_a_later_version_is_reached_through_each_step(path, member, tmp_path, mo
     with zipfile.ZipFile(path) as archive:
         item = OPENERS[member.suffix](Path(archive.extract(member.name, tmp_path)))
     if type(item).__module__.startswith("fairlearn_plugin"):
-        assert not {"_scoring", "_learned", "_purposes", "_trials"} & seen[-1].keys()
+        assert not {"_scoring", "_scorer", "_evidence", "_purposes", "tally"} & seen[-1].keys()
         state = item.__getstate__()
-        assert state.get("_state_version", state.get("format_version")) == 3
+        assert state.get("_state_version", state.get("format_version")) == 4
 
 
 def assert_same(found, expected):

@@ -63,6 +63,6 @@ def test_state_is_plain_and_small(make, classes):
 def test_a_newer_version_is_refused(make):
     item = make()
     state = item.__getstate__()
-    assert state["_state_version"] == 2
-    with pytest.raises(ValueError, match=r"state version 3.*upgrade"):
-        object.__new__(type(item)).__setstate__({**state, "_state_version": 3})
+    assert state["_state_version"] == 3
+    with pytest.raises(ValueError, match=r"state version 4.*upgrade"):
+        object.__new__(type(item)).__setstate__({**state, "_state_version": 4})

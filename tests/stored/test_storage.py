@@ -47,8 +47,8 @@ def test_labels_that_json_lacks_become_text():
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda text: text.replace('"format_version": 2', '"format_version": 3'), "upgrade"),
-        (lambda text: text.replace('"format_version": 2', '"format_version": "2"'), "damaged"),
+        (lambda text: text.replace('"format_version": 3', '"format_version": 4'), "upgrade"),
+        (lambda text: text.replace('"format_version": 3', '"format_version": "3"'), "damaged"),
         (lambda text: text[:200], "not valid JSON"),
         (lambda text: text.replace('"cost": 0.', '"cost": 1.', 1), "checksum"),
         (lambda text: "[1, 2]", "no rule"),

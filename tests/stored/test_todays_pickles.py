@@ -47,9 +47,9 @@ def test_a_newer_version_of_each_sort_is_refused(sorts):
             continue
         state = item.__getstate__()
         key = "format_version" if isinstance(item, plugin.Rule) else "_state_version"
-        assert state[key] == 2, name
-        with pytest.raises(ValueError, match=r"(?i)version 3.*upgrade"):
-            object.__new__(type(item)).__setstate__({**state, key: 3})
+        assert state[key] == 3, name
+        with pytest.raises(ValueError, match=r"(?i)version 4.*upgrade"):
+            object.__new__(type(item)).__setstate__({**state, key: 4})
 
 
 @pytest.mark.parametrize(("slack", "n_charges"), [(0, 0), (0, 20), (1e-6, 20)])

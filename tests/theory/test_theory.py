@@ -19,8 +19,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fairlearn_plugin import PlugInClassifier, PrivatePlugInClassifier
 from fairlearn_plugin.benchmark import guarantees
-from fairlearn_plugin.counts.rates import CRITERIA
 from fairlearn_plugin.fit.models.default_model import unpenalised_logistic
+from fairlearn_plugin.policy.criteria import CRITERIA
 from fairlearn_plugin.theory import (
     Population,
     ProbabilityPlaneDisplay,

@@ -9,22 +9,24 @@ import pandas as pd
 
 from ...counts.arrays import check_length, check_number
 from ...counts.groups import Groups
+from ...counts.layout import Layout
 from ...counts.row_order import in_one_row_order
-from ...fit.diagnostics import warn
+from ...counts.source import CountSource
+from ...counts.table import CountTable
+from ...exceptions import warn
+from ...measure.checks import Check
+from ...measure.measurement import measure
 from ...policy.constraints import Constraint
 from ...policy.limits import NoHarm
 from ...policy.parity import Parity
-from ...policy.policy import read_aim, read_constraints
-from ..asking import asked_by
-from ..measurements import Measurement, measure
-from ..reports.page import write_page
+from ...policy.policy import read_constraints, read_policy
+from ...text.rendering import as_html, as_text, write_page
 from ..reports.wording import words
-from ..tally import Tally
 from .decided import decision_column, read_decided
 from .findings import AuditFindings
 from .obstacles import require_benefit, with_obstacles
 from .outcomes import needs_outcomes, require_even_outcomes, require_two_decisions
-from .report import audit_html, audit_page, audit_text
+from .report import audit_page, describe_audit
 from .unstated import read_stated
 
 FOUR_FIFTHS = 0.8
@@ -103,17 +105,18 @@ def audit(
     if y_true is not None:
         _require_every_outcome(policy, decisions, y_true, groups)
     decided = read_decided(decisions, y_true, pos_label, target_positive)
-    codes = np.zeros_like(decided.decisions) if decided.outcomes is None else decided.outcomes
-    tally = Tally.count(groups, decided.labels, codes, decided.decisions)
-    checks = asked_by(policy, tally)
-    if decided.outcomes is None:
-        _require_no_labels(checks)
-    require_two_decisions(policy, tally.table.sum(axis=(0, 1)), tally.labels)
-    measured = with_obstacles(measure(checks, tally, confidence), tally, confidence)
     has_labels = decided.outcomes is not None
-    result = Audit(tally, measured, confidence, has_labels, decided.pos_outcome, unstated)
+    codes = np.zeros_like(decided.decisions) if decided.outcomes is None else decided.outcomes
+    layout = Layout(groups.labels, names=groups.names, labels=decided.labels)
+    counts = CountSource.known(layout, groups.codes, codes).count_decided(decided.decisions)
+    found = measure(CountTable(layout, counts), policy, confidence)
+    if not has_labels:
+        _require_no_labels(found.checks)
+    require_two_decisions(policy, counts.sum(axis=(0, 1)), layout.labels)
+    found = with_obstacles(found, confidence)
+    result = Audit(found, confidence, has_labels, decided.pos_outcome, unstated)
     if pos_label is None:
-        require_benefit(result)
+        require_benefit(found, confidence)
     warn(result.warnings)
     return result
 
@@ -127,10 +130,10 @@ def _read_policy(constraints: Any, tol: Any, min_ratio: Any) -> tuple[Constraint
             "constraints holds a NoHarm, which compares with a plain rule that an audit does not "
             "have; state each group's least rate with GroupLimit."
         )
-    lacks_bound = any(isinstance(each, Parity) and not each.bound for each in listed)
+    lacks_bound = any(isinstance(each, Parity) and not each._bound for each in listed)
     if lacks_bound and tol is None and min_ratio is None:
         min_ratio = FOUR_FIFTHS
-    return read_aim(constraints, None, tol, min_ratio, "auto", None).constraints
+    return read_policy(constraints, None, tol, min_ratio, "auto", None).constraints
 
 
 def _require_every_outcome(
@@ -148,7 +151,7 @@ def _require_every_outcome(
     raise ValueError(f"y_true contains NaN or missing labels; {remedy}.")
 
 
-def _require_no_labels(checks: Iterable[Measurement]) -> None:
+def _require_no_labels(checks: Iterable[Check]) -> None:
     for check in checks:
         if any((term != term[0]).any() for term in check.rate.terms):
             raise ValueError(
@@ -199,7 +202,7 @@ class Audit(AuditFindings):
         write_page(path, audit_page(self, source, list(notes)))
 
     def __repr__(self) -> str:
-        return audit_text(self)
+        return as_text(describe_audit(self))
 
     def _repr_html_(self) -> str:
-        return audit_html(self)
+        return as_html(describe_audit(self))

@@ -9,10 +9,12 @@ from scipy.stats import hypergeom
 
 from ...counts.arrays import Bools, Floats
 from ...counts.groups import Groups, label_text, plain_label
+from ...counts.layout import values_of
 from ...counts.rates import SELECTION
 from ...policy.constraints import Constraint
-from ...policy.limits import GroupLimit, Limit, NoHarm
-from ..tally import as_cells
+from ...policy.criteria import PARITIES
+from ...policy.limits import GroupLimit, Limit
+from ...policy.parity import Parity
 
 # Keeping one decision's rows 0.98 times as often as the others' multiplies the odds of a rate by
 # that, which moves the rate by at most half a point.
@@ -27,10 +29,10 @@ _REMEDY = (
 
 def _rate_names(constraints: Iterable[Constraint]) -> Iterator[str]:
     for each in constraints:
-        if isinstance(each, Limit | GroupLimit | NoHarm):
+        if isinstance(each, Parity):
+            yield from (rate.name for rate in PARITIES[each.criterion].rates)
+        elif isinstance(each, Limit | GroupLimit):
             yield each.metric
-        else:
-            yield from (rate.name for rate in each.rates)
 
 
 def needs_outcomes(constraints: Iterable[Constraint]) -> bool:
@@ -63,9 +65,10 @@ def require_even_outcomes(
             f"outcome, fill that in. Otherwise the known ones are not a fair sample. {_REMEDY}"
         )
     codes, labels = pd.factorize(decisions)
-    counts = np.zeros((len(groups.labels), len(labels), 2), int)  # [group, decision, is known]
+    cells = (*groups.labels, None)
+    counts = np.zeros((len(cells), len(labels), 2), int)  # [group, decision, is known]
     np.add.at(counts, (groups.codes, codes, is_known.astype(int)), 1)
-    names = [f"in the group {label_text(label)!r}" for label in groups.labels]
+    names = [f"in the group {label_text(label)!r}" for label in cells]
     level = FALSE_ALARM / ((len(names) + 1) * len(labels) + len(names))
     if set(_rate_names(constraints)) != {"precision"}:
         places = ["", *(f" {name}" for name in names)]
@@ -77,14 +80,14 @@ def require_even_outcomes(
                 )
     # A group that only has fewer outcomes keeps its rates, but one with none would vanish.
     table = counts.sum(axis=1)
-    is_group = np.array([None not in cell for cell in as_cells(groups.labels, len(groups.names))])
+    is_group = np.array([None not in values_of(cell) for cell in cells])
     for at in np.flatnonzero(is_group & (table[:, 1] == 0) & _lacks_more(table, level))[:1]:
         raise _uneven(names[at], table, int(at))
 
 
 def differs_by_group(is_known: Bools, groups: Groups) -> bool:
     """Whether some group has more gaps than the rest, by more than chance explains."""
-    table = np.zeros((len(groups.labels), 2), int)
+    table = np.zeros((len(groups.labels) + 1, 2), int)
     np.add.at(table, (groups.codes, is_known.astype(int)), 1)
     return bool(_lacks_more(table, FALSE_ALARM / len(table)).any())
 

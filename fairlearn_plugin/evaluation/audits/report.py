@@ -3,38 +3,40 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
+from ...counts.layout import Columns
 from ...counts.rates import SELECTION, Rate
-from ...policy.bounds import smallest_ratio
-from ...text.notebook import notebook_html
-from ...text.showing import printable
-from ..measurements import Measurement
+from ...counts.table import CountTable
+from ...measure.checks import Check
+from ...measure.measurement import Measurement, measure_checks
+from ...text.document import Document, Part, items, paragraph, table
 from ..reports import sections
 from ..reports.glossary import glossary
-from ..reports.page import Page, Part, items, paragraph, table
 from ..reports.withholding import HIDDEN, LEAST_SHOWN, are_few, shareable, without_few
 from ..reports.wording import (
-    aligned,
     capital,
     headline,
+    kind_of,
     percent,
     rate_words,
     readable_checks,
     subject,
 )
-from ..tally import Columns, Tally
 from .deciding_groups import reason, rests_on_few
-from .findings import NOT_STATED, AuditFindings
+from .findings import NOT_STATED, AuditFindings, group_rates, included, tabulated
 
 _WHO = "this decision process"
 
 
 def audit_headline(result: AuditFindings, to_share: bool = False) -> str:
-    why = partial(reason, tally=result.tally, confidence=result.confidence, to_share=to_share)
-    return headline(_WHO, result.measured, why)
+    why = partial(
+        reason, counted=result._found.table, confidence=result.confidence, to_share=to_share
+    )
+    return headline(_WHO, result._found, why)
 
 
 def _readable_rates(rates: pd.DataFrame, measure: str) -> pd.DataFrame:
@@ -56,83 +58,76 @@ def _readable_rates(rates: pd.DataFrame, measure: str) -> pd.DataFrame:
     )
 
 
-def _tables(result: AuditFindings) -> list[pd.DataFrame]:
-    rates = [
-        _readable_rates(result.group_rates(by, rate), rate_words(rate, result.tally.labels))
-        for by in result.groupings
-        for rate in result.rates
-    ]
-    return [readable_checks(result.measured, result.tally.names), pd.concat(rates)]
-
-
 def _footer(result: AuditFindings) -> list[str]:
     labels = f"The positive decision is {result.pos_label!r}."
     if result.pos_outcome is not None:
         labels += f" The positive outcome is {result.pos_outcome!r}."
     if result.pos_label is None:
-        labels = f"There are {len(result.tally.labels)} classes."
+        labels = f"There are {len(result._found.table.layout.labels)} classes."
     return [
         f"{labels} Each end of a likely range holds with "
         f"at least {100 * result.confidence:g}% confidence.",
-        *sections.doubts(result.measured, result.tally),
+        *sections.doubts(result._found),
         *_other_decision(result),
     ]
 
 
-def audit_text(result: AuditFindings) -> str:
-    blocks = [[audit_headline(result)], *map(aligned, _tables(result)), _footer(result)]
-    return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks)
+def describe_audit(result: AuditFindings) -> Document:
+    """With every figure, for whoever ran it."""
+    found, labels = result._found, result._found.table.layout.labels
+    rates = [
+        _readable_rates(group_rates(found, by, rate, result.confidence), rate_words(rate, labels))
+        for by, rate in tabulated(found)
+    ]
+    tables = table(readable_checks(found.checks)), table(pd.concat(rates))
+    return Document(audit_headline(result), [*tables, *map(paragraph, _footer(result))])
 
 
-def audit_html(result: AuditFindings) -> str:
-    return notebook_html(audit_headline(result), [*_tables(result), *_footer(result)])
-
-
-def audit_page(result: AuditFindings, source: str, notes: list[str]) -> Page:
-    tally, checks, notes = result.tally, result.measured, [*result.warnings, *notes]
-    hidden = [each for each in checks if rests_on_few(each, tally)]
+def audit_page(result: AuditFindings, source: str, notes: list[str]) -> Document:
+    """For sharing, so without the figures that rest on a handful of people."""
+    found, notes = result._found, [*result.warnings, *notes]
+    hidden = [each for each in found.checks if rests_on_few(each, found.table)]
     unknowns = [
-        *sections.doubts(checks, tally),
+        *sections.doubts(found),
         *_other_decision(result, hidden),
         *sections.standing_doubts(result.pos_label, result.has_labels),
     ]
-    return Page(
-        "Fairness audit",
-        " · ".join(filter(None, [source, f"{tally.table.sum():,.0f} decisions"])),
-        result.verdict,
+    return Document(
         audit_headline(result, to_share=True),
-        sections.evidence(checks, tally, len(notes), hidden),
+        sections.evidence(found, len(notes), hidden),
+        "Fairness audit",
+        " · ".join(filter(None, [source, f"{found.table.counts.sum():,.0f} decisions"])),
+        result.verdict,
         {
-            sections.GAINS: [*_gains(result), sections.withheld(checks, tally)],
+            sections.GAINS: [*_gains(found, result.confidence), sections.withheld(found)],
             sections.COST: _cost(result),
             sections.UNKNOWNS: [items(unknowns)],
             sections.NOTES: [items(notes)] if notes else [],
-            "Every group's figures": list(_details(result)),
+            "Every group's figures": [_rates_table(result, *each) for each in tabulated(found)],
         },
         glossary(result.pos_label, result.confidence, result.pos_outcome),
     )
 
 
-def _gains(result: AuditFindings) -> Iterator[Part]:
-    for by, rates in sections.shown_rates(result.measured, result.tally).items():
-        tally = without_few(result.tally, by)
-        judged = np.array(result.tally.by(by).groups)[result.included(by, rates[0])]
-        tally = tally.keeping(np.flatnonzero(np.isin(tally.groups, judged)))
-        if tally.cells:
-            is_many = len(tally.labels) > 2
-            yield from sections.class_shares(tally, rates) if is_many else [_who(tally)]
-        for rate in rates:
-            yield sections.rate_bars(result.tally, by, rate, result.measured, result.confidence)
+def _gains(found: Measurement, confidence: float) -> Iterator[Part]:
+    for by, rates in sections.shown_rates(found).items():
+        counted = without_few(found.table, by)
+        judged = [*compress(found.table.by(by).layout.groups, included(found, by, rates[0]))]
+        counted = counted.keeping(np.flatnonzero([g in judged for g in counted.layout.groups]))
+        if counted.layout.groups:
+            is_many = len(counted.layout.labels) > 2
+            yield from sections.class_shares(counted, rates) if is_many else [_who(counted)]
+        yield from (sections.rate_bars(found, by, rate, confidence) for rate in rates)
 
 
-def _who(tally: Tally) -> Part:
-    overall = float(SELECTION.of(tally.table[:-1].sum(axis=0)))
+def _who(counted: CountTable) -> Part:
+    overall = float(SELECTION.of(counted.counts[:-1].sum(axis=0)))
     against = (
         f"Of the groups that are compared, {percent(overall)} are selected. Here is each "
-        f"{tally.kind} beside that."
+        f"{kind_of(counted)} beside that."
     )
-    change = SELECTION.of(tally.table[:-1]) - overall
-    return paragraph(sections.winners(against, tally.groups, change))
+    change = SELECTION.of(counted.counts[:-1]) - overall
+    return paragraph(sections.winners(against, counted.group_names, change))
 
 
 def _cost(result: AuditFindings) -> list[Part]:
@@ -142,42 +137,40 @@ def _cost(result: AuditFindings) -> list[Part]:
     if not result.has_labels:
         blind = "No true outcomes were given, so we cannot say how often the decisions are right"
         return [paragraph(f"{blind}, or whether they beat a constant rule.", unseen)]
-    tally = without_few(result.tally, ())
-    if not tally.cells:
+    counted = without_few(result._found.table, ())
+    if not counted.layout.groups:
         return [paragraph(unseen)]
-    constant = sections.constant_table(tally.table)
-    is_useful = sections.beats_constant(tally, constant)
+    constant = counted.constant().counts
+    is_useful = sections.beats_constant(counted, constant)
     caution = "" if is_useful else "By that measure it is no better than a constant rule."
-    return [*sections.cost(_WHO, tally, constant), paragraph(caution, unseen)]
+    return [*sections.cost(_WHO, counted, constant), paragraph(caution, unseen)]
 
 
-def _other_decision(result: AuditFindings, hidden: Sequence[Measurement] = ()) -> Iterator[str]:
+def _other_decision(result: AuditFindings, hidden: Sequence[Check] = ()) -> Iterator[str]:
     """A ratio, unlike a gap, depends on which decision is counted."""
-    for check in (each for each in result.measured if each not in hidden):
+    for check in (each for each in result._found.checks if each not in hidden):
         if check.figure != "ratio" or check.rate != SELECTION or np.isnan(check.reached):
             continue
-        tally = result.tally.by(check.by)
-        judged = check.judged(tally)
-        other = smallest_ratio(replace(SELECTION, label=0).of(tally.table[:-1])[None, judged])
+        reversed_check = replace(check, rate=replace(SELECTION, label=0))
+        other = measure_checks(result._found.table, [reversed_check]).ratio
         if other < check.asked <= check.reached:
             yield (
                 f"Counting the other decision instead, the ratio for the "
-                f"{subject(check, result.tally.names)} is {other:.3f}, which is under the bound. "
+                f"{subject(check)} is {other:.3f}, which is under the bound. "
                 f"Check that “{result.pos_label}” is the benefit."
             )
 
 
-def _details(result: AuditFindings) -> Iterator[Part]:
-    for by in result.groupings:
-        for rate in result.rates:
-            yield _rates_table(result, by, rate)
-
-
 def _rates_table(result: AuditFindings, by: Columns, rate: Rate) -> Part:
-    tally, measure = result.tally.by(by), rate_words(rate, result.tally.labels)
-    rates = result.group_rates(by, rate, shareable(result.tally, by, rate))
+    counted, measure = (
+        result._found.table.by(by),
+        rate_words(rate, result._found.table.layout.labels),
+    )
+    rates = group_rates(
+        result._found, by, rate, result.confidence, shareable(result._found.table, by, rate)
+    )
     shown = _readable_rates(rates, measure).drop(columns=["By", "Measure"])
-    is_hidden = are_few(rate.size(tally.table))[: len(shown)]
+    is_hidden = are_few(rate.size(counted.counts))[: len(shown)]
     shown.loc[is_hidden, "Rate":] = HIDDEN
     shown.loc[is_hidden, "People"] = f"under {LEAST_SHOWN}"
-    return table(shown, capital(f"{measure} by {tally.title}"))
+    return table(shown, capital(f"{measure} by {counted.title}"))

@@ -7,9 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from ...counts.groups import Groups, plain_label, split_columns
+from ...counts.groups import Groups, plain_label, read_groups, split_columns
 from ...text.spelling import ALWAYS_MISSING, MISSING_WORDS, label_key
-from ..tally import as_cells, read_combinations
 
 _NOT_STATED = re.compile(
     r"(?:(?:i|patient|applicant|information|race|sex|gender|ethnicity|age) )?(?:"
@@ -68,13 +67,13 @@ def read_stated(sensitive_features: Any, n_rows: int, unknown: Any) -> tuple[Gro
             f"Fewer than two groups are left once {unstated} count as not stated. To keep them as "
             "groups, pass unknown=[], or --unknown '' to the command."
         )
-    groups = read_combinations(table, n_rows)
+    groups = read_groups(table, "sensitive_features", n_rows, keep_partial=True)
     return _with_declared(groups, columns), list(dict.fromkeys(unstated))
 
 
 def _with_declared(groups: Groups, columns: Iterable[pd.Series]) -> Groups:
     """A category with no rows is a group too, beside every value of the other columns."""
-    cells = list(as_cells(groups.labels, len(groups.names)))
+    cells: list[Any] = [label if len(groups.names) > 1 else (label,) for label in groups.labels]
     for at, column in enumerate(columns):
         if isinstance(column.dtype, pd.CategoricalDtype):
             unused = as_list(column.cat.categories[column.value_counts(sort=False).eq(0)])

@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from ...counts.arrays import Floats, Ints
+from ...features.containers import take_rows
 from ...fit.models.learners import fit_copy
-from ...fit.rows import take_rows
 from .task import Task
 
 

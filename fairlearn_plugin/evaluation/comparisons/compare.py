@@ -6,12 +6,13 @@ from typing import Any
 
 from ...counts.arrays import check_count
 from ...counts.row_order import in_one_row_order
-from ...fit.diagnostics import warn
+from ...exceptions import warn
+from ...text.rendering import as_html, as_text
 from .findings import Findings
 from .methods import read_methods, with_plain_rule
 from .report import write_report
 from .task import Task
-from .text import comparison_html, comparison_text
+from .text import describe_comparison
 from .trials import run_trials
 
 
@@ -172,7 +173,7 @@ class Comparison(Findings):
         write_report(self, path, source, loading_code, list(notes))
 
     def __repr__(self) -> str:
-        return comparison_text(self)
+        return as_text(describe_comparison(self))
 
     def _repr_html_(self) -> str:
-        return comparison_html(self)
+        return as_html(describe_comparison(self))

@@ -1,31 +1,28 @@
 """The figures, tables and plots of a comparison."""
 
 import warnings
-from collections.abc import Iterable
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from fairlearn.metrics import MetricFrame
-from scipy.stats import beta
 from sklearn.utils.parallel import delayed
 
-from ...counts.arrays import Floats, Ints, check_number, reciprocal
-from ...counts.groups import label_text
+from ...counts.arrays import Ints, check_number
 from ...estimators.lots import draw_decisions
 from ...exceptions import FairnessWarning
-from ...metrics.decisions import by_class, certain
+from ...measure.intervals import rates_frame
+from ...measure.measurement import Measurement, mean_measurement
 from ...metrics.frames import summed_frame
 from ...progress import run_jobs
 from ...storage.state import PlainState
+from ...text.diagnostic import Message
 from ..displays import EpsilonDisplay, FrontierDisplay, GroupRatesDisplay
 from ..frontier import fit_frontier
-from ..measurements import Measurement, checks_frame, is_met, mean_checks
 from ..reports.sections import LEAST_GAIN, does_better
-from ..tally import Tally
 from .methods import METHODS, Method, plug_in
 from .task import Task
 from .trials import Trial, distinct_warnings, run_trial, summarise
@@ -61,14 +58,20 @@ class Findings(PlainState):
         self.table["constant_accuracy"] = self.constant["accuracy"]
         if not task.seeks_accuracy:
             self.table["constant_objective"] = self.constant["objective"]
-        self.warnings = distinct_warnings(self._trials)
+        self._errors = dict(self.table["error"])
+        self._word(str)
+
+    def _word(self, word: Callable[[Message], str]) -> None:
+        """Write the warnings and the failures, with the remedies that `word` gives them."""
+        self.warnings = [f"{name}: {word(each)}" for name, each in distinct_warnings(self._trials)]
+        self.table["error"] = list(map(word, self._errors.values()))
 
     def _stored(self) -> dict[str, Any]:
-        trials = {name: list(map(asdict, runs)) for name, runs in self._trials.items()}
+        trials = {name: list(map(vars, runs)) for name, runs in self._trials.items()}
         return {
             "task": self.task.to_plain(),
             "trials": trials,
-            "constant": list(map(asdict, self._constant_trials)),
+            "constant": list(map(vars, self._constant_trials)),
             "tests": self._tests,
             "n_jobs": self._n_jobs,
             "verbose": self._verbose,
@@ -96,11 +99,11 @@ class Findings(PlainState):
         """Everyone gets the decision that does better on the split's training rows."""
         trials = []
         for test in self._tests:
-            decision = self.task.judge(self.task.others(test)).constant_decision
-            chance = certain(np.full(len(test), decision), len(self.task.classes))
-            figures = {**self.task.figures(test, chance), "fit_seconds": 0.0}
+            decision = self.task.held_out(self.task.others(test)).best_decision
+            chances = self.task.held_out(test).constant(decision)
+            figures = {**self.task.figures(test, chances), "fit_seconds": 0.0}
             label = "commoner" if self.task.seeks_accuracy else "better"
-            trials.append(Trial(figures, chance, f"the {label} label for everyone"))
+            trials.append(Trial(figures, chances, f"the {label} label for everyone"))
         return trials
 
     @property
@@ -128,14 +131,16 @@ class Findings(PlainState):
         if not self.task.seeks_accuracy:
             pairs = zip(self._trials[method], self._constant_trials, strict=True)
             return all(
-                does_better(self.task.objective, a.figures["objective"], b.figures["objective"])
+                does_better(
+                    self.task.policy.objective, a.figures["objective"], b.figures["objective"]
+                )
                 for a, b in pairs
             )
-        constants: list[Any] = [trial.chance for trial in self._constant_trials]
+        constants: list[Any] = [trial.chances for trial in self._constant_trials]
         runs = zip(self._tests, self._chances(method), constants, strict=True)
         gains = np.concatenate(
             [
-                (by_class(ours) - by_class(base))[np.arange(len(test)), self.task.rows.labels[test]]
+                (ours - base)[np.arange(len(test)), self.task.rows.labels[test]]
                 for test, ours, base in runs
             ]
         )
@@ -147,34 +152,26 @@ class Findings(PlainState):
         """A list of the names of the methods that have figures."""
         return list(self._trials)
 
-    def _tallies(self, trials: list[Trial], plain: list[Trial] | None = None) -> list[Tally]:
-        return [
-            self.task.tally(test, trial.chance, plain[split].chance if plain else None)
-            for split, (test, trial) in enumerate(zip(self._tests, trials, strict=True))
-        ]
-
-    def sight(self, method: str) -> str:
-        """For the package's own use: how a method comes by a person's group when it decides."""
+    def _sight(self, method: str) -> str:
+        """How a method comes by a person's group when it decides, after a subject."""
         need = "needs" if self.table.loc[method, "needs_group"] else "is not passed"
-        return self._trials[method][0].sight or f"It {need} the group at prediction."
+        return self._trials[method][0].sight or f"{need} the group at prediction."
 
-    def tally(self, method: str) -> Tally:
-        """For the package's own use: a method's mean held-out counts, and the unmitigated ones."""
-        plain = None if method == "unmitigated" else self._trials.get("unmitigated")
-        return Tally.mean(self._tallies(self._trials[method], plain))
-
-    @property
-    def constant_table(self) -> Floats:
-        """For the package's own use: the best constant rule's mean held-out counts."""
-        return Tally.mean(self._tallies(self._constant_trials)).table
-
-    def _measure(self, trials: list[Trial]) -> tuple[Measurement, ...]:
-        tallies = self._tallies(trials, self._trials.get("unmitigated"))
-        return mean_checks(list(map(self.task.measure, self._tests, tallies)))
-
-    def measured(self, method: str) -> tuple[Measurement, ...]:
-        """For the package's own use: a method's rows of `checks`, as objects."""
-        return self._measure(self._trials[method])
+    def _measured(self, method: str | None) -> Measurement:
+        """The mean over splits, beside the unmitigated method. None is the constant rule."""
+        trials = self._constant_trials if method is None else self._trials[method]
+        plain = self._trials.get("unmitigated")
+        found = mean_measurement(
+            [
+                self.task.held_out(test).measure(
+                    trial.chances, plain[at].chances if plain else None
+                )
+                for at, (test, trial) in enumerate(zip(self._tests, trials, strict=True))
+            ]
+        )
+        if method != "unmitigated":
+            return found
+        return replace(found, table=replace(found.table, plain=None, moved=None))
 
     @property
     def checks(self) -> pd.DataFrame:
@@ -183,14 +180,16 @@ class Findings(PlainState):
         It has a `method` column, and then the figures and `verdict` of `Audit.checks`, measured on
         held-out rows.
         """
-        found = {name: self.measured(name) for name in self._trials}
-        frame = checks_frame(chain(*found.values()), self.task.groups.names)
-        frame.insert(0, "method", [name for name in found for _ in found[name]])
-        return self._with_counted_label(frame)
+        frames = {name: self._measured(name).frame for name in self._trials}
+        blank = Measurement(self.task.rows.source(self.task.layout).blank, ()).frame
+        frame = pd.concat(frames or {"": blank}, names=["method"]).reset_index("method")
+        return self._with_counted_label(frame.reset_index(drop=True))
 
     def _with_counted_label(self, rates: pd.DataFrame) -> pd.DataFrame:
         """A rate means nothing without its label, if that is only the greater of two."""
-        return rates if self.task.knows_positive else rates.assign(counted=self.task.classes[1])
+        return (
+            rates if self.task.layout.knows_positive else rates.assign(counted=self.task.classes[1])
+        )
 
     def is_useful(self, method: str) -> bool:
         """Say whether a method is worth having in place of one decision for everyone.
@@ -205,9 +204,9 @@ class Findings(PlainState):
         bool
             True if it beats the best constant rule, or if that rule would break a limit or do harm.
         """
-        if not is_met(c for c in self._measure(self._constant_trials) if not c.is_parity):
-            return True
-        return self.beats_constant(method)
+        constant = self._measured(None)
+        others = tuple(check for check in constant.checks if not check.is_parity)
+        return not replace(constant, checks=others).is_met or self.beats_constant(method)
 
     @cached_property
     def _tests(self) -> list[Ints]:
@@ -231,7 +230,7 @@ class Findings(PlainState):
         }
 
     def _chances(self, method: str) -> list[Any]:
-        return [trial.chance for trial in self._trials[method]]
+        return [trial.chances for trial in self._trials[method]]
 
     @cached_property
     def predictions(self) -> list[dict[str, Any]]:
@@ -245,8 +244,7 @@ class Findings(PlainState):
                 "y_true": self.task.rows.labels[test],
                 "sensitive_features": self.task.sensitive(self.task.rows.cells[test]),
                 "y_preds": {
-                    name: draw_decisions(self._chances(name)[split], rng).astype(int)
-                    for name in self._trials
+                    name: draw_decisions(self._chances(name)[split], rng) for name in self._trials
                 },
             }
             for split, test in enumerate(self._tests)
@@ -259,7 +257,7 @@ class Findings(PlainState):
         It is None if the plug-in did not run, or under a policy, which has no one bound to vary.
         A copy that was pickled before it was first read has no X to fit on, and raises ValueError.
         """
-        if "plug-in" not in self._trials or self.task.policy is not None:
+        if "plug-in" not in self._trials or self.task.parity is None:
             return None
         self._require_features("frontier")
         ((kind, asked),) = self.task.bound.items()
@@ -271,8 +269,8 @@ class Findings(PlainState):
         return pd.concat(tables).groupby(kind, as_index=False).mean()
 
     @property
-    def known_frontier(self) -> pd.DataFrame | None:
-        """For the package's own use: the frontier, unless it would take rows that are gone."""
+    def _known_frontier(self) -> pd.DataFrame | None:
+        """The frontier, unless it would take rows that are gone."""
         return self.frontier if self.task.has_features else vars(self).get("frontier")
 
     def _require_features(self, what: str) -> None:
@@ -301,25 +299,17 @@ class Findings(PlainState):
         -------
         DataFrame
             A row for each `metric` and `group`, with the `method`, the number of `rows` and the
-            `rate`. `low` and `high` are a Jeffreys 95% interval for one test set's size.
+            `rate`. `low` and `high` are an exact 95% interval for one test set's size.
         """
-        tally, labels = self.tally(method), self.task.groups.labels
-        shares = [tally.shares(rate) for rate in self.task.rates]
-        hits, sizes = np.hstack([(each.hits.clip(0, each.rows), each.rows) for each in shares])
-        rates = np.where(sizes > 0, hits * reciprocal(sizes), np.nan)
-        low, high = beta.ppf([[0.025], [0.975]], hits + 0.5, sizes - hits + 0.5)
-        names = [label_text(label) for label in labels]
-        metrics = np.repeat([rate.title(tally.labels) for rate in self.task.rates], len(labels))
-        frame = pd.DataFrame(
-            {"method": method, "metric": metrics, "group": names * len(shares)}
-            | {
-                "rows": sizes,
-                "rate": rates,
-                "low": np.fmin(low, rates),
-                "high": np.fmax(high, rates),
-            }
-        )
-        return self._with_counted_label(frame)
+        counted = self._measured(method).table
+        parts = [
+            rates_frame(rate, counted.counts[:-1], 0.95).assign(
+                method=method, metric=rate.title(self.task.classes), group=counted.group_names
+            )
+            for rate in self.task.rates
+        ]
+        columns = ["method", "metric", "group", "rows", "rate", "low", "high"]
+        return self._with_counted_label(pd.concat(parts, ignore_index=True)[columns])
 
     def by_epsilon(self, epsilons: Iterable[float] | None = None) -> pd.DataFrame:
         """Fit the private plug-in again at several values of epsilon.
@@ -369,11 +359,11 @@ class Findings(PlainState):
         metric = "accuracy" if self.task.seeks_accuracy else "objective"
         points, floor = self.table.loc[list(self._trials)], self.constant[metric]
         return FrontierDisplay(
-            self.known_frontier, points, metric, constant=floor, **self.task.bound
+            self._known_frontier, points, metric, constant=floor, **self.task.bound
         ).plot(ax)
 
     def _require_parity(self, plot: str) -> None:
-        if not self.task.aim.parities:
+        if not self.task.policy.parities:
             raise ValueError(f"{plot} shows a gap, and this policy has no parity; read checks.")
 
     def plot_rates(
@@ -395,17 +385,17 @@ class Findings(PlainState):
         GroupRatesDisplay
             The plot and its data.
         """
-        return self.rates_display(method, metric).plot(ax)
+        return self._rates_display(method, metric).plot(ax)
 
-    def rates_display(self, method: str, metric: str | None) -> GroupRatesDisplay:
-        """For the package's own use: what `plot_rates` draws."""
+    def _rates_display(self, method: str, metric: str | None) -> GroupRatesDisplay:
+        """What `plot_rates` draws."""
         metrics = [rate.title(self.task.classes) for rate in self.task.rates]
         metric = metric or metrics[0]
         if method not in self._trials or metric not in metrics:
             raise ValueError(f"Choose method from {list(self._trials)} and metric from {metrics}.")
         shown = dict.fromkeys(name for name in ("unmitigated", method) if name in self._trials)
         rates = pd.concat(map(self.group_rates, shown), ignore_index=True)
-        is_named = self.task.knows_positive or " " in metric
+        is_named = self.task.layout.knows_positive or " " in metric
         name = metric if is_named else f"{metric} counting “{self.task.classes[1]}”"
         return GroupRatesDisplay(rates[rates["metric"] == metric], name)
 

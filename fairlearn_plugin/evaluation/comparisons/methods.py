@@ -10,7 +10,8 @@ from sklearn.base import clone
 
 from ...counts.arrays import Floats, Ints
 from ...estimators.classifier import PlugInClassifier
-from ...estimators.plug_in import BasePlugIn, describe_sight
+from ...estimators.plug_in import BasePlugIn
+from ...estimators.summary import describe_sight
 from ...metrics.decisions import expected_decisions, final_model, is_aware
 from . import peers
 from .by_row import Shared
@@ -108,8 +109,8 @@ def _dp_postprocessing(task: Task, train: Ints, **options: Any) -> tuple[Predict
         **{"slack": False, **options},
     )
     slack = "with slack" if model.slack else "no slack"
-    aim = f"tol={tol:g}" + (" (it takes no ratio)" if task.min_ratio else "")
-    setting = f"{aim}, epsilon={task.epsilon:g}, {slack}; {NOT_PRIVATE}"
+    bound = f"tol={tol:g}" + (" (it takes no ratio)" if task.min_ratio else "")
+    setting = f"{bound}, epsilon={task.epsilon:g}, {slack}; {NOT_PRIVATE}"
     return fit_model(model, task, train), setting
 
 

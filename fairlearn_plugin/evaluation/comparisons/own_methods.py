@@ -17,7 +17,7 @@ from ...estimators.plug_in import BasePlugIn
 from ...fit.models.default_model import default_model
 from ...fit.models.learners import hides_keywords
 from ...metrics.decisions import final_model, takes_groups
-from ...policy.policy import read_aim
+from ...policy.policy import read_policy
 from .by_row import ByRowNumber, Shared, row_numbers
 from .recoding import recode_labels
 from .task import ACCURACY, Task, seeded
@@ -116,15 +116,15 @@ def prepared(estimator: Any, task: Task) -> tuple[Any, str]:
     inner = _innermost(model)
     if isinstance(inner, BasePlugIn):
         if inner.pos_label is None:
-            inner.read_settings().aim.on(task.layout)
-            inner.pos_label = task.classes[1] if task.names_benefit else None
+            inner._settings().policy.on(task.layout)
+            inner.pos_label = task.classes[1] if task.policy.names_benefit else None
         is_free = inner.objective in (None, ACCURACY) and inner.trade_off is None
         if is_free and not task.seeks_accuracy:
-            inner.objective, setting = task.objective, "as given, with the objective"
-    elif isinstance(inner, _FAIRLEARNS) and not task.knows_positive:
+            inner.objective, setting = task.policy.objective, "as given, with the objective"
+    elif isinstance(inner, _FAIRLEARNS) and not task.layout.knows_positive:
         # These take the code 1 as positive, so it must not matter which label that is.
         objective = getattr(inner, "objective", None)
-        read_aim(inner.constraints, objective, None, None, "auto", None).on(task.layout)
+        read_policy(inner.constraints, objective, None, None, "auto", None).on(task.layout)
     return recode_labels(model, task.classes), setting
 
 
@@ -136,7 +136,7 @@ def gives_chances(model: Any) -> bool:
 
 def numbered(task: Task, rows: Ints) -> pd.DataFrame:
     """X for a stand-in, with the columns that a `Profit` reads."""
-    profit = task.aim.row_profit
+    profit = task.policy.row_profit
     named = [each for each in vars(profit).values() if isinstance(each, str)] if profit else []
     amounts = {name: np.asarray(task.rows.X[name])[rows] for name in named}
     return pd.DataFrame({"row number": rows, **amounts})

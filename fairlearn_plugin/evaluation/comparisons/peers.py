@@ -9,11 +9,12 @@ from fairlearn.reductions import ErrorRate, ExponentiatedGradient, GridSearch
 from sklearn.frozen import FrozenEstimator
 
 from ...counts.arrays import Floats, Ints
-from ...counts.rates import CRITERIA, Criterion
-from ...counts.source import TrueCounts
+from ...counts.layout import Layout
+from ...counts.source import CountSource
 from ...fit.models.learners import takes_weights
 from ...fit.rows import Rows
 from ...metrics.decisions import expected_decisions
+from ...policy.criteria import CRITERIA, Criterion
 from ...policy.goals import Profit
 from ...policy.objectives import LINEAR, read_objective
 from .by_row import ByRowNumber, Shared
@@ -37,7 +38,7 @@ def matched_bound(criterion: Criterion, rows: Rows, n_groups: int, tol: float) -
     """
     if n_groups > 2:
         return tol / 2
-    mass = TrueCounts(rows.cells, 2, rows.positive).sizes(criterion.rates)
+    mass = _event_sizes(criterion, rows)
     return float(tol * (mass.max(axis=1) / mass.sum(axis=1)).min())
 
 
@@ -59,15 +60,15 @@ def matched_ratio_moment(criterion: Criterion, rows: Rows, n_groups: int, min_ra
         raise ValueError(f"fairlearn has no Moment for a ratio under {criterion.name}.")
     if n_groups > 2:
         return moment(ratio_bound=min_ratio**0.5)
-    mass = TrueCounts(rows.cells, 2, rows.positive).sizes(criterion.rates)
+    mass = _event_sizes(criterion, rows)
     overall = min_ratio + (1 - min_ratio) * mass / mass.sum(axis=1, keepdims=True)
     return moment(ratio_bound=float(np.minimum(overall, min_ratio / overall).max()))
 
 
 def linear_objective(task: Task, peer: str) -> Any:
     """The objective as a name or as the costs of the two errors."""
-    objective = task.objective
-    if isinstance(objective, Profit) and not objective.is_by_row:
+    objective = task.policy.objective
+    if isinstance(objective, Profit) and not objective._is_by_row:
         return ErrorRate(costs={"fp": objective.loss, "fn": objective.gain})
     if isinstance(objective, ErrorRate) or (isinstance(objective, str) and objective in LINEAR):
         return objective
@@ -80,7 +81,7 @@ def _error_costs(task: Task, train: Ints, peer: str) -> ErrorRate:
     worth = read_objective(objective, (1 - positive, positive)).worth
     costs = worth.diagonal() - np.fliplr(worth).diagonal()
     if costs.min() < 0:
-        raise ValueError(f"{peer} cannot express the objective {task.objective!r}.")
+        raise ValueError(f"{peer} cannot express the objective {task.policy.objective!r}.")
     return ErrorRate(costs=dict(zip(("fp", "fn"), (costs / costs.mean()).tolist(), strict=True)))
 
 
@@ -102,8 +103,10 @@ def threshold_optimizer(task: Task, train: Ints) -> tuple[Any, str]:
     task = task.for_peer("ThresholdOptimizer")
     name = _SAME_GAP.get(task.criterion.name, task.criterion.name)
     known = _ODDS_OBJECTIVES if name == "equalized_odds" else LINEAR
-    if not (isinstance(task.objective, str) and task.objective in known):
-        raise ValueError(f"ThresholdOptimizer cannot express the objective {task.objective!r}.")
+    if not (isinstance(task.policy.objective, str) and task.policy.objective in known):
+        raise ValueError(
+            f"ThresholdOptimizer cannot express the objective {task.policy.objective!r}."
+        )
     if name == "error_rate_parity":
         raise ValueError("ThresholdOptimizer cannot express error-rate parity.")
     rows, numbers = task.rows.take(train), train[:, None]
@@ -111,7 +114,11 @@ def threshold_optimizer(task: Task, train: Ints) -> tuple[Any, str]:
 
     def fit(tol: float | None) -> Any:
         model = ThresholdOptimizer(
-            estimator=estimator, constraints=name, objective=task.objective, tol=tol, prefit=True
+            estimator=estimator,
+            constraints=name,
+            objective=task.policy.objective,
+            tol=tol,
+            prefit=True,
         )
         return _predictor(task, model.fit(numbers, rows.labels, sensitive_features=rows.cells))
 
@@ -152,7 +159,7 @@ def grid_search(task: Task, train: Ints) -> tuple[Any, str]:
     """GridSearch takes no bound, so pick its most accurate model within ours, or the nearest."""
     task = task.for_peer("GridSearch")
     if not task.seeks_accuracy:
-        raise ValueError(f"GridSearch cannot express the objective {task.objective!r}.")
+        raise ValueError(f"GridSearch cannot express the objective {task.policy.objective!r}.")
     rows, n_groups = task.rows.take(train), len(task.groups.labels)
     if (n_groups - 1) * len(task.criterion.rates) > _GRID_DIMENSIONS:
         raise ValueError(
@@ -168,3 +175,9 @@ def grid_search(task: Task, train: Ints) -> tuple[Any, str]:
 
     best = min(search.predictors_, key=rank)
     return lambda test: best.predict(test[:, None]), f"best of {_GRID_SIZE} for {task.setting}"
+
+
+def _event_sizes(criterion: Criterion, rows: Rows) -> Floats:
+    """The rows behind each of the criterion's rates, in each of two groups."""
+    totals = CountSource.known(Layout((0, 1)), rows.cells, rows.codes).totals[:2]
+    return np.array([totals @ rate.event for rate in criterion.rates])

@@ -35,7 +35,7 @@ def recode_constraints(constraints: Any, classes: tuple[Any, ...]) -> Any:
         return [recode_constraints(each, classes) for each in constraints]
     if not isinstance(constraints, Limit | GroupLimit | NoHarm) or constraints.label is None:
         return constraints
-    return replace(constraints, label=constraints.rates_for(classes)[0].label)
+    return replace(constraints, label=constraints._rates(classes)[0].label)
 
 
 def _refuse_reversed(frozen: FrozenEstimator, classes: tuple[Any, ...]) -> None:

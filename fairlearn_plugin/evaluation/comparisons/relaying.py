@@ -1,25 +1,38 @@
 """A fit's warnings and errors, for someone who called `compare` and never sees the classifier."""
 
-import re
+from dataclasses import replace
+from typing import Any
 
+from ...counts.rates import SELECTION
+from ...fit.diagnostics import counting
+from ...policy.limits import GroupLimit, Limit, NoHarm
+from ...text.diagnostic import Message, with_fields, with_remedy
 from .task import Task
 
-# Sentences about predicting, which the caller of a comparison does not do.
-_OUT_OF_REACH = re.compile(r" (?:Pass keys|A wrapper) .*?\.(?= |$)")
-_BEFORE_CODE = r"positive label, |label is |the class |\blabel=|(?:selection|tive) rate of "
+# The caller of a comparison predicts nothing, and sets no argument of the named methods.
+_FOR_ANY = {"many lots": ""}
+_FOR_OURS = {
+    **_FOR_ANY,
+    "costly blind rule": "Loosen the bound, compare the method plug-in-aware, or improve the "
+    "features.",
+}
 
 
-def relayed(message: str, task: Task, is_own: bool) -> str:
-    """The fit saw the labels' codes, and took 1 for the benefit."""
-    if not task.knows_positive:
-        if "levels down" in message and "its selection rate" in message:
+def relayed(message: Message, task: Task, is_own: bool) -> Message:
+    """The fit saw the labels' codes, and took 1 for the benefit. Empty if that makes it untrue."""
+    if isinstance(message, str):
+        return " ".join(message.split())
+    layout, known = task.layout, dict[str, Any](labels=task.classes)
+    if message.code == "levelling down" and not layout.knows_positive:
+        if message.fields["example"].metric == SELECTION.name:
             return ""
-        named = rf"\g<0> (counting {task.classes[1]!r})"
-        message = re.sub(r"(?:true|false) positive rate|(?:positive|negative) rows", named, message)
-    labels = {str(code): repr(label) for code, label in enumerate(task.classes)}
-    a_code = rf"({_BEFORE_CODE})({'|'.join(labels)})\b(?!\.\d)"
-    message = re.sub(a_code, lambda found: found[1] + labels[found[2]], message)
-    if not is_own:
-        message = message.replace("use aware=True", "compare the method plug-in-aware")
-        message = message.replace(" or the group model", "")
-    return _OUT_OF_REACH.sub("", message)
+        known["counting"] = counting(layout)
+
+    def decoded(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(decoded, value))
+        is_coded = isinstance(value, Limit | GroupLimit | NoHarm) and value.label is not None
+        return replace(value, label=task.classes[value.label]) if is_coded else value
+
+    message = with_fields(message, lambda name, value: known.get(name, decoded(value)))
+    return with_remedy(message, _FOR_ANY if is_own else _FOR_OURS)

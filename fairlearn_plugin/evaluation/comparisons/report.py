@@ -3,7 +3,6 @@
 import base64
 import io
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +10,15 @@ import pandas as pd
 
 from ...counts.groups import label_text
 from ...counts.rates import Rate
+from ...counts.table import CountTable
+from ...measure.checks import UNDECIDED
+from ...measure.measurement import Measurement
 from ...plotting import new_figure, require_matplotlib
 from ...storage.atomic import check_holds_no_data
-from ..measurements import UNDECIDED, verdict_of
+from ...text.document import Document, Part, code, folded, items, paragraph, table
+from ...text.rendering import write_page
 from ..reports import sections
 from ..reports.glossary import glossary
-from ..reports.page import Page, Part, code, folded, items, paragraph, table, write_page
 from ..reports.withholding import HIDDEN, are_few
 from ..reports.wording import (
     capital,
@@ -29,7 +31,6 @@ from ..reports.wording import (
     subject,
     words,
 )
-from ..tally import Tally
 from . import text
 from .findings import Findings
 from .methods import plug_in
@@ -49,23 +50,24 @@ def write_report(
         raise ValueError(
             f"No method ran, so there is nothing to report. {text.failures(result)[0]}"
         )
-    checks, tally = result.measured(chosen), result.tally(chosen)
+    found = result._measured(chosen)
+    counted = found.table
     notes = [*text.failures(result), *result.warnings, *notes]
     who = f"the {chosen} model" if chosen.isascii() and " " not in chosen else f"“{chosen}”"
     model = plug_in(result.task, aware=chosen == "plug-in-aware")
-    if tally.benefit is None and not loading_code:
-        classes = list(tally.labels)
+    if counted.layout.benefit is None and not loading_code:
+        classes = list(counted.layout.labels)
         loading_code = f"# X, sensitive_features: as given to compare. y: its place in {classes}."
-    page = Page(
+    page = Document(
+        headline(who, found, finding, result.is_useful(chosen)),
+        [*sections.evidence(found, len(notes)), _basis(result, chosen, counted)],
         "Comparison of methods",
         " · ".join(filter(None, [source, f"{len(result.task.rows):,} rows"])),
-        verdict_of(checks),
-        headline(who, checks, partial(finding, names=tally.names), result.is_useful(chosen)),
-        [*sections.evidence(checks, tally, len(notes)), _basis(result, chosen, tally)],
+        found.verdict,
         {
-            sections.GAINS: _gains(result, chosen, tally),
-            sections.COST: _cost(result, chosen, who, tally),
-            sections.UNKNOWNS: [items(_unknowns(result, chosen, tally))],
+            sections.GAINS: _gains(found),
+            sections.COST: _cost(result, chosen, who, counted),
+            sections.UNKNOWNS: [items(_unknowns(result, found))],
             sections.NOTES: [items(notes)] if notes else [],
             "All the methods": _methods(result),
             "Plots": list(_plots(result, chosen)),
@@ -75,38 +77,42 @@ def write_report(
                 code(reproduce(model, loading_code)),
             ],
         },
-        glossary(tally.pos_label),
+        glossary(counted.layout.pos_label),
     )
     write_page(path, page)
 
 
-def _basis(result: Findings, chosen: str, tally: Tally) -> Part:
+def _basis(result: Findings, chosen: str, counted: CountTable) -> Part:
     splits = "one split" if result.n_splits == 1 else f"each of {result.n_splits} splits, averaged"
     before = ""
     if chosen != "unmitigated" and "unmitigated" in result.ran:
         found = [
-            f"the {c.figure} for the {subject(c, tally.names)} is {reached(c)}"
-            for c in result.measured("unmitigated")
+            f"the {c.figure} for the {subject(c)} is {reached(c)}"
+            for c in result._measured("unmitigated").checks
             if c.figure in ("gap", "ratio")
         ]
         before = f"For the unmitigated model, {', and '.join(found)}." if found else ""
-    rows = f"{tally.table.sum():,.0f} held-out rows"
-    counted = "" if tally.knows_positive else text.counted_label(result)
-    return paragraph(before, f"The figures are from the {rows} of {splits}.", counted)
+    rows = f"{counted.counts.sum():,.0f} held-out rows"
+    label = "" if counted.layout.knows_positive else text.counted_label(result)
+    return paragraph(before, f"The figures are from the {rows} of {splits}.", label)
 
 
-def _gains(result: Findings, chosen: str, tally: Tally) -> list[Part]:
-    parts = sections.gains(result.measured(chosen), tally)
-    if tally.plain is None:
+def _gains(found: Measurement) -> list[Part]:
+    parts = sections.gains(found)
+    if found.table.plain is None:
         return [paragraph("There is no unmitigated model to set this one against."), *parts]
     return parts
 
 
-def _cost(result: Findings, chosen: str, who: str, tally: Tally) -> list[Part]:
+def _cost(result: Findings, chosen: str, who: str, counted: CountTable) -> list[Part]:
     return [
         *_objective(result, chosen),
-        *sections.cost(who, tally, result.constant_table if result.task.seeks_accuracy else None),
-        paragraph(result.sight(chosen)),
+        *sections.cost(
+            who,
+            counted,
+            result._measured(None).table.counts if result.task.seeks_accuracy else None,
+        ),
+        paragraph(f"It {result._sight(chosen)}"),
     ]
 
 
@@ -116,17 +122,16 @@ def _objective(result: Findings, chosen: str) -> list[Part]:
     values = result.table["objective"]
     plain = values["unmitigated"] if "unmitigated" in result.ran else None
     figures = values[chosen], plain, result.constant["objective"]
-    return [sections.objective_cost(result.task.objective, "held-out rows", *figures)]
+    return [sections.objective_cost(result.task.policy.objective, "held-out rows", *figures)]
 
 
-def _unknowns(result: Findings, chosen: str, tally: Tally) -> list[str]:
-    checks = result.measured(chosen)
+def _unknowns(result: Findings, found: Measurement) -> list[str]:
     return [
-        *sections.doubts(checks, tally),
-        sections.AT_THE_BOUND if verdict_of(checks) == UNDECIDED else "",
+        *sections.doubts(found),
+        sections.AT_THE_BOUND if found.verdict == UNDECIDED else "",
         "Which of two methods is the better, where their figures are close."
         * (len(result.ran) > 1),
-        *sections.standing_doubts(tally.benefit),
+        *sections.standing_doubts(found.table.layout.benefit),
     ]
 
 
@@ -136,10 +141,10 @@ def _methods(result: Findings) -> list[Part]:
     shown = full.drop(columns=["fit time", "setting"])
     for figure in result.task.figure_names:
         shown[words(figure)] = [text.in_percent(row, figure) for row in rows]
-    verdicts = [verdict_of(result.measured(name)) for name in result.ran]
+    verdicts = [result._measured(name).verdict for name in result.ran]
     shown.insert(1, "verdict", [*verdicts, "–"])
     each_bound = []
-    if len(result.measured(result.ran[0])) > 1:
+    if len(result._measured(result.ran[0]).checks) > 1:
         each_bound = [folded("Each method against each bound", [table(text.every_check(result))])]
     settings = table(
         full.drop(columns="needs group").rename(columns=capital), text.describe_splits(result)
@@ -154,21 +159,21 @@ def _methods(result: Findings) -> list[Part]:
 
 def _plots(result: Findings, chosen: str) -> Iterator[Part]:
     task = result.task
-    if task.aim.parities:
+    if task.policy.parities:
         figure, side = ("ratio", "right") if "ratio" in task.figure_names else ("gap", "left")
         metric = "accuracy" if task.seeks_accuracy else "objective"
-        curve = "" if result.known_frontier is None else ", with the plug-in's frontier"
-        way = "Up" if sections.does_better(task.objective, 1, 0) else "Down"
+        curve = "" if result._known_frontier is None else ", with the plug-in's frontier"
+        way = "Up" if sections.does_better(task.policy.objective, 1, 0) else "Down"
         caption = f"Each method's {metric} against its {figure}{curve}."
         yield _draw(f"{caption} {way} and to the {side} is better.", result.plot, 4.2)
     height = 1.4 + 0.4 * len(result.task.groups.labels)
     for rate in task.rates if len(task.rates) <= _MOST_PLOTS else ():
-        display = result.rates_display(chosen, rate.title(task.classes))
+        display = result._rates_display(chosen, rate.title(task.classes))
         display.rates = display.rates[~are_few(display.rates["rows"].to_numpy())]
         yield _draw(
             f"Each group's {rate_words(rate, task.classes)}, enlarged.", display.plot, height
         )
-    if "private-plug-in" in result.ran and task.aim.parities and task.has_features:
+    if "private-plug-in" in result.ran and task.policy.parities and task.has_features:
         yield _draw("What privacy costs the plug-in at each epsilon.", result.plot_epsilon, 4.2)
 
 
@@ -183,18 +188,22 @@ def _details(result: Findings) -> list[Part]:
     return [folded(name, [table(_by_group(result, name))]) for name in result.ran]
 
 
-def _rows_behind(tally: Tally) -> dict[str, Any]:
+def _rows_behind(counted: CountTable) -> dict[str, Any]:
     """For the title of each rate, how many people of each group it is a share of."""
     names = ("selection_rate", "true_positive_rate", "false_positive_rate", "accuracy")
-    rates = [Rate(name, at, len(tally.labels)) for name in names for at in range(len(tally.labels))]
-    return {rate.title(tally.labels): tally.shares(rate).rows for rate in rates}
+    rates = [
+        Rate(name, at, len(counted.layout.labels))
+        for name in names
+        for at in range(len(counted.layout.labels))
+    ]
+    return {rate.title(counted.layout.labels): rate.size(counted.counts[:-1]) for rate in rates}
 
 
 def _by_group(result: Findings, method: str) -> pd.DataFrame:
     stacked = pd.concat(frame.by_group for frame in result.metric_frames[method])
     means = stacked.groupby(level=list(range(stacked.index.nlevels))).mean()
     shown = means.drop(columns="count").map(percent)
-    for name, rows in _rows_behind(result.tally(method)).items():
+    for name, rows in _rows_behind(result._measured(method).table).items():
         if name in shown:
             shown.loc[are_few(rows) | are_few(means["count"].to_numpy()), name] = HIDDEN
     shown.insert(0, "people", sections.people(means["count"]))

@@ -16,14 +16,14 @@ _OUR_PUBLIC_MODULES = ["", ".preprocessing", ".postprocessing", ".reductions"]
 
 @stored("source")
 @dataclass(frozen=True)
-class Source:
+class SourceCode:
     """Stands for a classifier's `estimator` in a stored comparison: a frozen one may hold rows."""
 
     imports: list[str]
     expression: str
 
     @classmethod
-    def of(cls, estimator: Any) -> "Source":
+    def of(cls, estimator: Any) -> "SourceCode":
         imports: set[str] = set()
         expression = _expression(estimator, imports, "    ")
         return cls(sorted(imports), expression)
@@ -42,7 +42,7 @@ def reproduce(model: Any, loading_code: str | None) -> str:
 
 def _expression(value: Any, imports: set[str], indent: str) -> str:
     inner = indent + "    "
-    if isinstance(value, Source):
+    if isinstance(value, SourceCode):
         imports.update(value.imports)
         return value.expression
     if hasattr(value, "get_params") and not isinstance(value, type):

@@ -1,4 +1,4 @@
-"""What a comparison holds fixed for every method: the rows, the splits, the model and the aim."""
+"""What a comparison holds fixed for every method: the rows, splits, model and policy."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,60 +8,43 @@ import pandas as pd
 from sklearn.base import clone
 
 from ...counts.arrays import Floats, Ints, check_count, check_number
-from ...counts.groups import MISSING, Groups, read_groups
-from ...counts.labels import read_labels
+from ...counts.groups import MISSING, Groups
 from ...counts.layout import Layout
-from ...counts.rates import CRITERIA, Criterion, Rate, read_criterion, selections
-from ...counts.source import TrueCounts
+from ...counts.probabilities import class_chances
+from ...counts.rates import Rate, selections
 from ...estimators.classifier import PlugInClassifier
-from ...fit.diagnostics import require_every_group, warn
+from ...exceptions import warn
+from ...features.containers import take_rows
+from ...fit.diagnostics import require_every_group
 from ...fit.folds import shuffled_rank
 from ...fit.models.default_model import default_model
-from ...fit.rows import Rows, count_rows
+from ...fit.rows import Call, Rows, read_rows
 from ...metrics.frames import group_columns
 from ...policy.constraints import Constraint
+from ...policy.criteria import CRITERIA, PARITIES, Criterion
 from ...policy.limits import Limit, NoHarm
-from ...policy.panels import Context
 from ...policy.parity import MomentParity, Parity
-from ...policy.policy import Aim, read_aim, read_constraints
+from ...policy.policy import Policy, read_constraints, read_policy
 from ...text.lookalikes import two_spellings
-from ..asking import asked_by
-from ..judging import Judge
-from ..measurements import Measurement, measure
-from ..tally import Tally
-from .figures import TEST_SHARE
+from ..held_out import HeldOut
 from .recoding import recode_constraints, recode_labels
-from .source_code import Source
+from .source_code import SourceCode
+from .splits import TEST_SHARE
 
 _LEAST_ROWS = 10
 ACCURACY = "accuracy_score"
-# It stands in a task whose policy is more than one criterion.
-_NO_CRITERION = Criterion("policy", ())
 
 
 @dataclass(frozen=True)
 class Task:
-    """`rows` has the labels' codes, and its cells are the codes of `groups`.
-
-    The bound is `tol` or `min_ratio`, and the other is None. `classes` holds the user's own
-    labels in the order of their codes. A `policy` is for what one criterion cannot say: it has
-    its own bounds, and then `criterion` has no rates and both of those are None.
-    `knows_positive` is as in `Labels`, and `names_benefit` says that the user chose that label.
-    """
+    """`rows` has the labels' codes for labels. `layout` and `policy` have the user's own."""
 
     rows: Rows
-    groups: Groups
+    layout: Layout
+    policy: Policy
     estimator: Any
-    criterion: Criterion
-    tol: float | None
     epsilon: float
     seed: int
-    min_ratio: float | None = None
-    classes: tuple[Any, ...] = (0, 1)
-    policy: tuple[Constraint, ...] | None = None
-    objective: Any = ACCURACY
-    knows_positive: bool = True
-    names_benefit: bool = False
 
     @classmethod
     def read(
@@ -80,120 +63,125 @@ class Task:
         default_tol: float | None = None,
     ) -> "Task":
         _refuse_moments(read_constraints(constraints))
-        aim = read_aim(constraints, objective, tol, min_ratio, "auto", None, default_tol)
+        policy = read_policy(constraints, objective, tol, min_ratio, "auto", pos_label, default_tol)
         epsilon = check_number(epsilon, "epsilon", 0, ends="()")
         if random_state is None:
             random_state = int(np.random.default_rng().integers(2**31))
         seed = check_count(random_state, "random_state", 0)
-        labels = read_labels(y, count_rows(X), pos_label, many=True)
-        groups = read_groups(sensitive_features, "sensitive_features", len(labels.values))
-        rows = Rows(X, labels.codes.astype(int), labels.codes, groups.codes)
-        if n_missing := np.count_nonzero(groups.codes == MISSING):
+        # Every method must be told every row's group, so one that lacks any column is left out.
+        call = Call(X, y, sensitive_features)
+        rows, _, layout = read_rows(call, Policy((), ACCURACY, "auto"), pos_label)
+        policy = replace(policy, objective=objective or ACCURACY).on(layout)
+        policy.check_columns(X, layout, len(rows))
+        rows = replace(rows, labels=rows.codes)
+        if n_missing := np.count_nonzero(rows.cells == MISSING):
             warn([f"{n_missing} rows with a missing group are left out of the comparison."])
-            rows = rows.take(np.flatnonzero(groups.codes != MISSING))
+            rows = replace(rows.take(np.flatnonzero(rows.cells != MISSING)), places=None)
         if len(rows) < _LEAST_ROWS:
             raise ValueError(f"X has {len(rows)} usable rows; a comparison needs {_LEAST_ROWS}.")
-        classes = labels.by_code
-        counts = TrueCounts(rows.cells, len(groups.labels), rows.codes, n_labels=len(classes))
-        layout = Layout(groups.labels, names=groups.names).with_labels(labels)
-        aim.on(layout).check_columns(X, layout, len(labels.values))
-        require_every_group(aim.by_group, layout, counts)
+        require_every_group(policy.by_group, rows.source(layout))
         model = seeded(default_model(X) if estimator is None else estimator, seed)
-        model = recode_labels(model, classes)
-        task = cls(rows, groups, model, _NO_CRITERION, None, epsilon, seed, None, classes)
-        task = replace(task, policy=aim.constraints, objective=objective or ACCURACY)
-        task = replace(
-            task, knows_positive=labels.knows_positive, names_benefit=pos_label is not None
-        )
-        is_simple = aim.is_one_parity and aim.parities[0].criterion in CRITERIA
-        return task._under(aim.parities[0]) if is_simple else task
+        return cls(rows, layout, policy, recode_labels(model, layout.labels), epsilon, seed)
 
-    def _under(self, parity: Parity) -> "Task":
-        criterion = read_criterion(parity.criterion)
-        return replace(
-            self, criterion=criterion, tol=parity.tol, min_ratio=parity.min_ratio, policy=None
-        )
+    @property
+    def parity(self) -> Parity | None:
+        """The policy's one constraint, if a criterion and a bound say all of it."""
+        is_simple = self.policy.is_one_parity and self.policy.parities[0].criterion in CRITERIA
+        return self.policy.parities[0] if is_simple else None
+
+    @property
+    def criterion(self) -> Criterion:
+        """The first parity's, as are `tol` and `min_ratio`."""
+        return PARITIES[self.policy.parities[0].criterion]
+
+    @property
+    def tol(self) -> float | None:
+        return self.policy.parities[0].tol
+
+    @property
+    def min_ratio(self) -> float | None:
+        return self.policy.parities[0].min_ratio
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        return self.layout.labels
+
+    @property
+    def groups(self) -> Groups:
+        return Groups(self.rows.cells, self.layout.groups, self.layout.names)
 
     def for_peer(self, peer: str) -> "Task":
-        """The same aim as one criterion on one set of groups, which is all that a peer takes."""
+        """The same policy as one criterion on one set of groups, which is all that a peer takes."""
         if len(self.classes) > 2:
             raise ValueError(f"{peer} takes two classes, and y has {len(self.classes)}.")
-        if self.policy is None:
+        if self.parity is not None:
             return self
-        parity = self.policy[0] if len(self.policy) == 1 else None
+        parity = self.policy.constraints[0] if len(self.policy.constraints) == 1 else None
         if not isinstance(parity, Parity) or parity.min_rows or parity.criterion not in CRITERIA:
             raise ValueError(
                 f"{peer} cannot express this policy: it takes a single parity, with no min_rows, "
                 "of a rate other than precision."
             )
-        ((_, members),) = Layout(self.groups.labels, names=self.groups.names).partition(parity.by)
+        columns = self.layout.columns(parity.by)
+        members = self.layout.partition(columns)
         places = {cell: at for at, cells in enumerate(members.values()) for cell in cells}
         cells = np.array([places[cell] for cell in sorted(places)])[self.rows.cells]
-        labels = tuple(members)
-        width = len(labels[0]) if isinstance(labels[0], tuple) else 1
-        groups = Groups(cells, labels, (None,) * width)
-        return replace(self._under(parity), rows=replace(self.rows, cells=cells), groups=groups)
+        return replace(
+            self,
+            rows=replace(self.rows, cells=cells),
+            layout=replace(self.layout, groups=tuple(members), names=(None,) * len(columns)),
+            policy=replace(self.policy, constraints=(replace(parity, by=None),)),
+        )
 
     def to_plain(self) -> dict[str, Any]:
         """Without X, or a model that could hold any of it."""
         rows = {"X": None, "codes": self.rows.codes, "cells": self.rows.cells}
-        groups = {"labels": self.groups.labels, "names": self.groups.names}
-        parts = {"estimator": Source.of(self.estimator), "criterion": self.criterion.name}
-        return {**vars(self), "rows": rows, "groups": groups, **parts}
+        return {**vars(self), "rows": rows, "estimator": SourceCode.of(self.estimator)}
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Task":
-        rows = Rows(labels=plain["rows"]["codes"].astype(int), **plain["rows"])
-        groups = Groups(rows.cells, **plain["groups"])
-        has_policy = plain.get("policy") is not None
-        criterion = _NO_CRITERION if has_policy else read_criterion(plain["criterion"])
-        return cls(**{**plain, "rows": rows, "groups": groups, "criterion": criterion})
+        return cls(**{**plain, "rows": Rows(labels=plain["rows"]["codes"], **plain["rows"])})
 
     @property
     def has_features(self) -> bool:
         return self.rows.X is not None
 
     @property
-    def layout(self) -> Layout:
-        return Layout(self.groups.labels, (), self.groups.names, self.classes, self.knows_positive)
-
-    @property
     def bound(self) -> dict[str, Any]:
         """The bound as a classifier's keyword."""
-        if self.policy is not None:
+        if self.parity is None:
             return {}
         return {"tol": self.tol} if self.min_ratio is None else {"min_ratio": self.min_ratio}
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """The whole aim as a classifier's keywords, for a fit on `rows`."""
-        constraints = self.criterion.name if self.policy is None else self.policy
+        """The whole policy as a classifier's keywords, for a fit on `rows`."""
+        constraints = self.criterion.name if self.parity else self.policy.constraints
         constraints = recode_constraints(constraints, self.classes)
-        benefit = {"pos_label": 1} if self.names_benefit else {}
-        return {"constraints": constraints, "objective": self.objective, **self.bound, **benefit}
-
-    @property
-    def aim(self) -> Aim:
-        only = (Parity(self.criterion.name, **self.bound),) if self.policy is None else self.policy
-        return Aim(only, self.objective, "auto", labels=self.classes)
+        benefit = {"pos_label": 1} if self.policy.names_benefit else {}
+        return {
+            "constraints": constraints,
+            "objective": self.policy.objective,
+            **self.bound,
+            **benefit,
+        }
 
     @property
     def rates(self) -> tuple[Rate, ...]:
-        return self.aim.rates or selections(len(self.classes))
+        return self.policy.rates or selections(len(self.classes))
 
     @property
     def limits(self) -> list[Limit]:
         """For a fit on `rows`."""
-        limits = [each for each in self.policy or () if isinstance(each, Limit)]
-        return recode_constraints(limits, self.classes)
+        return recode_constraints(self.policy.limits, self.classes)
 
     @property
     def forbids_harm(self) -> bool:
-        return any(isinstance(each, NoHarm) for each in self.policy or ())
+        return any(isinstance(each, NoHarm) for each in self.policy.constraints)
 
     @property
     def seeks_accuracy(self) -> bool:
-        return isinstance(self.objective, str) and self.objective == ACCURACY
+        return self.policy.objective == ACCURACY
 
     @property
     def moves_cutoff(self) -> bool:
@@ -202,7 +190,7 @@ class Task:
 
     def plain_rule(self, estimator: Any) -> PlugInClassifier:
         return PlugInClassifier(
-            estimator, self.limits, objective=self.objective, random_state=self.seed
+            estimator, self.limits, objective=self.policy.objective, random_state=self.seed
         )
 
     @property
@@ -212,7 +200,7 @@ class Task:
 
     @property
     def figure_names(self) -> list[str]:
-        parities = self.aim.parities
+        parities = self.policy.parities
         has = {
             "gap": bool(parities),
             "ratio": any(each.min_ratio for each in parities),
@@ -220,34 +208,18 @@ class Task:
         }
         return ["accuracy", "balanced_accuracy", *(name for name in has if has[name])]
 
-    def tally(self, rows: Ints, chance: Any, plain: Floats | None = None) -> Tally:
-        groups = replace(self.groups, codes=self.rows.cells[rows])
-        tally = Tally.count(groups, self.classes, self.rows.codes[rows], chance, plain)
-        return replace(tally, knows_positive=self.knows_positive)
-
-    def measure(self, test: Ints, tally: Tally) -> tuple[Measurement, ...]:
-        """`tally` is of the `test` rows, and the others are the ones that were fitted on."""
-        train = self.others(test)
-        fitted = self.tally(train, self.rows.labels[train])
-        return measure(asked_by(self.aim.constraints, tally), tally, fitted=fitted)
-
     def others(self, rows: Ints) -> Ints:
         return np.delete(np.arange(len(self.rows)), rows)
 
-    def judge(self, rows: Ints) -> Judge:
+    def held_out(self, rows: Ints) -> HeldOut:
         """For these rows, of a rule that was fitted on the others."""
-        taken, profit = self.rows.take(rows), self.aim.row_profit
-        stakes = None if profit is None else profit.stakes_in(taken.X, len(taken))
-        judge = Judge(self.aim, self.context(rows), taken.codes, stakes, ())
-        return judge.as_fitted_on(self.context(self.others(rows)))
+        source = self.rows.source(self.layout)
+        X = take_rows(self.rows.X, rows) if self.policy.row_profit and self.has_features else None
+        stakes = None if X is None else self.policy.stakes_in(X, len(rows))
+        return HeldOut(self.policy, source.take(rows), source.take(self.others(rows)).blank, stakes)
 
-    def context(self, rows: Ints) -> Context:
-        layout = self.layout
-        cells, codes = self.rows.cells[rows], self.rows.codes[rows]
-        return Context(layout, TrueCounts(cells, layout.n_cells, codes, n_labels=len(self.classes)))
-
-    def figures(self, rows: Ints, chance: Floats) -> dict[str, float]:
-        figures = self.judge(rows).figures(np.asarray(chance, dtype=float))
+    def figures(self, rows: Ints, chances: Floats) -> dict[str, float]:
+        figures = self.held_out(rows).figures(class_chances(np.asarray(chances)))
         return {name: figures[name] for name in self.figure_names}
 
     def shortfall(self, figures: Any) -> float:

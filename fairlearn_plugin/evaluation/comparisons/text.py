@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ...text.notebook import notebook_html
-from ..reports.wording import aligned, amount, describe_objective, percent, points, readable_checks
+from ...text.document import Document, paragraph, table
+from ..reports.wording import amount, describe_objective, percent, points, readable_checks
 from .findings import Findings
 from .methods import NOT_PRIVATE
 
@@ -13,13 +13,15 @@ PRIVACY_NOTE = (
 )
 
 
-def describe_aim(result: Findings) -> str:
+def describe_policy(result: Findings) -> str:
     task = result.task
     seeking = (
-        "" if task.seeks_accuracy else f" The objective is {describe_objective(task.objective)}."
+        ""
+        if task.seeks_accuracy
+        else f" The objective is {describe_objective(task.policy.objective)}."
     )
-    if task.policy is not None:
-        return f"The policy {list(task.policy)}, on {len(task.rows):,} rows.{seeking}"
+    if task.parity is None:
+        return f"The policy {list(task.policy.constraints)}, on {len(task.rows):,} rows.{seeking}"
     names = [str(name) for name in task.groups.names if name is not None]
     by = f" by {' and '.join(names)}" if names else ""
     criterion = task.criterion.name.replace("_", " ").capitalize()
@@ -89,8 +91,7 @@ def readable_table(result: Findings) -> pd.DataFrame:
 
 def every_check(result: Findings) -> pd.DataFrame:
     """Each method against each bound."""
-    names = result.task.groups.names
-    tables = {name: readable_checks(result.measured(name), names) for name in result.ran}
+    tables = {name: readable_checks(result._measured(name).checks) for name in result.ran}
     return pd.concat(tables, names=["Method"]).reset_index("Method")
 
 
@@ -101,14 +102,14 @@ def failures(result: Findings) -> list[str]:
 
 
 def _tables(result: Findings) -> list[pd.DataFrame]:
-    has_checks = result.task.policy and result.ran
+    has_checks = result.task.parity is None and result.task.policy.constraints and result.ran
     return [readable_table(result), *([every_check(result)] if has_checks else [])]
 
 
 def describe_headline_sight(result: Findings) -> str:
     """A "no" under "needs group" does not mean that a rule takes no account of the group."""
     method = headline_method(result)
-    return "" if method is None else result.sight(method).replace("It", method, 1)
+    return "" if method is None else f"{method} {result._sight(method)}"
 
 
 def counted_label(result: Findings) -> str:
@@ -121,16 +122,10 @@ def counted_label(result: Findings) -> str:
 def _footer(result: Findings) -> list[str]:
     footer = [describe_splits(result), "'needs group' is at prediction.", *failures(result)]
     footer += filter(None, [describe_headline_sight(result)])
-    footer += [] if result.task.knows_positive else [counted_label(result)]
+    footer += [] if result.task.layout.knows_positive else [counted_label(result)]
     return footer + ([PRIVACY_NOTE] if has_private_methods(result) else [])
 
 
-def comparison_text(result: Findings) -> str:
-    headline = filter(None, [describe_aim(result), constant_caution(result)])
-    blocks = [headline, *map(aligned, _tables(result)), _footer(result)]
-    return "\n\n".join("\n".join(lines) for lines in blocks)
-
-
-def comparison_html(result: Findings) -> str:
-    blocks = [constant_caution(result), *_tables(result), *_footer(result)]
-    return notebook_html(describe_aim(result), blocks)
+def describe_comparison(result: Findings) -> Document:
+    parts = [paragraph(constant_caution(result)), *map(table, _tables(result))]
+    return Document(describe_policy(result), [*parts, *map(paragraph, _footer(result))])

@@ -10,33 +10,34 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.parallel import delayed
 
-from ...counts.arrays import Floats
+from ...counts.probabilities import class_chances
 from ...progress import run_jobs
-from .figures import mean_figures
+from ...text.diagnostic import Message, message_of, with_opening
 from .methods import Method
 from .relaying import relayed
+from .splits import mean_figures
 from .task import Task
 
 
 @dataclass(frozen=True)
 class Trial:
-    """`chance` holds the expected decisions on the test rows, or None with an `error`.
+    """`chances` are those of each decision on the test rows, or None with an `error`.
 
     For a plug-in rule, `sight` says how it comes by the group when it decides.
     """
 
     figures: dict[str, float]
-    chance: Floats | None = None
+    chances: Any = None
     setting: str = ""
-    error: str = ""
-    warnings: tuple[str, ...] = ()
+    error: Message = ""
+    warnings: tuple[Message, ...] = ()
     needs_group: bool = False
     sight: str = ""
 
 
 def run_trial(task: Task, method: Method, split: int) -> Trial:
-    def reworded(message: Any) -> str:
-        return relayed(" ".join(str(message).split()), task, method.is_own)
+    def relay(raised: Any) -> Message:
+        return relayed(message_of(raised), task, method.is_own)
 
     train, test = task.split(split)
     with warnings.catch_warnings(record=True) as caught:
@@ -45,17 +46,17 @@ def run_trial(task: Task, method: Method, split: int) -> Trial:
             start = time.perf_counter()
             predict, setting = method.fit(task, train)
             seconds = time.perf_counter() - start
-            chance = np.asarray(predict(test), dtype=float)
-            if not np.isfinite(chance).all():
+            chances = class_chances(np.asarray(predict(test), dtype=float))
+            if not np.isfinite(chances).all():
                 raise ValueError("Its decisions are not all numbers.")
         except Exception as error:  # One method's failure is a result, and the others go on.
             blank = dict.fromkeys((*task.figure_names, "fit_seconds"), np.nan)
-            return Trial(blank, error=reworded(f"{type(error).__name__}: {error}"))
-    figures = task.figures(test, chance)
-    messages = (reworded(each.message) for each in caught if issubclass(each.category, UserWarning))
-    said = tuple(dict.fromkeys(filter(None, messages)))
+            return Trial(blank, error=with_opening(f"{type(error).__name__}: ", relay(error)))
+    figures = task.figures(test, chances)
+    messages = (relay(each.message) for each in caught if issubclass(each.category, UserWarning))
+    said = tuple(filter(None, messages))
     groups = getattr(predict, "needs_group", False), getattr(predict, "sight", "")
-    return Trial({**figures, "fit_seconds": seconds}, chance, setting, "", said, *groups)
+    return Trial({**figures, "fit_seconds": seconds}, chances, setting, "", said, *groups)
 
 
 def run_trials(
@@ -81,11 +82,11 @@ def summarise(name: str, runs: list[Trial], needs_group: bool) -> dict[str, Any]
     }
 
 
-def distinct_warnings(trials: dict[str, list[Trial]]) -> list[str]:
+def distinct_warnings(trials: dict[str, list[Trial]]) -> list[tuple[str, Message]]:
     """One of each kind for each method: the splits repeat a warning with other numbers."""
-    kinds: dict[tuple[str, str], str] = {}
+    kinds: dict[tuple[str, str], tuple[str, Message]] = {}
     for name, runs in trials.items():
         for message in (message for trial in runs for message in trial.warnings):
-            wording = "".join(char for char in message if char.isalpha())
-            kinds.setdefault((name, wording), f"{name}: {message}")
+            wording = "".join(char for char in str(message) if char.isalpha())
+            kinds.setdefault((name, wording), (name, message))
     return list(kinds.values())

@@ -1,6 +1,5 @@
 """The terms that the reports use, each in words that need no statistics."""
 
-import re
 from typing import Any
 
 # A definition leans on no other term, but for "selected".
@@ -61,10 +60,3 @@ def glossary(pos_label: Any, confidence: float = 0.95, pos_outcome: Any = None) 
         "confidence": f"{100 * confidence:g}%",
     }
     return {term: meaning.format(**facts) for term, meaning in _TERMS.items()}
-
-
-def first_uses(text: str, unexplained: dict[str, str]) -> list[tuple[str, str]]:
-    """Take the terms that `text` uses out of `unexplained`, in the order that it uses them."""
-    found = {term: re.search(rf"\b{re.escape(term)}s?\b", text, re.I) for term in unexplained}
-    starts = {term: match.start() for term, match in found.items() if match}
-    return [(term, unexplained.pop(term)) for term in sorted(starts, key=starts.__getitem__)]

@@ -1,7 +1,7 @@
 """A page that says what a fitted model does to people."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +11,23 @@ from sklearn.utils.validation import check_is_fitted
 
 from ...counts.groups import label_text
 from ...counts.rates import selections
-from ...estimators.plug_in import BasePlugIn, describe_sight
+from ...estimators.plug_in import BasePlugIn
+from ...estimators.summary import describe_fit, describe_sight
+from ...measure.checks import UNDECIDED
+from ...measure.measurement import Measurement
 from ...rule.description import NO_COST
-from ..asking import asked_by
+from ...text.diagnostic import Message
+from ...text.document import Document, Part, code, folded, items, paragraph, table
+from ...text.rendering import as_text, write_page
+from ...text.showing import with_joiners
 from ..comparisons.task import ACCURACY
-from ..measurements import UNDECIDED, verdict_of
-from ..tally import Tally
 from . import sections
 from .assessment import Assessment, is_private, on_held_out_rows, on_tuning_rows
 from .glossary import glossary
-from .page import Page, Part, code, folded, items, paragraph, table, write_page
 from .withholding import HIDDEN, are_few
 from .wording import finding, headline, percent, requirement
 
 _WHO = "this model"
-_WARNING = "Warning: "
 
 
 def write_model_card(
@@ -35,7 +37,7 @@ def write_model_card(
     title: str,
     held_out: tuple[Any, Any, Any, Any] | None = None,
     notes: Iterable[str] = (),
-    reword: Callable[[str], str] = str,
+    word: Callable[[Message], str] = str,
 ) -> None:
     """Write a self-contained report on a fitted classifier. If that fails, an old file is kept.
 
@@ -49,8 +51,8 @@ def write_model_card(
         model takes none, and its card uses released values alone.
     notes : list of str
         Listed with the warnings.
-    reword : callable
-        Applied to the model's summary and warnings, for a reader who does not use Python.
+    word : callable
+        Words the model's diagnostics, for a reader who does not use Python.
 
     Examples
     --------
@@ -67,10 +69,10 @@ def write_model_card(
     if not isinstance(model, BasePlugIn):
         raise TypeError(f"model must be a fitted plug-in classifier; got {type(model).__name__}.")
     check_is_fitted(model)
-    if not model.rule_.table:
-        raise ValueError("model was saved by version 0.1, and holds no counts; fit it again.")
-    found = on_tuning_rows(model) if held_out is None else on_held_out_rows(model, *held_out)
-    write_page(path, _page(model, title, found, list(notes), reword(model.summary())))
+    if not hasattr(model, "_checks"):
+        raise ValueError("model was saved without its measurement; fit it again.")
+    assessed = on_tuning_rows(model) if held_out is None else on_held_out_rows(model, *held_out)
+    write_page(path, _page(model, title, assessed, list(notes), word))
 
 
 def _has_a_handful(model: Any) -> bool:
@@ -79,40 +81,42 @@ def _has_a_handful(model: Any) -> bool:
     return not rule.estimated and any(are_few(rate.size(cells)).any() for rate in rule.measured)
 
 
-def _page(model: Any, title: str, found: Assessment, notes: list[str], text: str) -> Page:
-    tally, checks, summary = found.tally, found.measured, text.splitlines()
-    warnings = [line.removeprefix(_WARNING) for line in summary if line.startswith(_WARNING)]
-    notes, rest = [*warnings, *notes], [line for line in summary if not line.startswith(_WARNING)]
+def _page(
+    model: Any, title: str, assessed: Assessment, notes: list[str], word: Callable[[Message], str]
+) -> Document:
+    found, summary = assessed.found, describe_fit(model, word, warns=False)
+    notes = [*(with_joiners(word(each)) for each in model._diagnostics), *notes]
     if _has_a_handful(model):
-        rest = [rest[0], "The figures are left out, since some rest on a handful of people."]
-    constant = found.constant if model.rule_.objective == ACCURACY else None
-    return Page(
+        withheld = paragraph("The figures are left out, since some rest on a handful of people.")
+        summary = replace(summary, parts=[withheld])
+    constant = assessed.constant if model.rule_.objective == ACCURACY else None
+    return Document(
+        headline(_WHO, found, finding, assessed.is_useful),
+        [*sections.evidence(found, len(notes)), _basis(model, assessed)],
         "Model card",
         title,
-        verdict_of(checks),
-        headline(_WHO, checks, partial(finding, names=tally.names), found.is_useful),
-        [*sections.evidence(checks, tally, len(notes)), _basis(model, found)],
+        found.verdict,
         {
-            sections.GAINS: _gains(model, found),
-            sections.COST: [*_objective(model), *sections.cost(_WHO, tally, constant)],
-            sections.UNKNOWNS: [items(_unknowns(model, found))],
+            sections.GAINS: _gains(model, assessed),
+            sections.COST: [*_objective(model), *sections.cost(_WHO, found.table, constant)],
+            sections.UNKNOWNS: [items(_unknowns(model, assessed))],
             sections.NOTES: [items(notes)] if notes else [],
-            "What each requirement does": _requirements(model, tally),
+            "What each requirement does": _requirements(model, found),
             "Using the model": [items(_use(model))],
             "Technical details": [
-                *_impact(model, found),
-                folded("Summary", [code("\n".join(rest))]),
+                *_impact(model, assessed),
+                folded("Summary", [code(as_text(summary))]),
             ],
         },
         glossary(model.pos_label_),
     )
 
 
-def _basis(model: Any, found: Assessment) -> Part:
-    if found.is_held_out:
+def _basis(model: Any, assessed: Assessment) -> Part:
+    if assessed.is_held_out:
         basis = (
             "The model learned from every row, so the figures are those of a second one with the "
-            f"same settings, on {found.tally.table.sum():,.0f} held-out rows."
+            f"same settings, on {assessed.found.table.counts.sum():,.0f} held-out rows."
         )
     elif is_private(model):
         basis = (
@@ -129,13 +133,13 @@ def _basis(model: Any, found: Assessment) -> Part:
     return paragraph(basis, strata, certified * hasattr(model, "certificate_"))
 
 
-def _gains(model: Any, found: Assessment) -> list[Part]:
-    parts = sections.gains(found.measured, found.tally, 0.95 if found.is_held_out else None)
-    if found.only_label is None:
+def _gains(model: Any, assessed: Assessment) -> list[Part]:
+    parts = sections.gains(assessed.found, 0.95 if assessed.is_held_out else None)
+    if assessed.only_label is None:
         return parts
-    outcome = f"{'is' if found.only_label else 'is not'} “{model.pos_label_}”"
+    outcome = f"{'is' if assessed.only_label else 'is not'} “{model.pos_label_}”"
     if model.pos_label_ is None:
-        outcome = f"is “{found.tally.labels[found.only_label]}”"
+        outcome = f"is “{assessed.found.table.layout.labels[assessed.only_label]}”"
     return [
         paragraph(
             f"The groups are known only for people whose true outcome {outcome}.",
@@ -153,24 +157,24 @@ def _objective(model: Any) -> list[Part]:
     return [sections.objective_cost(rule.goal or rule.objective, "tuning rows", *values)]
 
 
-def _unknowns(model: Any, found: Assessment) -> list[str]:
-    checks = found.measured
-    is_usual = verdict_of(checks) == UNDECIDED and any(np.isfinite(c.low) for c in checks)
-    is_untested = not found.is_held_out and any(np.isnan(c.low) for c in checks)
+def _unknowns(model: Any, assessed: Assessment) -> list[str]:
+    checks = assessed.found.checks
+    is_usual = assessed.found.verdict == UNDECIDED and any(np.isfinite(c.low) for c in checks)
+    is_untested = not assessed.is_held_out and any(np.isnan(c.low) for c in checks)
     how = "private_audit" if is_private(model) else "audit"
     return [
-        *sections.doubts(checks, found.tally, is_sampled=found.is_held_out),
+        *sections.doubts(assessed.found, is_sampled=assessed.is_held_out),
         sections.AT_THE_BOUND * is_usual,
         f"Whether each bound holds for new people. Check their decisions with {how}." * is_untested,
-        *sections.standing_doubts(found.tally.benefit),
+        *sections.standing_doubts(assessed.found.table.layout.benefit),
     ]
 
 
-def _requirements(model: Any, tally: Tally) -> list[Part]:
+def _requirements(model: Any, found: Measurement) -> list[Part]:
     """From `checks_`, in words."""
     lines = []
     for constraint, row in zip(model.rule_.constraints, model.checks_.itertuples(), strict=True):
-        asked = [requirement(each, tally.names) for each in asked_by([constraint], tally)]
+        asked = [requirement(each) for each in found.of(constraint).checks]
         lines += [" ".join([*asked, _price(row, model.rule_.objective)])] if asked else []
     return [items(lines)] if lines else []
 
@@ -187,9 +191,9 @@ def _price(row: Any, objective: str) -> str:
     return f"This binds: loosening it by {step} would improve {gain}."
 
 
-def _impact(model: Any, found: Assessment) -> list[Part]:
+def _impact(model: Any, assessed: Assessment) -> list[Part]:
     """From `impact_`, for every combination of the columns."""
-    if found.only_label is not None:
+    if assessed.only_label is not None:
         return []
     impact = model.impact_
     shares = {
@@ -199,7 +203,7 @@ def _impact(model: Any, found: Assessment) -> list[Part]:
         "lose": "No longer selected",
     }
     if model.pos_label_ is None:
-        labels = found.tally.labels
+        labels = assessed.found.table.layout.labels
         shares = {r.title(labels): f"Given “{labels[r.label]}”" for r in selections(len(labels))}
         shares["changed"] = "Decided otherwise than if unmitigated"
     shown = impact[list(shares)].map(percent).rename(columns=shares)
@@ -215,7 +219,7 @@ def _group_text(group: Any) -> str:
 
 
 def _use(model: Any) -> Iterable[str]:
-    yield describe_sight(model)
+    yield f"It {describe_sight(model)}"
     if model.randomized_:
         yield (
             "It decides some people by lot. Give each person a key, such as an account number, so "

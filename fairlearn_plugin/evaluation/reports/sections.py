@@ -1,4 +1,4 @@
-"""The sections that the reports share, each written from a tally and its checks."""
+"""The sections that the reports share, each written from a counted and its checks."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,19 +8,24 @@ import numpy as np
 import pandas as pd
 
 from ...counts.arrays import Floats
-from ...counts.rates import ERROR, SELECTION, Rate, selections
+from ...counts.groups import label_text
+from ...counts.layout import Columns
+from ...counts.rates import ERROR, SELECTION, Rate, accuracy, selections
+from ...counts.table import CountTable
+from ...measure.checks import UNDECIDED, Check
 from ...measure.intervals import Shares
+from ...measure.measurement import Measurement, measure_checks
 from ...policy.bounds import ROUNDING
-from ...policy.goals import WorstGroup
-from ..measurements import UNDECIDED, Measurement, measure
-from ..tally import Columns, Tally
+from ...policy.goals import objective_sign
+from ...policy.requirements import FALL
+from ...text.document import Bar, Part, paragraph, table
 from . import withholding
-from .page import Bar, Part, paragraph, table
 from .withholding import HIDDEN, are_few, shareable, without_few
 from .wording import (
     amount,
     capital,
     describe_objective,
+    kind_of,
     listed,
     percent,
     points,
@@ -43,41 +48,41 @@ _NOTABLE = 0.005
 _FEW_ROWS = 100
 
 
-def evidence(
-    checks: Sequence[Measurement], tally: Tally, n_notes: int, hidden: Sequence[Measurement] = ()
-) -> list[Part]:
-    parts = [table(readable_checks(checks, tally.names, hidden))] if checks else []
+def evidence(found: Measurement, n_notes: int, hidden: Sequence[Check] = ()) -> list[Part]:
+    parts = [table(readable_checks(found.checks, hidden))] if found.checks else []
     if n_notes:
         parts.append(Part("link", f"Read the warnings and notes ({n_notes}) too.", data=NOTES))
     return parts
 
 
-def shown_rates(checks: Sequence[Measurement], tally: Tally) -> dict[Columns, list[Rate]]:
+def shown_rates(found: Measurement) -> dict[Columns, list[Rate]]:
     """The rates that the checks are about, for each set of columns that they name."""
     shown: dict[Columns, list[Rate]] = {}
-    for by, rate in dict.fromkeys((c.by, c.rate) for c in checks if c.by):
+    layout = found.table.layout
+    for by, rate in dict.fromkeys((c.by, c.rate) for c in found.checks if c.by):
         shown.setdefault(by, []).append(rate)
-    return shown or {tally.all_columns: list(selections(len(tally.labels)))}
+    return shown or {layout.columns(): list(selections(len(layout.labels)))}
 
 
 def rate_bars(
-    whole: Tally,
+    found: Measurement,
     by: Columns,
     rate: Rate,
-    checks: Sequence[Measurement],
     confidence: float | None = 0.95,
 ) -> Part:
     """Beside the plain rule's, if that is known. Estimated counts get no `confidence`."""
-    grouped = whole.by(by)
-    tally = shareable(whole, by, rate) if confidence else grouped
-    tables = [tally.table] if tally.plain is None else [tally.plain, tally.table]
-    rows = grouped.shares(rate).rows
-    series = [_bars(tally.shares(rate, each), rows, confidence) for each in tables]
-    caption = capital(f"{rate_words(rate, tally.labels)} by {tally.title}.")
+    grouped = found.table.by(by)
+    counted = shareable(found.table, by, rate) if confidence else grouped
+    tables = [counted.counts] if counted.plain is None else [counted.plain, counted.counts]
+    rows = rate.size(grouped.counts[:-1])
+    series = [_bars(Shares.of(rate, each[:-1]), rows, confidence) for each in tables]
+    caption = capital(f"{rate_words(rate, counted.layout.labels)} by {counted.title}.")
     caption += " Each thin line is a likely range." if confidence else ""
-    key = [] if tally.plain is None else ["unmitigated", "this model"]
-    exempt = [each.exempt for each in checks if (each.by, each.rate) == (by, rate)] or [()]
-    names = [name + LEFT_OUT * all(name in each for each in exempt) for name in tally.groups]
+    key = [] if counted.plain is None else ["unmitigated", "this model"]
+    exempt = [each.exempt for each in found.checks if (each.by, each.rate) == (by, rate)] or [()]
+    names = [
+        label_text(g) + LEFT_OUT * all(g in each for each in exempt) for g in counted.layout.groups
+    ]
     return Part("bars", caption, key, bars=list(zip(names, zip(*series, strict=True), strict=True)))
 
 
@@ -93,47 +98,49 @@ def _bars(shares: Shares, all_rows: Floats, confidence: float | None) -> Iterato
             yield Bar(float(one.rate), percent(float(one.rate)), float(low), float(high))
 
 
-def gains(
-    checks: Sequence[Measurement], tally: Tally, confidence: float | None = 0.95
-) -> list[Part]:
+def gains(found: Measurement, confidence: float | None = 0.95) -> list[Part]:
     """Against the plain rule, for each set of columns."""
-    parts = []
-    for by, rates in shown_rates(checks, tally).items():
-        grouped = without_few(tally, by) if confidence else tally.by(by)
-        if tally.benefit is None:
+    parts, counted = [], found.table
+    for by, rates in shown_rates(found).items():
+        grouped = without_few(counted, by) if confidence else counted.by(by)
+        if counted.layout.benefit is None:
             parts += class_shares(grouped, rates)
         elif grouped.plain is not None:
-            change = SELECTION.of(grouped.table[:-1]) - SELECTION.of(grouped.plain[:-1])
-            against = f"Here is what changes from the unmitigated model for each {grouped.kind}."
+            change = SELECTION.of(grouped.counts[:-1]) - SELECTION.of(grouped.plain[:-1])
+            against = (
+                f"Here is what changes from the unmitigated model for each {kind_of(grouped)}."
+            )
             parts += [
-                paragraph(winners(against, grouped.groups, change), *_worsened(grouped, rates))
+                paragraph(winners(against, grouped.group_names, change), *_worsened(grouped, rates))
             ]
             parts += [table(_changes(grouped, change))]
-        parts += [rate_bars(tally, by, rate, checks, confidence) for rate in rates]
-    return [*parts, withheld(checks, tally)] if confidence else parts
+        parts += [rate_bars(found, by, rate, confidence) for rate in rates]
+    return [*parts, withheld(found)] if confidence else parts
 
 
-def withheld(checks: Sequence[Measurement], tally: Tally) -> Part:
-    sizes = [tally.rows, *(each.rate.size(tally.table) for each in checks)]
+def withheld(found: Measurement) -> Part:
+    sizes = [found.table.sizes, *(each.rate.size(found.table.counts) for each in found.checks)]
     return paragraph(withholding.NOTE * any(are_few(each).any() for each in sizes))
 
 
-def class_shares(tally: Tally, rates: list[Rate]) -> list[Part]:
+def class_shares(counted: CountTable, rates: list[Rate]) -> list[Part]:
     """Where no class is known to be the benefit, a change is neither gain nor loss."""
-    rows, n_labels = [], len(tally.labels)
+    rows, n_labels = [], len(counted.layout.labels)
     for rate in (Rate(SELECTION.name, at, n_labels) for at in range(n_labels)):
-        shares = rate.of(tally.table[:-1])
+        shares = rate.of(counted.counts[:-1])
         cells = list(map(percent, shares))
-        if tally.plain is not None:
-            changes = shares - rate.of(tally.plain[:-1])
+        if counted.plain is not None:
+            changes = shares - rate.of(counted.plain[:-1])
             cells = [f"{a} ({points(b, '+')})" for a, b in zip(cells, changes, strict=True)]
         rows.append(cells)
-    shown = pd.DataFrame(np.transpose(rows), columns=[f"“{label}”" for label in tally.labels])
-    shown.insert(0, "People", people(tally.rows))
-    shown.insert(0, capital(tally.title) + " ", tally.groups)
-    opening = f"Here is the share of each {tally.kind} that is given each class"
-    beside = "." if tally.plain is None else ", with the change from the unmitigated model."
-    return [paragraph(opening + beside, *_worsened(tally, rates)), table(shown)]
+    shown = pd.DataFrame(
+        np.transpose(rows), columns=[f"“{label}”" for label in counted.layout.labels]
+    )
+    shown.insert(0, "People", people(counted.sizes))
+    shown.insert(0, capital(counted.title) + " ", counted.group_names)
+    opening = f"Here is the share of each {kind_of(counted)} that is given each class"
+    beside = "." if counted.plain is None else ", with the change from the unmitigated model."
+    return [paragraph(opening + beside, *_worsened(counted, rates)), table(shown)]
 
 
 def winners(against: str, groups: list[str], change: Floats) -> str:
@@ -152,22 +159,25 @@ def winners(against: str, groups: list[str], change: Floats) -> str:
     return " ".join([against, *(capital(f"{clause}.") for clause in clauses)])
 
 
-def _worsened(tally: Tally, rates: list[Rate]) -> Iterator[str]:
+def _worsened(counted: CountTable, rates: list[Rate]) -> Iterator[str]:
     """A group can be selected more often and still be served worse."""
     for rate in rates:
-        if rate.name == SELECTION.name or tally.plain is None:
+        if rate.name == SELECTION.name or counted.plain is None:
             continue
-        falls = np.nan_to_num(rate.sign * (rate.of(tally.plain[:-1]) - rate.of(tally.table[:-1])))
-        names = [tally.groups[at] for at in np.argsort(-falls) if falls[at] > _NOTABLE]
+        falls = np.nan_to_num(
+            rate.sign * (rate.of(counted.plain[:-1]) - rate.of(counted.counts[:-1]))
+        )
+        names = [counted.group_names[at] for at in np.argsort(-falls) if falls[at] > _NOTABLE]
         if names:
             size = f"{'up to ' if len(names) > 1 else ''}{points(falls.max())}"
-            yield f"The {rate_words(rate, tally.labels)} gets worse for {listed(names)}, by {size}."
+            what = rate_words(rate, counted.layout.labels)
+            yield f"The {what} gets worse for {listed(names)}, by {size}."
 
 
-def _changes(tally: Tally, change: Floats) -> pd.DataFrame:
-    columns = {capital(tally.title) + " ": tally.groups, "People": people(tally.rows)}
-    if tally.moved is not None:
-        losing, gaining = tally.moved[:-1].sum(axis=1).T / np.maximum(tally.rows, 1e-300)
+def _changes(counted: CountTable, change: Floats) -> pd.DataFrame:
+    columns = {capital(counted.title) + " ": counted.group_names, "People": people(counted.sizes)}
+    if counted.moved is not None:
+        losing, gaining = counted.moved[:-1].sum(axis=1).T / np.maximum(counted.sizes, 1e-300)
         columns["Newly selected"] = list(map(percent, gaining))
         columns["No longer selected"] = list(map(percent, losing))
     return pd.DataFrame(columns | {"Net change": [points(each, "+") for each in change]})
@@ -177,41 +187,31 @@ def people(counts: Floats) -> list[str]:
     return [f"{count:z,.0f}" for count in counts]
 
 
-def accuracy(table: Floats) -> float:
-    return 1 - float(replace(ERROR, n_labels=table.shape[1]).of(table.sum(axis=0)))
-
-
-def constant_table(table: Floats, decision: int | None = None) -> Floats:
-    """The same people, all given one decision: by default their commoner label."""
-    decision = int(table.sum(axis=(0, 2)).argmax()) if decision is None else decision
-    return table.sum(axis=2, keepdims=True) * np.eye(table.shape[2])[decision]
-
-
-def beats_constant(tally: Tally, constant: Floats) -> bool:
+def beats_constant(counted: CountTable, constant: Floats) -> bool:
     """Whether it is more accurate by `LEAST_GAIN`, and by more than sampling explains."""
-    moved = (tally.table - constant).clip(0)
-    loss = _accuracy_loss(replace(tally, plain=constant, moved=moved))
+    moved = (counted.counts - constant).clip(0)
+    loss = _accuracy_loss(replace(counted, plain=constant, moved=moved))
     return loss.reached < -LEAST_GAIN and loss.high < 0
 
 
 def does_better(objective: Any, value: float, rival: float) -> bool:
-    """The worst group's false rate is the one objective that is better low."""
-    sign = Rate(objective.metric).sign if isinstance(objective, WorstGroup) else 1
-    return sign * (value - rival) > LEAST_GAIN * max(abs(rival), 1e-6)
+    return objective_sign(objective) * (value - rival) > LEAST_GAIN * max(abs(rival), 1e-6)
 
 
-def _accuracy_loss(tally: Tally) -> Measurement:
-    error = replace(ERROR, n_labels=len(tally.labels))
-    return measure([Measurement("fall", error, 0.0, ())], tally)[0]
+def _accuracy_loss(counted: CountTable) -> Check:
+    error = replace(ERROR, n_labels=len(counted.layout.labels))
+    return measure_checks(
+        counted, [Check(FALL, 0.0, layout=counted.layout, rate=error)], 0.95
+    ).worst
 
 
-def cost(who: str, tally: Tally, constant: Floats | None) -> list[Part]:
+def cost(who: str, counted: CountTable, constant: Floats | None) -> list[Part]:
     """There is no `constant` under another objective, by which the two must be compared."""
-    ours = accuracy(tally.table)
+    ours = accuracy(counted.counts)
     sentences = [capital(f"{who} has an accuracy of {percent(ours)}.")]
-    if tally.plain is not None:
-        loss, spread = _accuracy_loss(tally), ""
-        if tally.moved is not None:
+    if counted.plain is not None:
+        loss, spread = _accuracy_loss(counted), ""
+        if counted.moved is not None:
             low, high = (-loss.high, -loss.low) if loss.reached < 0 else (loss.low, loss.high)
             spread = f" (likely range {points(low).removesuffix(' points')} to {points(high)})"
         side = "above" if loss.reached < 0 else "below"
@@ -222,11 +222,13 @@ def cost(who: str, tally: Tally, constant: Floats | None) -> list[Part]:
         lead = ours - accuracy(constant)
         side = "above" if lead >= 0 else "below"
         sentences.append(f"It is {points(abs(lead))} {side} the best constant rule.")
-    rules = {"unmitigated": tally.plain, who: tally.table, "best constant": constant}
+    rules = {"unmitigated": counted.plain, who: counted.counts, "best constant": constant}
     known = {name: each for name, each in rules.items() if each is not None}
     columns = {"Rule": list(known), "Accuracy": [percent(accuracy(t)) for t in known.values()]}
-    if len(tally.labels) == 2:
-        name = "Selected" if tally.knows_positive else f"Given “{tally.pos_label}”"
+    if len(counted.layout.labels) == 2:
+        name = (
+            "Selected" if counted.layout.knows_positive else f"Given “{counted.layout.pos_label}”"
+        )
         columns[name] = [percent(float(SELECTION.of(t.sum(axis=0)))) for t in known.values()]
     return [paragraph(*sentences), table(pd.DataFrame(columns))]
 
@@ -241,39 +243,41 @@ def objective_cost(
     )
 
 
-def doubts(checks: Sequence[Measurement], tally: Tally, is_sampled: bool = True) -> list[str]:
+def doubts(found: Measurement, is_sampled: bool = True) -> list[str]:
     """What the rows leave open about each check."""
-    found = []
-    for check in checks:
-        what = subject(check, tally.names)
+    said = []
+    for check in found.checks:
+        what = subject(check)
         if check.empty:
-            found.append(f"The {what} is unknown for {listed(check.empty)}, with no rows to count.")
+            said.append(f"The {what} is unknown for {listed(check.empty)}, with no rows to count.")
         if check.obstacle:
-            found.append(capital(f"{check.obstacle}."))
+            said.append(capital(f"{check.obstacle}."))
         if check.exempt:
-            found.append(
+            said.append(
                 f"The bound on the {what} leaves out {listed(check.exempt)}, with fewer than "
                 f"{check.min_rows:,} rows to count."
             )
-        found += _small_groups(check, tally.by(check.by))
-    if any(c.verdict == UNDECIDED and np.isfinite(c.low) and not c.is_blocked for c in checks):
-        found.append(
+        said += _small_groups(check, found.table.by(check.by))
+    if any(
+        c.verdict == UNDECIDED and np.isfinite(c.low) and not c.is_blocked for c in found.checks
+    ):
+        said.append(
             "“Undecided” is neither a pass nor a failure: the likely range has values on both "
             "sides of the bound."
             + " Four times the rows would about halve that range."
             * is_sampled
         )
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(said))
 
 
-def _small_groups(check: Measurement, tally: Tally) -> list[str]:
-    rows = tally.shares(check.rate).rows
+def _small_groups(check: Check, counted: CountTable) -> list[str]:
+    rows = check.rate.size(counted.counts[:-1])
     small = [at for at in np.argsort(rows) if 0 < rows[at] < _FEW_ROWS]
     if not small:
         return []
-    what = rate_words(check.rate, check.labels)
+    what = rate_words(check.rate, check.layout.labels)
     return [
-        f"The {what} of {listed([tally.groups[at] for at in small])} rests on fewer "
+        f"The {what} of {listed([counted.group_names[at] for at in small])} rests on fewer "
         f"than {_FEW_ROWS} people, so it is rough, and a gain or loss may be chance."
     ]
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from ...counts.arrays import Bools, Floats
+from ...counts.layout import Columns
 from ...counts.rates import Rate
+from ...counts.table import CountTable
 from ...policy.bounds import ROUNDING
-from ..tally import Columns, Tally
 
 LEAST_SHOWN = 10
 HIDDEN = "hidden"
@@ -20,14 +21,13 @@ def are_few(rows: Floats) -> Bools:
     return (rows > 0) & (rows < LEAST_SHOWN)
 
 
-def shareable(tally: Tally, by: Columns, rate: Rate) -> Tally:
+def shareable(counted: CountTable, by: Columns, rate: Rate) -> CountTable:
     """By these columns, less the people of small cells, unless a group has enough of them."""
-    is_small = are_few(rate.size(tally.table))
-    small = tally.only(is_small).by(by)
-    return tally.by(by).less(small.only(are_few(rate.size(small.table))))
+    small = (counted * are_few(rate.size(counted.counts))).by(by)
+    return counted.by(by) + small * (-1.0 * are_few(rate.size(small.counts)))
 
 
-def without_few(tally: Tally, by: Columns) -> Tally:
+def without_few(counted: CountTable, by: Columns) -> CountTable:
     """As `shareable` for shares of everyone, and without the groups that this leaves empty."""
-    shown = shareable(tally, by, Rate("selection_rate", 0, len(tally.labels)))
-    return shown.keeping(np.flatnonzero(shown.rows > ROUNDING))
+    shown = shareable(counted, by, Rate("selection_rate", 0, len(counted.layout.labels)))
+    return shown.keeping(np.flatnonzero(shown.sizes > ROUNDING))

@@ -1,16 +1,18 @@
 """Figures and verdicts in plain words."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ...counts.groups import label_text
 from ...counts.rates import Rate
+from ...counts.table import CountTable
+from ...measure.checks import OUTSIDE, UNDECIDED, WITHIN, Check
+from ...measure.measurement import Measurement
 from ...policy.goals import Profit, WorstGroup
-from ...text.showing import printable
-from ..measurements import OUTSIDE, UNDECIDED, WITHIN, Measurement, verdict_of
-from ..tally import columns_title
 from .withholding import HIDDEN
 
 _NAMES_SHOWN = 3
@@ -36,6 +38,11 @@ def rate_words(rate: Rate, labels: Sequence[Any]) -> str:
         return f"{name} (counting “{labels[0]}” in place of “{labels[1]}”)"
     among = "" if rate.given is None else f" (where the true outcome is “{labels[rate.given]}”)"
     return f"{name} for the class “{labels[rate.label]}”{among}"
+
+
+def kind_of(counted: CountTable) -> str:
+    """What to call one of its groups."""
+    return "group" if counted.title == "group" else f"group by {counted.title}"
 
 
 def capital(text: str) -> str:
@@ -66,14 +73,14 @@ def describe_objective(objective: Any) -> str:
     return "accuracy with the two kinds of mistake weighted by their costs"
 
 
-def listed(names: Sequence[str]) -> str:
-    shown = [f"“{name}”" for name in names]
+def listed(names: Sequence[Hashable]) -> str:
+    shown = [f"“{label_text(name)}”" for name in names]
     if len(names) > _NAMES_SHOWN + 1:
         shown[_NAMES_SHOWN:] = [f"{len(names) - _NAMES_SHOWN} other groups"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
-def _number(check: Measurement, value: float) -> str:
+def _number(check: Check, value: float) -> str:
     """With enough digits that it does not seem to equal a bound that it misses or clears."""
     scale, least = (1, 3) if check.figure == "ratio" else (100, 1)
     value, asked = scale * value, scale * check.asked
@@ -81,42 +88,40 @@ def _number(check: Measurement, value: float) -> str:
     return f"{value:z.{next(apart, least)}f}".replace("-", "−")
 
 
-def _unit(check: Measurement) -> str:
+def _unit(check: Check) -> str:
     return {"ratio": "", "lowest": "%", "highest": "%"}.get(check.figure, " points")
 
 
-def reached(check: Measurement) -> str:
+def reached(check: Check) -> str:
     return "–" if np.isnan(check.reached) else _number(check, check.reached) + _unit(check)
 
 
-def _asked(check: Measurement) -> str:
+def _asked(check: Check) -> str:
     number = f"{check.asked * (1 if check.figure == 'ratio' else 100):g}"
     return number + _unit(check).removesuffix("s" if number == "1" else "")
 
 
-def likely_range(check: Measurement) -> str:
+def likely_range(check: Check) -> str:
     if np.isnan(check.low):
         return "not known"
     return f"{_number(check, check.low)} to {_number(check, check.high)}{_unit(check)}"
 
 
-def _figure(check: Measurement) -> str:
+def _figure(check: Check) -> str:
     return check.figure if check.by else "rate"
 
 
-def subject(check: Measurement, names: Sequence[Any]) -> str:
-    return rate_words(check.rate, check.labels) + (
-        f" by {columns_title(names, check.by)}" if check.by else ""
+def subject(check: Check) -> str:
+    return rate_words(check.rate, check.layout.labels) + (
+        f" by {check.layout.title(check.by)}" if check.by else ""
     )
 
 
-def finding(
-    check: Measurement, names: Sequence[Any], groups: Sequence[str] = (), is_extreme: bool = True
-) -> str:
+def finding(check: Check, groups: Sequence[Hashable] = (), is_extreme: bool = True) -> str:
     """`groups` are those that the figure is of, the lower first. Others may lie further out."""
-    what, value = subject(check, names), reached(check)
+    what, value = subject(check), reached(check)
     if check.is_blocked:
-        rate = rate_words(check.rate, check.labels)
+        rate = rate_words(check.rate, check.layout.labels)
         return check.obstacle or f"there are no rows to measure the {rate} of {listed(check.empty)}"
     if np.isnan(check.reached):
         return f"the {what} could not be measured"
@@ -126,7 +131,7 @@ def finding(
         "excess": f"the {what} has an excess of {value}",
         "fall": f"the largest fall in {what} is {value}",
     }.get(check.figure, f"the {check.figure + ' ' if check.by else ''}{what} is {value}")
-    whose = " against ".join(f"“{name}”" for name in groups)
+    whose = " against ".join(f"“{label_text(name)}”" for name in groups)
     if not is_extreme:
         whose, figure = f"for {whose}", "" if len(groups) == 1 else f"{check.figure} for the "
         found = f"the {figure}{what} is {value} {whose}"
@@ -136,9 +141,9 @@ def finding(
     return f"{found} (likely range {likely_range(check)}), where {side} {_asked(check)} is asked"
 
 
-def requirement(check: Measurement, names: Sequence[Any]) -> str:
+def requirement(check: Check) -> str:
     """What was asked, as a sentence."""
-    what, limit = subject(check, names), _asked(check)
+    what, limit = subject(check), _asked(check)
     every = ", in every group" if check.by else ", over everyone"
     return {
         "gap": f"The {what} may differ by at most {limit}.",
@@ -150,47 +155,41 @@ def requirement(check: Measurement, names: Sequence[Any]) -> str:
     }[check.figure]
 
 
-def deciding_check(checks: Sequence[Measurement]) -> Measurement:
-    """Of those that have the verdict, the one that is furthest out or nearest to its bound.
-
-    A parity comes before a limit, since the verdict is read as one on fairness.
-    """
-    verdict = verdict_of(checks)
-    agreeing = [check for check in checks if check.verdict == verdict]
-    agreeing = [check for check in agreeing if check.is_parity] or agreeing
-    return max(agreeing, key=lambda c: np.nan_to_num(c.shortfall(c.reached), nan=-np.inf))
+def deciding_check(found: Measurement) -> Check:
+    """The worst of those with the verdict. A parity comes first, since it is about fairness."""
+    agreeing = [check for check in found.checks if check.verdict == found.verdict]
+    parities = [check for check in agreeing if check.is_parity]
+    return replace(found, checks=tuple(parities or agreeing)).worst
 
 
 def headline(
     who: str,
-    checks: Sequence[Measurement],
-    reason: Callable[[Measurement], str],
+    found: Measurement,
+    reason: Callable[[Check], str],
     is_useful: bool = True,
 ) -> str:
     """The verdict in one sentence. `who` is singular."""
     useless = f"{who} is no better than a constant rule"
-    if not checks:
+    if not found.checks:
         judged = "so there is no verdict on its fairness"
         if is_useful:
             return capital(f"{who} was given no bound, {judged}.")
         return capital(f"{useless}, and was given no bound, {judged}.")
-    verdict, named = verdict_of(checks), who if is_useful else "it"
-    every, one = ("the bound",) * 2 if len(checks) == 1 else ("every bound", "a bound")
+    verdict, named = found.verdict, who if is_useful else "it"
+    every, one = ("the bound",) * 2 if len(found.checks) == 1 else ("every bound", "a bound")
     claim = {
         WITHIN: f"{named} is within {every}",
         OUTSIDE: f"{named} is outside {one}",
         UNDECIDED: f"the data cannot tell whether {named} is within {every}",
     }[verdict]
     opening = claim if is_useful else f"{useless}, and {claim}"
-    return capital(f"{opening}: {reason(deciding_check(checks))}.")
+    return capital(f"{opening}: {reason(deciding_check(found))}.")
 
 
-def readable_checks(
-    checks: Sequence[Measurement], names: Sequence[Any], hidden: Sequence[Measurement] = ()
-) -> pd.DataFrame:
+def readable_checks(checks: Sequence[Check], hidden: Sequence[Check] = ()) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            "Measure": capital(subject(check, names)),
+            "Measure": capital(subject(check)),
             "Asked": f"{_figure(check)} {'≥' if check.is_floor else '≤'} {_asked(check)}",
             "Reached": HIDDEN if check in hidden else f"{_figure(check)} {reached(check)}",
             "Likely range": HIDDEN if check in hidden else likely_range(check),
@@ -198,10 +197,3 @@ def readable_checks(
         }
         for check in checks
     )
-
-
-def aligned(table: pd.DataFrame) -> list[str]:
-    """A table of text as lines for a terminal."""
-    cells = [list(map(printable, row)) for row in [table.columns, *table.to_numpy()]]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]

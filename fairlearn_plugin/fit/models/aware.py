@@ -7,7 +7,7 @@ import numpy as np
 from ...counts.arrays import Floats, Ints
 from ...counts.groups import MISSING, encode_groups, in_column_order
 from ...counts.layout import Layout
-from ..rows import count_rows
+from ...features.containers import count_rows
 
 
 def read_known_groups(sensitive_features: Any, layout: Layout, X: Any) -> Ints:
@@ -19,7 +19,7 @@ def read_known_groups(sensitive_features: Any, layout: Layout, X: Any) -> Ints:
             "or make_fairness_scorer; string scorers never pass the groups."
         )
     ordered = in_column_order(sensitive_features, layout.names)
-    found = encode_groups(ordered, "sensitive_features", count_rows(X), keep_missing=True)
+    found = encode_groups(ordered, "sensitive_features", count_rows(X))
     codes = found.recode(layout.groups)
     for row in np.flatnonzero(codes == MISSING)[:1]:
         label = found.labels[found.codes[row]]

@@ -13,14 +13,15 @@ from scipy import sparse
 
 from ...counts.arrays import Bools, Floats, Ints
 from ...counts.groups import MISSING
+from ...features.containers import count_rows
 from ...features.values import as_frame
 from ...preprocessing import TableEncoder, accept_shift
 from ...storage.state import stored
 from ..folds import CrossFitted
-from ..rows import Rows, count_rows
+from ..rows import Rows
 from .group_fits import BoostedGroups, Conditions, LinearGroups
 from .kinds import ignores_labels
-from .model_input import Columns, ModelInput, through
+from .model_input import KeepColumns, ModelInput, through
 
 # With fewer rows than this for each column, trees find only noise that a linear model would not.
 _ROWS_PER_COLUMN = 10
@@ -47,7 +48,7 @@ class PooledGroups:
     def capacity(self) -> float:
         if self.form is None:
             return 0
-        learned = (step for step in self.steps if not isinstance(step, Columns))
+        learned = (step for step in self.steps if not isinstance(step, KeepColumns))
         return self.form.capacity if all(map(ignores_labels, learned)) else np.inf
 
     def predict(self, X: Any) -> Floats:
@@ -124,7 +125,7 @@ class PooledLearner:
         if is_wide:
             steps.append(TableEncoder())
             X = steps[-1].fit_transform(X)
-        label = None if self.conditions == (None,) else rows.codes.astype(int)
+        label = None if self.conditions == (None,) else rows.codes
         weights = None if rows.weights is None else rows.weights / rows.weights.mean()
         form = LinearGroups if is_matrix or is_wide else BoostedGroups
         fitted = form.fit(X, target, label, weights, self.conditions)

@@ -10,10 +10,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from ...features.categories import SHARED_BY
+from ...features.containers import count_rows, take_rows
 from ...features.kinds import free_text
 from ...features.values import as_frame
 from ...preprocessing import TableEncoder
-from ..rows import count_rows, take_rows
 
 # On fewer rows than this, boosting's probabilities are worse than a linear model's.
 _ROWS_FOR_BOOSTING = 10_000

@@ -6,12 +6,13 @@ from typing import Any, Protocol
 
 from ...counts.arrays import Floats, Ints
 from ...counts.layout import Layout
-from ...counts.probabilities import Probabilities
+from ...counts.probabilities import Probabilities, class_chances
+from ...features.containers import count_rows
 from ...policy.goals import Profit
 from ...rule.calibration import AnyCalibration
 from ...rule.rule import Rule
+from ...rule.scores import rule_chance
 from ...storage.state import stored
-from ..rows import count_rows
 from .aware import given_group, indicators, read_known_groups
 from .columns import Names, call_by_name
 from .default_groups import predict_cells, share_a_model
@@ -20,10 +21,10 @@ from .outcome_model import GroupwiseModel
 # The same rows as each member sees them, with the chance that it decides a row.
 Views = list[tuple[float, Probabilities]]
 # Each row's chance of each cell, by the label that it is conditional on.
-Cells = Mapping[int | None, Floats]
+CellChances = Mapping[int | None, Floats]
 
 
-class Scores(Protocol):
+class ScoringModel(Protocol):
     """An outcome model, such as an `OutcomeModel`."""
 
     def predict(self, X: Any) -> Floats: ...
@@ -35,14 +36,14 @@ class Member:
     """The refit or one fold. `groups` is keyed by the label that each model is conditional on."""
 
     weight: float
-    outcome: Scores | GroupwiseModel
+    outcome: ScoringModel | GroupwiseModel
     groups: Mapping[int | None, Any]
 
 
 @stored("scorer")
 @dataclass(frozen=True)
-class Scorer:
-    """The models that a rule predicts with. It is no scikit-learn scorer, and measures nothing.
+class Ensemble:
+    """The models that a rule predicts with.
 
     With several members, each row is decided by one of them drawn by weight. `group_columns` are
     the columns of X that hold the group itself, and that the models read.
@@ -65,16 +66,16 @@ class Scorer:
         groups = read_known_groups(sensitive_features, self.layout, X) if self.aware else None
         return self.views_given(X, groups)
 
-    def views_given(self, X: Any, groups: Ints | None, cells: Cells | None = None) -> Views:
+    def views_given(self, X: Any, groups: Ints | None, cells: CellChances | None = None) -> Views:
         """`groups` holds each row's place among the groups, and is None for a blind rule.
 
         `cells` may give the output of a group model that the members share.
         """
-        stakes = None if self.profit is None else self.profit.stakes_in(X, count_rows(X))
+        stakes = None if self.profit is None else self.profit._stakes_in(X, count_rows(X))
         views = call_by_name(lambda matched: self._views(matched, groups, cells), X, self.columns)
         return views if stakes is None else [(w, replace(view, stakes=stakes)) for w, view in views]
 
-    def _views(self, X: Any, groups: Ints | None, cells: Cells | None) -> Views:
+    def _views(self, X: Any, groups: Ints | None, cells: CellChances | None) -> Views:
         views, previous = [], None
         for member in self.members:
             # A model that needed no cross-fitting is shared by the folds, and may be slow.
@@ -86,7 +87,7 @@ class Scorer:
             views.append((member.weight, self.combine(scores, cells, groups)))
         return views
 
-    def combine(self, scores: Floats, cells: Cells, groups: Ints | None) -> Probabilities:
+    def combine(self, scores: Floats, cells: CellChances, groups: Ints | None) -> Probabilities:
         outcome = scores if self.calibration is None else self.calibration(scores, groups)
         if groups is not None:
             n_groups = len(self.layout.groups)
@@ -95,11 +96,11 @@ class Scorer:
         return Probabilities.of(outcome, cells)
 
 
-def _outcome_scores(model: Scores | GroupwiseModel, X: Any, groups: Any) -> Floats:
+def _outcome_scores(model: ScoringModel | GroupwiseModel, X: Any, groups: Any) -> Floats:
     return model.predict_for(X, groups) if isinstance(model, GroupwiseModel) else model.predict(X)
 
 
-def mean_chance(rule: Rule, views: Views) -> Floats:
-    """The chance of deciding 1, over the draw of a fold and of a threshold."""
-    first, *others = (weight * rule.chance(view) for weight, view in views)
-    return sum(others, first) / sum(weight for weight, _ in views)
+def mean_chances(rule: Rule, views: Views) -> Floats:
+    """The chance of each decision, over the draw of a fold and of a threshold."""
+    first, *others = (weight * rule_chance(rule, view) for weight, view in views)
+    return class_chances(sum(others, first) / sum(weight for weight, _ in views))

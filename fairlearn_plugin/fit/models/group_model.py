@@ -11,9 +11,10 @@ from sklearn.linear_model import LogisticRegression
 from ...counts.arrays import Floats, Ints, check_probabilities
 from ...counts.groups import MISSING, plain_label
 from ...counts.layout import Layout
+from ...features.containers import count_rows
 from ...preprocessing import accept_shift
 from ...storage.state import stored
-from ..rows import Rows, count_rows
+from ..rows import Rows
 from .columns import Names, call_by_name, fitted_order
 from .learners import fit_copy, is_regressor
 from .model_input import through
@@ -133,3 +134,14 @@ def frozen_group_model(frozen: FrozenEstimator, layout: Layout, X: Any) -> Group
             f"groups {groups}; fit it on those groups."
         )
     return GroupModel((frozen,), np.array(positions), len(groups), None, fitted_order(frozen, X))
+
+
+@stored("fold mean")
+@dataclass(frozen=True)
+class FoldMean:
+    """The mean of several group models. No fit makes one, but stored models decide with it."""
+
+    models: tuple[Any, ...]
+
+    def predict(self, X: Any, outcome: Floats | None = None) -> Floats:
+        return np.mean([model.predict(X) for model in self.models], axis=0)

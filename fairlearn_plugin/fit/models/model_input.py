@@ -20,11 +20,11 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, TargetEncoder
 
 from ...counts.arrays import Floats, Ints
+from ...features.containers import sample_rows, take_rows
 from ...features.kinds import free_text
 from ...features.values import as_frame
 from ...preprocessing import TableEncoder
 from ...storage.state import stored
-from ..rows import sample_rows, take_rows
 from .kinds import ignores_labels, is_linear, reads_every_column, split_pipeline
 from .outcome_model import OutcomeModel, choose_method
 
@@ -42,7 +42,7 @@ _HOLDERS = Pipeline | ColumnTransformer | FeatureUnion
 
 @stored("columns")
 @dataclass(frozen=True)
-class Columns:
+class KeepColumns:
     """A step that keeps the columns at these places."""
 
     kept: Ints
@@ -79,13 +79,13 @@ class ModelInput:
         is_read = _columns_read(model, sample)
         if is_read is None:
             return cls(tuple(steps), model, is_exact=False)
-        chosen = [] if is_read.all() else [Columns(np.flatnonzero(is_read))]
+        chosen = [] if is_read.all() else [KeepColumns(np.flatnonzero(is_read))]
         has_text = hasattr(sample, "columns") and bool(free_text(as_frame(through(chosen, sample))))
         return cls((*steps, *chosen), model, has_text=has_text)
 
     @property
     def is_blank(self) -> bool:
-        return any(isinstance(step, Columns) and not len(step.kept) for step in self.steps)
+        return any(isinstance(step, KeepColumns) and not len(step.kept) for step in self.steps)
 
     @property
     def raw_steps(self) -> tuple[Any, ...]:
@@ -96,7 +96,7 @@ class ModelInput:
     @property
     def own_steps(self) -> tuple[Any, ...]:
         """For a copy of `model`, which chooses its own columns."""
-        return tuple(step for step in self.steps if not isinstance(step, Columns))
+        return tuple(step for step in self.steps if not isinstance(step, KeepColumns))
 
     @property
     def is_linear(self) -> bool:

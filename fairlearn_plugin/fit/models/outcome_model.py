@@ -16,13 +16,14 @@ from sklearn.utils.validation import check_is_fitted
 from ...counts.arrays import Floats, Ints, as_floats, check_probabilities
 from ...counts.layout import Layout
 from ...counts.row_order import in_one_row_order
+from ...features.containers import count_rows, take_rows
 from ...storage.state import stored
-from ..rows import Rows, count_rows, take_rows
+from ..rows import Rows
 from .aware import read_known_groups
 from .columns import Names, call_by_name, fitted_order
 from .learners import fit_copy, is_regressor, tags_of
 
-METHODS = ("predict_proba", "decision_function", "predict")
+SCORING_METHODS = ("predict_proba", "decision_function", "predict")
 _TRIAL_ROWS = 8
 _USE_FIT_RULE = (
     "A model must compute its output from the rows that it is given; pass scores that were "
@@ -31,11 +32,11 @@ _USE_FIT_RULE = (
 
 
 def choose_method(estimator: Any, predict_method: Any, or_in: type = object) -> str:
-    if predict_method not in ("auto", *METHODS):
+    if predict_method not in ("auto", *SCORING_METHODS):
         raise ValueError(
-            f"predict_method must be 'auto' or one of {METHODS}; got {predict_method!r}."
+            f"predict_method must be 'auto' or one of {SCORING_METHODS}; got {predict_method!r}."
         )
-    wanted = METHODS if predict_method == "auto" else (predict_method,)
+    wanted = SCORING_METHODS if predict_method == "auto" else (predict_method,)
     for method in wanted:
         if hasattr(estimator, method) or hasattr(or_in, method):
             return method
@@ -103,7 +104,7 @@ def require_same_meaning(model: OutcomeModel, scores: Floats, codes: np.ndarray)
     if set(own) <= set(model.classes):
         return
     scores = np.c_[-scores, scores] if scores.ndim == 1 else scores
-    labels = np.eye(scores.shape[1])[codes.astype(int)]
+    labels = np.eye(scores.shape[1])[codes]
     agreement = (scores - scores.mean(axis=0)).T @ labels
     if (
         agreement[linear_sum_assignment(agreement, maximize=True)].sum()

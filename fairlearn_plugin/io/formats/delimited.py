@@ -13,7 +13,7 @@ from .. import limits
 from ..messages import InputError, Note, Quoting, counted, quoted
 from ..schema.names import Wanted, by_name
 from .header import SPACE, Header, find_header, given_header, trimmed
-from .rows import Rows, are_blank, data_rows, to_columns
+from .rows import NumberedRows, are_blank, data_rows, to_columns
 from .table import Table
 
 
@@ -45,7 +45,7 @@ def _split_lines(text: str) -> list[str]:
     return io.TextIOWrapper(encoded, "utf-8", "surrogatepass").readlines()
 
 
-def _parsed_rows(lines: list[str], header: Header, is_padded: bool) -> Rows:
+def _parsed_rows(lines: list[str], header: Header, is_padded: bool) -> NumberedRows:
     body = trimmed(islice(lines, header.end, None), header.separator)
     reader = csv.reader(body, delimiter=header.separator, skipinitialspace=is_padded)
     start = header.end
@@ -64,7 +64,7 @@ def _parsed_rows(lines: list[str], header: Header, is_padded: bool) -> Rows:
         ) from None
 
 
-def _aligned_rows(rows: Rows, header: Header, wanted: Wanted, note: Note) -> Rows:
+def _aligned_rows(rows: NumberedRows, header: Header, wanted: Wanted, note: Note) -> NumberedRows:
     """Rows as wide as the header. A trailing separator on either side is no difference."""
     width = len(header.cells)
     usual_width = None

@@ -11,10 +11,12 @@ from .escapes import name_key
 from .header import Header
 from .table import Column
 
-Rows = Iterator[tuple[int, list[str]]]
+NumberedRows = Iterator[tuple[int, list[str]]]
 
 
-def data_rows(rows: Rows, header: Header, private: Sequence[str], note: Note) -> Rows:
+def data_rows(
+    rows: NumberedRows, header: Header, private: Sequence[str], note: Note
+) -> NumberedRows:
     """Whether a row is empty does not depend on its `private` cells."""
     empty = repeated = 0
     keys = list(map(name_key, header.cells))
@@ -40,7 +42,7 @@ def are_blank(cells: list[str]) -> bool:
     return not any(map(str.strip, cells))
 
 
-def to_columns(rows: Rows, names: list[str], position_unit: str) -> list[Column]:
+def to_columns(rows: NumberedRows, names: list[str], position_unit: str) -> list[Column]:
     lines: list[int] = []
     cells: list[str] = []
     for line, row in rows:

@@ -10,7 +10,7 @@ from .units import has_decimal_point, is_money
 
 
 @dataclass(frozen=True)
-class Evidence:
+class MarkHints:
     """The decimal mark that --decimal names, that the columns show, and that the format has."""
 
     chosen: str | None
@@ -29,13 +29,13 @@ def mark_shown(numerals: Sequence[Numerals], usual: str | None) -> str | None:
     return evident.pop() if len(evident) == 1 else None
 
 
-def decimal_mark(column: Column, numerals: Numerals, evidence: Evidence) -> str:
+def decimal_mark(column: Column, numerals: Numerals, hints: MarkHints) -> str:
     ambiguous = numerals.first_ambiguous()
     if ambiguous is None:
         # Whole numbers fit either mark. Later files are likeliest to have this one's.
-        usual = column.decimal or evidence.chosen or evidence.shown or evidence.usual
+        usual = column.decimal or hints.chosen or hints.shown or hints.usual
         return (usual or "") if len(numerals.fitting_marks) == 2 else numerals.likeliest_mark
-    mark = column.decimal or evidence.chosen or _inferred_mark(numerals, evidence)
+    mark = column.decimal or hints.chosen or _inferred_mark(numerals, hints)
     if mark is None:
         raise InputError(
             f"Column {quoted(column.name)}, {column.where(ambiguous)}: the mark in "
@@ -45,14 +45,14 @@ def decimal_mark(column: Column, numerals: Numerals, evidence: Evidence) -> str:
     return mark
 
 
-def _inferred_mark(numerals: Numerals, evidence: Evidence) -> str | None:
+def _inferred_mark(numerals: Numerals, hints: MarkHints) -> str | None:
     point, comma = numerals.values["."], numerals.values[","]
     written = "." if any(abs(point[each]) < abs(comma[each]) for each in point) else ","
-    mark = evidence.shown
+    mark = hints.shown
     if has_decimal_point(numerals.unit):
         mark = mark or "."
     elif is_money(numerals.unit) and written == ",":
-        mark = mark or evidence.usual
+        mark = mark or hints.usual
     # Fractions of exactly three digits do not occur beside 250, but thousands do. Hints from
     # outside the column are too weak to overrule that, as the readings order the rows differently.
     has_tens = any(value == comma[each] and abs(value) >= 10 for each, value in point.items())

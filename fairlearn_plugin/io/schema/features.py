@@ -11,7 +11,7 @@ from ..formats.table import Column, Table
 from ..messages import InputError, Note, Quoting, listed, quoted
 from .columns import ColumnFormat, read_column
 from .dates import days_since_1970, find_date_format, look_like_dates
-from .decimal_mark import Evidence, decimal_mark, mark_shown
+from .decimal_mark import MarkHints, decimal_mark, mark_shown
 from .labels import (
     find_labels,
     key_of_each,
@@ -38,7 +38,7 @@ def describe_features(
 ) -> dict[str, ColumnFormat]:
     """The format of each column that is worth keeping, or is one to `keep`."""
     numerals = [read_numerals(column.spellings) for column in table.columns.values()]
-    evidence = Evidence(decimal, mark_shown(numerals, table.usual_decimal), table.usual_decimal)
+    hints = MarkHints(decimal, mark_shown(numerals, table.usual_decimal), table.usual_decimal)
     formats = {}
     for column, its_numerals in zip(table.columns.values(), numerals, strict=True):
         name = quoted(column.name)
@@ -47,7 +47,7 @@ def describe_features(
             note(f"Dropped column {name}: {why}; --keep uses it.")
             continue
         try:
-            formats[column.name] = _describe(column, its_numerals, evidence, note)
+            formats[column.name] = _describe(column, its_numerals, hints, note)
         except _UselessColumnError as reason:
             if column.name in keep:
                 raise InputError(f"--keep cannot use column {name}: {reason}.") from None
@@ -72,11 +72,11 @@ def _why_it_identifies(column: Column, numerals: Numerals, rows_in_file: int) ->
     return why_text_identifies(column.name, len(labels), column.count(spellings_of(labels)))
 
 
-def _describe(column: Column, numerals: Numerals, evidence: Evidence, note: Note) -> ColumnFormat:
+def _describe(column: Column, numerals: Numerals, hints: MarkHints, note: Note) -> ColumnFormat:
     if not numerals.present and len(find_labels(column.spellings)) < 2:
         raise _UselessColumnError("it has no values")
     if numerals.present and not numerals.strays:
-        mark = decimal_mark(column, numerals, evidence)
+        mark = decimal_mark(column, numerals, hints)
         if column.count(bare := numerals.bare_fractions(mark or ".")) > 1:
             raise InputError(
                 f"Column {quoted(column.name)} holds percentages, but {quoted(bare[0])} on "

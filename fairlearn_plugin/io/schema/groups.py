@@ -12,7 +12,7 @@ from ...text.spelling import ALWAYS_MISSING, label_key, tidy
 from ..formats.table import Column
 from ..messages import InputError, Note, abridged, listed, quoted
 from .columns import ColumnFormat
-from .labels import Labels, find_labels, report_labels, spellings_of, usual_spelling
+from .labels import Spellings, find_labels, report_labels, spellings_of, usual_spelling
 from .numerals import read_numerals
 
 MAX_NUMERIC_GROUPS = 30
@@ -90,7 +90,7 @@ def declared_groups(names: Collection[str | None], encoding: str | None) -> Colu
     return ColumnFormat("label", meanings=meanings, categories=[*meanings.values(), *gaps])
 
 
-def _check_for_duplicates(column: Column, labels: Labels, note: Note) -> None:
+def _check_for_duplicates(column: Column, labels: Spellings, note: Note) -> None:
     """Groups are never merged on a guess, since that would hide a gap between them."""
     counts = {key: column.count(spellings) for key, spellings in labels.items()}
     if pairs := likely_duplicates(counts):
@@ -106,7 +106,7 @@ def _check_for_duplicates(column: Column, labels: Labels, note: Note) -> None:
         )
 
 
-def _shown(column: Column, labels: Labels, pairs: list[Pair]) -> str:
+def _shown(column: Column, labels: Spellings, pairs: list[Pair]) -> str:
     def shown(key: str) -> str:
         name, rows = quoted(usual_spelling(column, labels[key])), column.count(labels[key])
         return f"{name} ({column.where(labels[key][0]) if rows == 1 else f'{rows:,} rows'})"
@@ -128,7 +128,7 @@ def _group_spellings(column: Column) -> list[str]:
     return numerals.present if distinct > 1 and not numerals.strays else column.spellings
 
 
-def _in_order_of_keys(usual: list[str], labels: Labels) -> list[str]:
+def _in_order_of_keys(usual: list[str], labels: Spellings) -> list[str]:
     """Names that sort as the keys do, since the order of the groups can break ties in a fit."""
     capitalised = [name[:1].upper() + name[1:] for name in usual]
     for names in (usual, capitalised):

@@ -17,21 +17,21 @@ from ..formats.table import Column
 from ..messages import Note, Quoting, abridged, counted, listed, quoted
 
 # Each label's key with its spellings in the file.
-Labels = dict[str, list[str]]
+Spellings = dict[str, list[str]]
 
 _MERGES_SHOWN = 5
 # A later file reads these differently unless it is known that the fit met them.
 _COMMON_WORDS = MISSING_AMONG_NUMBERS | {*YES, *NO, *POSITIVE, *NEGATIVE}
 
 
-def find_labels(spellings: Iterable[str]) -> Labels:
+def find_labels(spellings: Iterable[str]) -> Spellings:
     labels = defaultdict(list)
     for spelling in spellings:
         labels[label_key(spelling)].append(spelling)
     return {key: labels[key] for key in sorted(labels) if key not in ALWAYS_MISSING}
 
 
-def merge_yes_and_no(labels: Labels) -> Labels:
+def merge_yes_and_no(labels: Spellings) -> Spellings:
     """One label for each answer, if the column holds nothing but ways to write yes and no."""
     answers = labels.keys() - MISSING_WORDS
     for both in ((YES, NO), (POSITIVE, NEGATIVE)):
@@ -45,7 +45,7 @@ def merge_yes_and_no(labels: Labels) -> Labels:
     return labels
 
 
-def merge(labels: Labels, sets_of_keys: Iterable[list[str]]) -> Labels:
+def merge(labels: Spellings, sets_of_keys: Iterable[list[str]]) -> Spellings:
     """Each set of labels becomes one, under its first key."""
     merged = dict(labels)
     for keys in filter(None, sets_of_keys):
@@ -53,12 +53,12 @@ def merge(labels: Labels, sets_of_keys: Iterable[list[str]]) -> Labels:
     return dict(sorted(merged.items()))
 
 
-def key_of_each(labels: Labels) -> dict[str, str]:
+def key_of_each(labels: Spellings) -> dict[str, str]:
     """From each spelling's own key to that of the label that it is part of."""
     return {label_key(each): key for key, spellings in labels.items() for each in spellings}
 
 
-def spellings_of(labels: Labels) -> list[str]:
+def spellings_of(labels: Spellings) -> list[str]:
     return [spelling for spellings in labels.values() for spelling in spellings]
 
 
@@ -69,7 +69,7 @@ def usual_spelling(column: Column, spellings: list[str]) -> str:
     return min(counts, key=lambda text: (-counts[text], text))
 
 
-def shared_labels(column: Column, labels: Labels) -> list[str]:
+def shared_labels(column: Column, labels: Spellings) -> list[str]:
     """The keys that may be stored: those that many rows share, and words that name nobody."""
     rows = {key: column.count(spellings) for key, spellings in labels.items()}
     gaps = len(column.codes) - sum(rows.values())
@@ -78,7 +78,7 @@ def shared_labels(column: Column, labels: Labels) -> list[str]:
     return [key for key in labels if key in kept]
 
 
-def report_labels(column: Column, labels: Labels, note: Note) -> None:
+def report_labels(column: Column, labels: Spellings, note: Note) -> None:
     """Say what was merged, what became missing and what only looks missing."""
     report_merges(column, labels, note)
     report_missing(column, spellings_of(labels), note)
@@ -89,7 +89,7 @@ def report_labels(column: Column, labels: Labels, note: Note) -> None:
         )
 
 
-def report_merges(column: Column, labels: Labels, note: Note) -> None:
+def report_merges(column: Column, labels: Spellings, note: Note) -> None:
     merged = [spellings for spellings in labels.values() if len(spellings) > 1]
     merges = [
         f"{listed(spellings)} into {quoted(usual_spelling(column, spellings))}"

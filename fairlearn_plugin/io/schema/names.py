@@ -46,7 +46,7 @@ class Needed:
         return list(self.options)
 
     def read_header(self, header: Sequence[str]) -> list[str]:
-        names = column_names(header)
+        names = tidy_names(header)
         keys = set(map(name_key, names))
         absent = [name for name in self.options if name_key(name) not in keys]
         if lacking := [name for name in absent if not self.options[name]]:
@@ -86,7 +86,7 @@ class Roles:
         return self.sensitive if self.is_private else ()
 
     def read_header(self, header: Sequence[str]) -> list[str]:
-        names = column_names(header)
+        names = tidy_names(header)
         # The row may then be a person's, so it is not quoted.
         if self.is_private and not {*map(name_key, names)} & {*map(name_key, self.names)}:
             raise InputError(
@@ -124,7 +124,7 @@ class Roles:
         return roles
 
 
-def column_names(header: Sequence[str]) -> list[str]:
+def tidy_names(header: Sequence[str]) -> list[str]:
     """A column without a name is called after its position."""
     return [tidy(unescaped(cell)) or f"(column {number})" for number, cell in enumerate(header, 1)]
 

@@ -11,7 +11,7 @@ from ..formats.table import Column
 from ..messages import InputError, Note, counted, listed, quoted
 from .columns import ColumnFormat
 from .labels import (
-    Labels,
+    Spellings,
     find_labels,
     key_of_each,
     merge,
@@ -63,7 +63,7 @@ def outcome_names(column: Column, its_format: ColumnFormat) -> list[str]:
     return [usual_spelling(column, spellings[code]) for code in sorted(spellings)]
 
 
-def _find_outcomes(column: Column) -> Labels:
+def _find_outcomes(column: Column) -> Spellings:
     labels = merge_yes_and_no(find_labels(column.spellings))
     # Beside one other label, a word such as "NA" is the second outcome. Beside two, it is a gap.
     if len(labels) > 2:
@@ -73,7 +73,7 @@ def _find_outcomes(column: Column) -> Labels:
     return labels
 
 
-def _is_grade(key: str, others: Labels) -> bool:
+def _is_grade(key: str, others: Spellings) -> bool:
     """Whether a word for a gap is the lowest step of a scale, as in none, mild and severe."""
     if key == "-":
         return bool(others) and all(set(each) <= set("+-/±") for each in others)
@@ -83,7 +83,7 @@ def _is_grade(key: str, others: Labels) -> bool:
 
 
 def _describe_classes(
-    column: Column, labels: Labels, positive: str | None, note: Note, role: str
+    column: Column, labels: Spellings, positive: str | None, note: Note, role: str
 ) -> ColumnFormat:
     if doubt := _doubt(column, labels, positive):
         if "none" in labels:
@@ -101,7 +101,7 @@ def _describe_classes(
     return ColumnFormat("label", meanings={**dict.fromkeys(sorted(_MISSING_OUTCOMES)), **codes})
 
 
-def _doubt(column: Column, labels: Labels, positive: str | None) -> str:
+def _doubt(column: Column, labels: Spellings, positive: str | None) -> str:
     """Why these values cannot be taken as that many classes, if there is a reason."""
     if len(labels) > MAX_CLASSES:
         return f"The limit is {MAX_CLASSES} classes."
@@ -114,14 +114,14 @@ def _doubt(column: Column, labels: Labels, positive: str | None) -> str:
     return "" if positive is None else "--positive is for two; leave it out to keep them all."
 
 
-def _merge_initials(labels: Labels) -> Labels:
+def _merge_initials(labels: Spellings) -> Spellings:
     """`good`, `G`, `bad` and `B`. One initial alone could be a third outcome."""
     pairs = [[key, key[0]] for key in labels if len(key) > 2 and key.isalpha()]
     is_paired = len(labels) == 4 == 2 * len(pairs) and labels.keys() == set(chain(*pairs))
     return merge(labels, pairs) if is_paired else labels
 
 
-def _unusable(column: Column, labels: Labels, role: str, doubt: str = "") -> InputError:
+def _unusable(column: Column, labels: Spellings, role: str, doubt: str = "") -> InputError:
     problem = f"The {role} {quoted(column.name)}" + (
         "" if doubt else " needs two or more values but"
     )

@@ -1,28 +1,23 @@
 """The differentially private plug-in classifier."""
 
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import PredefinedSplit
 
-from ...counts.labels import read_labels
-from ...fit.folds import Folds
-from ...fit.learning import learn_outcome, plan_folds
-from ...fit.rows import Inputs, Rows, count_rows
-from ...fit.scoring import Evidence
-from ...fit.telling_columns import left_out, refuse_any_row_number
-from ...fit.uncertainty import gap_words
+from ...estimators.summary import gap_words
+from ...fit.rows import Call
+from ...fit.settings import Settings
+from ...fit.sources import Sources
+from ...text.diagnostic import Diagnostic, Message
 from ..curator import Curator
-from ..declared import SensitiveColumn, compared_groups
-from ..exposure import refuse_groups_in
 from ..plug_in import BasePrivatePlugIn
-from ..provenance import has_fitted_part, refuse_fair_estimator
-from ..storage import outcome_estimator
+from ..provenance import has_fitted_part
 from .mechanisms import Answers, SumsAndCounts
-from .scoring import score_privately
+from .sources import ProtectedColumn
 
-_SOURCES: dict[str, Any] = {
+_MECHANISMS: dict[str, Any] = {
     "logistic": SumsAndCounts,
     "randomized_response": Answers,
     "local": Answers,
@@ -180,54 +175,26 @@ class PrivatePlugInClassifier(BasePrivatePlugIn):
         self.random_state = random_state
         self.verbose = verbose
 
-    def learn_and_score(
-        self,
-        X: Any,
-        y: Any,
-        *,
-        sensitive_features: Any,
-        control_features: Any = None,
-        sample_weight: Any = None,
-        **fit_params: Any,
-    ) -> Evidence:
-        settings = self.read_settings()
-        self._refuse_leaky_options(control_features, sample_weight, fit_params)
-        settings = replace(settings, estimator=outcome_estimator(self.estimator, settings.prefit))
-        refuse_fair_estimator(settings.estimator)
-        labels = read_labels(y, count_rows(X), self.pos_label, many=True)
-        column = SensitiveColumn.declare(sensitive_features, self.groups, len(labels.values))
-        refuse_groups_in(X, column.layout)
-        _refuse_as_keyword(sensitive_features, fit_params)
-        compared_groups(column.layout)  # Too few are refused before the charge.
-        settings.check_call(column.layout, fit_params)
-        settings.aim.check_columns(X, column.layout, column.n_rows)
-        inputs = Inputs.of(X, labels, column.layout)
-        settings = settings.on(inputs.layout)
-        # Every row is given the same cell, so that the folds cannot depend on the groups.
-        no_groups = np.zeros(column.n_rows, dtype=int)
-        rows = Rows(X, labels.values, labels.codes, no_groups, None, fit_params)
-        folds = _tested_once(plan_folds(rows, settings))
-        curator = Curator(
+    def _sources(self, call: Call, settings: Settings) -> Sources:
+        self._refuse_leaky_options(call.control_features, call.sample_weight, call.fit_params)
+        _refuse_as_keyword(call.sensitive_features, call.fit_params)
+        curator = partial(
+            Curator,
             type(self).__name__,
-            column,
-            self.epsilon,
-            self.accountant,
-            self.noise_seed,
+            epsilon=self.epsilon,
+            accountant=self.accountant,
+            noise_seed=self.noise_seed,
             already_randomised=self.mechanism == "local",
         )
-
-        # The public work comes first, so that a model that fails to fit costs no budget.
-        models = learn_outcome(rows, inputs, settings, folds)
-        refuse_any_row_number(models.outcome.refit, X)
-        source = _SOURCES[self.mechanism](curator, rows, inputs, settings, folds)
-        evidence = score_privately(models, source, rows, inputs, settings)
-        return replace(evidence, concerns=(*evidence.concerns, *left_out(evidence.refit.estimator)))
+        return ProtectedColumn(call, settings, self.groups, curator, _MECHANISMS[self.mechanism])
 
     def _refuse_leaky_options(
         self, control_features: Any, sample_weight: Any, fit_params: dict[str, Any]
     ) -> None:
-        if not isinstance(self.mechanism, str) or self.mechanism not in _SOURCES:
-            raise ValueError(f"mechanism must be one of {list(_SOURCES)}; got {self.mechanism!r}.")
+        if not isinstance(self.mechanism, str) or self.mechanism not in _MECHANISMS:
+            raise ValueError(
+                f"mechanism must be one of {list(_MECHANISMS)}; got {self.mechanism!r}."
+            )
         splits = getattr(self.cv, "cv", self.cv)  # check_cv wraps a list of splits
         given_rows = isinstance(splits, PredefinedSplit) or (
             np.iterable(splits) and not isinstance(splits, str)
@@ -254,20 +221,20 @@ class PrivatePlugInClassifier(BasePrivatePlugIn):
             if applies:
                 raise ValueError(f"A private fit cannot take {reason}.")
 
-    def _guarantees(self) -> list[str]:
-        if np.isnan(self.gap_):
-            return [
-                "The rates are estimates; check new rows with private_audit.",
-                str(self.privacy_),
-            ]
-        causes = "privacy noise only"  # as version 0.1 measured it
-        if hasattr(self, "_noise_margin"):
-            causes = f"with sampling and model bias; privacy alone gives ±{self._noise_margin:.4f}"
-        return [
-            f"Estimated {gap_words(self.rule_)}: {self.gap_:.4f} ± {self.gap_uncertainty_:.4f} "
-            f"(95%, {causes}). Check new rows with private_audit.",
-            str(self.privacy_),
-        ]
+    def _guarantees(self) -> list[Message]:
+        found = "The rates are estimates."
+        if not np.isnan(self.gap_):
+            causes = "privacy noise only"  # all that a model without the other margin has counted
+            if hasattr(self, "_noise_margin"):
+                causes = (
+                    f"with sampling and model bias; privacy alone gives ±{self._noise_margin:.4f}"
+                )
+            found = (
+                f"Estimated {gap_words(self.rule_)}: {self.gap_:.4f} ± {self.gap_uncertainty_:.4f} "
+                f"(95%, {causes})."
+            )
+        estimates = Diagnostic("estimated rates", found, "Check new rows with private_audit.")
+        return [estimates, *str(self.privacy_).splitlines()]
 
 
 def _refuse_as_keyword(sensitive_features: Any, fit_params: dict[str, Any]) -> None:
@@ -279,12 +246,3 @@ def _refuse_as_keyword(sensitive_features: Any, fit_params: dict[str, Any]) -> N
                 f"{keyword} is the sensitive column, and the keywords of fit are not protected; "
                 "drop it. The list of possible groups goes to the constructor."
             )
-
-
-def _tested_once(folds: Folds) -> Folds:
-    if np.bincount(folds.tuning_rows).max() > 1:
-        raise ValueError(
-            "cv puts a row in several test folds, which would release its group more than once; "
-            "use a number or a splitter such as KFold."
-        )
-    return folds

@@ -9,10 +9,10 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.pipeline import make_pipeline
 
 from ...counts.arrays import Floats
+from ...features.containers import count_rows
 from ...fit.folds import CrossFitted
 from ...fit.models.default_model import numeric_encoder
 from ...fit.models.model_input import ModelInput, through
-from ...fit.rows import count_rows
 from ...storage.state import stored
 from ..curator import sum_sensitivity
 

@@ -1,4 +1,4 @@
-"""The mechanisms, as sources of a group model and of noisy counts. They see releases only."""
+"""The mechanisms, each of which gives a group model and noisy counts. They see releases only."""
 
 from dataclasses import replace
 from typing import Protocol
@@ -7,9 +7,10 @@ import numpy as np
 
 from ...counts.arrays import Floats, Ints
 from ...counts.probabilities import conditions_of
+from ...features.containers import take_rows
 from ...fit.folds import CrossFitted, Folds
 from ...fit.learning import GroupModels, learn_groups
-from ...fit.rows import Inputs, Rows, take_rows
+from ...fit.rows import Inputs, Rows
 from ...fit.settings import Settings
 from ..curator import Curator, count_variance
 from ..tools.responses import ResponseLaw, UndoneGroupModel
@@ -27,7 +28,7 @@ _ROWS_PER_DEVIATION = 10
 _LEAST_ROWS = 20
 
 
-class Source(Protocol):
+class Mechanism(Protocol):
     curator: Curator
     least_rows: float
 
@@ -59,7 +60,7 @@ class SumsAndCounts:
         epsilon = _MODEL_SHARE * self.curator.epsilon
         encoding, encoded = Encoding.fit(self._rows.X, outcome)
         matrix = encoding.join(take_rows(encoded, order), outcome.scores)
-        conditions = conditions_of(self._settings.aim.events)
+        conditions = conditions_of(self._settings.policy.events)
         events = [slice(None) if y is None else self._rows.codes[order] == y for y in conditions]
         projections = [Projection.fit(matrix[event], epsilon, n_groups) for event in events]
         parts = [

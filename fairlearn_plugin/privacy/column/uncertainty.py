@@ -8,14 +8,17 @@ shows. The rows are also only a sample of their population.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-from scipy.stats import ncx2
 
-from ...counts.arrays import Bools, Floats, Ints
+from ...counts.arrays import Floats, Ints
+from ...counts.layout import GroupCells, sum_groups
+from ...counts.noise import Noise
 from ...counts.rates import Rate
-from ...policy.constraints import Constraint
-from ...policy.panels import Context
+from ...storage.state import stored
+from ..record import PrivacyRecord
 from .correction import NoisyCounts
 
 # The standard deviation of a model's error in log-odds between the selected and the other rows of
@@ -23,91 +26,68 @@ from .correction import NoisyCounts
 _BIAS_WITHIN_BIN = 0.25
 
 
-def constraint_margins(
-    constraint: Constraint,
-    context: Context,
-    counts: NoisyCounts,
-    codes: np.ndarray,
-    chances: Floats,
-    beliefs: Floats,
-) -> tuple[float, float]:
-    """`gap_margins` for a constraint's own groups, each of which is a sum of the declared ones."""
-    kept = {cells for panel in constraint.panels(context) for cells in panel.cells if cells}
-    if len(kept) < 2:
-        return np.nan, np.nan
-    others = [(cell,) for cell in range(beliefs.shape[1]) if not any(cell in each for each in kept)]
-    groups = sorted([*kept, *others])
-    members = np.array([np.isin(np.arange(beliefs.shape[1]), each) for each in groups]).T
-    merged = beliefs @ members
-    if chances.shape[-1] > 1:
-        chances = ((beliefs + 1e-300) * chances) @ members / ((beliefs + 1e-300) @ members)
-    summed = NoisyCounts(
-        counts.bins, counts.counts @ members, counts.variances * max(map(len, kept))
-    )
-    compared = np.array([each in kept for each in groups])
-    rates = constraint.rates_for(context.layout.labels)
-    return gap_margins(summed, rates, codes, chances, merged, compared)
+@stored("releases")
+@dataclass(frozen=True)
+class ColumnReleases:
+    """The noisy counts, with each tuning row's label and the belief in its group that they give."""
+
+    record: PrivacyRecord
+    counts: NoisyCounts
+    codes: Ints
+    beliefs: Floats
+
+    def noise(self, chances: Floats, privacy_only: bool = False) -> Noise:
+        """An aware rule has chances for each row in each group."""
+        by_group = chances.reshape(-1, len(self.codes), chances.shape[1]).transpose(2, 1, 0)
+        return _ColumnNoise(self, by_group, privacy_only)
 
 
-def gap_margins(
-    counts: NoisyCounts,
-    rates: Sequence[Rate],
-    codes: np.ndarray,
-    chances: Floats,
-    beliefs: Floats,
-    compared: Bools,
-) -> tuple[float, float]:
-    """The 95% margin, and the part of it that a larger epsilon would remove.
+@dataclass(frozen=True, eq=False)
+class _ColumnNoise:
+    """`chances` is by [decision, row, group], with one column if the rule is blind."""
 
-    `chances` has one column, or one for each group. With more than two classes it has a first
-    axis for them.
-    """
-    first, second = (np.flatnonzero(compared)[at] for at in np.triu_indices(compared.sum(), 1))
-    # The gap is the largest of these differences, so they share the 5% (Bonferroni).
-    miss = 0.05 / (len(rates) * len(first))
+    releases: ColumnReleases
+    chances: Floats
+    privacy_only: bool
+    _known: dict[Any, Any] = field(default_factory=dict)
 
-    def of_difference(deviations: Floats, opposition: float) -> Floats:
-        a, b = deviations[first], deviations[second]
-        return a**2 + b**2 + 2 * opposition * a * b
+    def errors(
+        self, rate: Rate, groups: Sequence[GroupCells], counts: Floats
+    ) -> tuple[Floats, Floats]:
+        if (rate, groups) not in self._known:
+            self._known[rate, groups] = self._find(rate, groups)
+        return self._known[rate, groups]
 
-    # A bin's size is known, so what one group gains in error the other K − 1 lose.
-    opposition, margins = 1 / (len(compared) - 1), []
-    for rate in rates:
-        noise, held_back, bias, sampling = _errors(counts, rate, codes, chances, beliefs)
-        private = of_difference(noise, opposition)
-        whole = private + of_difference(bias, opposition) + of_difference(sampling, 0)
+    def _find(self, rate: Rate, groups: Sequence[GroupCells]) -> tuple[Floats, Floats]:
+        """Each of `groups` is a sum of the declared ones."""
+        counts, beliefs, chances = self.releases.counts, self.releases.beliefs, self.chances
+        own = sum_groups(np.eye(beliefs.shape[1]), groups)
+        members = np.vstack([own, np.eye(beliefs.shape[1])[~own.any(axis=0)]]).T
+        if chances.shape[-1] > 1:
+            chances = ((beliefs + 1e-300) * chances) @ members / ((beliefs + 1e-300) @ members)
+        variances = counts.variances * own.sum(axis=1).max()
+        summed = NoisyCounts(counts.bins, counts.counts @ members, variances)
+        found = _errors(summed, rate, self.releases.codes, chances, beliefs @ members)
+        noise, held_back, bias, sampling = (each[: len(own)] for each in found)
+        # A bin's size is known, so what one group gains in error the other K − 1 lose.
+        n_sharing = members.shape[1]
+        opposed = (n_sharing * np.eye(len(own)) - 1) / max(n_sharing - 1, 1)
+        covariance = opposed * np.outer(noise, noise)
+        if not self.privacy_only:
+            covariance += opposed * np.outer(bias, bias) + np.diag(sampling**2)
         # Noise is part of what was held back, and must not be counted twice.
-        shift = np.sqrt(((held_back[first] - held_back[second]) ** 2 - private).clip(0))
-        margins.append(_reach(shift, np.sqrt([whole, private]), miss).max(axis=1))
-    margin, private_part = np.max(margins, axis=0).clip(0, 1).tolist()
-    return margin, private_part
-
-
-def _reach(shift: Floats, deviation: Floats, miss: float) -> Floats:
-    """The size that a normal error with this mean and deviation exceeds with chance `miss`."""
-    # Past five deviations the far tail is empty, and more shift simply adds on.
-    near = np.minimum(shift, 5 * deviation)
-    centre = near / np.maximum(deviation, 1e-300)
-    return deviation * np.sqrt(ncx2.isf(miss, 1, centre**2)) + shift - near
-
-
-def _expected(term: Floats, label: Ints, chances: Floats) -> Floats:
-    """Each row's mean of `term[label, decision]` over its decisions."""
-    if chances.ndim == 2:
-        return term[label, :1] + np.diff(term)[label] * chances
-    return np.einsum("rd,drg->rg", term[label], chances)
+        return np.sign(held_back) * np.sqrt((held_back**2 - noise**2).clip(0)), covariance
 
 
 def _errors(
     counts: NoisyCounts, rate: Rate, codes: np.ndarray, chances: Floats, beliefs: Floats
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """For each group's rate. The second is a known shift; the others are standard deviations."""
-    label = codes.astype(int)
-    event = rate.event[label, None]
-    counted, among = (_expected(term, label, chances) for term in rate.terms)
+    event = rate.event[codes, None]
+    counted, among = (np.einsum("rd,drg->rg", term[codes], chances) for term in rate.terms)
     mass = np.maximum((among * beliefs).sum(axis=0), 1e-9)
     distances = (counted - among * (counted * beliefs).sum(axis=0) / mass) / mass
-    sizes = np.maximum(counts.sum_by_bin(np.ones(len(label))), 1)[:, None]
+    sizes = np.maximum(counts.sum_by_bin(np.ones(len(codes))), 1)[:, None]
     means = counts.sum_columns(distances) / sizes
     # The mean square is the squared mean for a bin that the rule keeps whole, and else errs high.
     noise = np.sqrt(counts.variances @ (counts.sum_columns(distances**2) / sizes))

@@ -12,22 +12,17 @@ from scipy.stats import nbinom
 from ...counts.arrays import Floats, check_length, check_number
 from ...counts.groups import Groups
 from ...counts.labels import find_positive, label_column, match_labels
+from ...counts.rates import Rate
 from ...counts.row_order import in_one_row_order
-from ...fit.diagnostics import warn
+from ...exceptions import warn
 from ...metrics.decisions import two_classes
 from ...metrics.frames import frame_from_counts
+from ...metrics.rates import default_rates
 from ...storage.state import stored
 from ..curator import TABLE_SENSITIVITY, Curator, count_variance
-from ..declared import SensitiveColumn, compared_groups, size_concerns
+from ..declared import SensitiveColumn, compared_groups, size_diagnostics
 from ..record import PrivacyRecord
 
-# Each metric is hits / (hits + misses), over the cells numbered 2 * label + decision.
-_HITS_AND_MISSES = {
-    "selection_rate": ([1, 3], [0, 2]),
-    "true_positive_rate": ([3], [2]),
-    "false_positive_rate": ([1], [0]),
-    "accuracy": ([0, 3], [1, 2]),
-}
 # Keeps a rate defined when the noise has taken all of a group's cells below zero.
 _FLOOR = 1e-9
 
@@ -133,25 +128,27 @@ def private_audit(
 
     noisy = curator.counts("counts by group, label and decision", 1.0, cells, 4).T
     sizes, deviation = noisy.sum(axis=1)[None], (4 * count_variance(curator.epsilon)) ** 0.5
-    warn(size_concerns(column.layout, sizes, deviation))
+    warn(size_diagnostics(column.layout, sizes, deviation))
     noisy, named = noisy[compared], tuple(compress(column.layout.groups, compared))
     declared = Groups(np.arange(len(named)), named, column.layout.names)
     frame = frame_from_counts(noisy.clip(_FLOOR).reshape(-1, 2, 2), declared)
     intervals = {
-        name: _gap_interval(noisy[:, hits], noisy[:, misses], curator.epsilon, confidence)
-        for name, (hits, misses) in _HITS_AND_MISSES.items()
+        rate.name: _gap_interval(rate, noisy, curator.epsilon, confidence)
+        for rate in default_rates(2)
     }
     table = pd.DataFrame.from_dict(intervals, orient="index", columns=["low", "high"])
     return PrivateAudit(frame, table.rename_axis("metric"), confidence, curator.record())
 
 
 def _gap_interval(
-    hits: Floats, misses: Floats, epsilon: float, confidence: float
+    rate: Rate, noisy: Floats, epsilon: float, confidence: float
 ) -> tuple[float, float]:
-    """The 2K sums have independent noise, so all are within `reach` with chance `confidence`."""
-    reach = summed_noise_reach(hits.shape[1], epsilon, confidence ** (1 / (2 * len(hits))))
+    """The 2K sums have independent noise, so all are within `margin` with chance `confidence`."""
+    counted, among = (term.ravel() > 0 for term in rate.terms)
+    hits, misses = noisy[:, counted], noisy[:, among & ~counted]
+    margin = summed_noise_margin(hits.shape[1], epsilon, confidence ** (1 / (2 * len(hits))))
     (few_hits, many_hits), (few_misses, many_misses) = (
-        (cells.sum(axis=1) + np.array([[-reach], [reach]])).clip(0) for cells in (hits, misses)
+        (cells.sum(axis=1) + np.array([[-margin], [margin]])).clip(0) for cells in (hits, misses)
     )
     lowest = few_hits / np.maximum(few_hits + many_misses, 1)
     highest = 1 - few_misses / np.maximum(many_hits + few_misses, 1)
@@ -159,15 +156,15 @@ def _gap_interval(
     return float(max(lowest.max() - highest.min(), 0)), float(widest)
 
 
-def summed_noise_reach(n_cells: int, epsilon: float, confidence: float) -> float:
+def summed_noise_margin(n_cells: int, epsilon: float, confidence: float) -> float:
     """The least r such that the noise summed over one or two cells is within ±r this often."""
     success = -np.expm1(-epsilon / TABLE_SENSITIVITY)
 
-    def tail(reach: int) -> float:
-        # The exact chance of exceeding `reach`, for one geometric noise or the sum of two.
+    def tail(margin: int) -> float:
+        # The exact chance of exceeding `margin`, for one geometric noise or the sum of two.
         ratio = 1 - success
-        single = ratio ** (reach + 1) / (1 + ratio)
-        extra = success * (reach + 1) / (1 + ratio) - ratio * success / (1 + ratio) ** 2
+        single = ratio ** (margin + 1) / (1 + ratio)
+        extra = success * (margin + 1) / (1 + ratio) - ratio * success / (1 + ratio) ** 2
         return float(single * (1 + extra) if n_cells == 2 else single)
 
     low, high = -1, int(nbinom.isf((1 - confidence) / 2, n_cells, success)) + 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...counts.arrays import Floats
 from ...counts.row_order import in_one_row_order
-from ...fit.rows import count_rows
+from ...features.containers import count_rows
 from ...storage.state import stored
 from ..curator import Curator
 from ..declared import SensitiveColumn

@@ -9,16 +9,15 @@ import numpy as np
 from scipy import sparse
 
 from ...counts.arrays import Bools, Floats, Ints, reciprocal
-from ...counts.rates import Criterion, read_criterion
 from ...counts.row_order import in_one_row_order
-from ...exceptions import InfeasibleError, PrivacyWarning, warn_user
-from ...fit.diagnostics import warn
-from ...fit.rows import count_rows
+from ...exceptions import InfeasibleError, PrivacyWarning, warn, warn_user
+from ...features.containers import count_rows
 from ...metrics.decisions import expected_decisions, is_aware
 from ...policy.bounds import DEFAULT_TOL, Bound, read_bound
+from ...policy.criteria import Criterion, read_criterion
 from ...policy.parity import Parity
 from ..curator import Curator, count_variance
-from ..declared import SensitiveColumn, compared_groups, size_concerns
+from ..declared import SensitiveColumn, compared_groups, size_diagnostics
 from ..exposure import refuse_groups_in
 from ..provenance import has_void_promise, saw_groups_without_privacy
 
@@ -105,9 +104,9 @@ def private_select(
     refuse_groups_in(X, column.layout)
     compared = compared_groups(column.layout)
     _check_candidates(candidates, is_seeded=noise_seed is not None)
-    one_sided = Parity(criterion.name).with_bound(bound).needs_positive
+    one_sided = Parity(criterion.name)._with_bound(bound)._needs_positive
     positive, chances = _decide(candidates, X, y, pos_label, one_sided)
-    events = np.array([rate.event for rate in criterion.rates])[:, positive.astype(int)] == 1
+    events = np.array([rate.event for rate in criterion.rates])[:, positive] == 1
     if not events.any(axis=1).all():
         raise ValueError(f"y lacks a class that {criterion.name} needs; pass rows of both.")
     curator = Curator("private_select", column, epsilon, accountant, noise_seed)
@@ -116,8 +115,12 @@ def private_select(
     sizes = curator.counts("group sizes", _SIZES_SHARE, bins, len(events))
     utility = Utility.of(criterion, bound, positive, chances, sizes.clip(1) * compared)
     index = curator.choose("the choice", 1 - _SIZES_SHARE, utility, utility.sensitivity)
-    warn(size_concerns(column.layout, sizes, count_variance(_SIZES_SHARE * curator.epsilon) ** 0.5))
-    warn(_noise_concerns(utility, (1 - _SIZES_SHARE) * curator.epsilon))
+    warn(
+        size_diagnostics(
+            column.layout, sizes, count_variance(_SIZES_SHARE * curator.epsilon) ** 0.5
+        )
+    )
+    warn(_noise_diagnostics(utility, (1 - _SIZES_SHARE) * curator.epsilon))
     if index == len(candidates):
         raise InfeasibleError(
             f"No candidate is within the bound on {criterion.name}, as far as the noise lets that "
@@ -126,14 +129,14 @@ def private_select(
     return index
 
 
-def _noise_concerns(utility: "Utility", epsilon: float) -> Iterator[str]:
-    """Some answer has a utility of 0 or more, and 95% of choices fall short by at most `reach`."""
-    reach = 2 * utility.sensitivity / epsilon * np.log(len(utility.overall) / 0.05)
-    room = utility.bound.slack + (1 - utility.bound.ratio) * utility.overall.min()
-    if reach > max(room, DEFAULT_TOL):
+def _noise_diagnostics(utility: "Utility", epsilon: float) -> Iterator[str]:
+    """Some answer has a utility of 0 or more, and 95% of choices fall short by at most `margin`."""
+    margin = 2 * utility.sensitivity / epsilon * np.log(len(utility.overall) / 0.05)
+    allowed = utility.bound.slack + (1 - utility.bound.ratio) * utility.overall.min()
+    if margin > max(allowed, DEFAULT_TOL):
         yield (
             "epsilon and the group sizes are too small for this bound: the privacy noise can "
-            f"misjudge a gap by about {reach:.3f}. Raise epsilon, add rows, merge small groups or "
+            f"misjudge a gap by about {margin:.3f}. Raise epsilon, add rows, merge small groups or "
             "loosen the bound."
         )
 
@@ -163,7 +166,7 @@ def _check_candidates(candidates: Sequence[Any], *, is_seeded: bool) -> None:
 
 def _decide(
     candidates: Sequence[Any], X: Any, y: Any, pos_label: Any, one_sided: bool
-) -> tuple[Bools, Floats]:
+) -> tuple[Ints, Floats]:
     decided = (
         expected_decisions(each, X, y, None, pos_label, needs_positive=one_sided)
         for each in candidates
@@ -173,7 +176,7 @@ def _decide(
         raise ValueError("candidates disagree on the positive label; name it with pos_label.")
     if not np.isfinite(chances).all():
         raise ValueError("candidates gave NaN decisions; check X and the models.")
-    return positives[0], np.array(chances)
+    return positives[0], np.array(chances)[..., 1]
 
 
 @dataclass(frozen=True)
@@ -196,10 +199,10 @@ class Utility:
 
     @classmethod
     def of(
-        cls, criterion: Criterion, bound: Bound, positive: Bools, chances: Floats, sizes: Floats
+        cls, criterion: Criterion, bound: Bound, positive: Ints, chances: Floats, sizes: Floats
     ) -> "Utility":
         event, base, slope = (
-            np.array([getattr(rate, field) for rate in criterion.rates])[:, positive.astype(int)]
+            np.array([getattr(rate, field) for rate in criterion.rates])[:, positive]
             for field in ("event", "base", "slope")
         )
         values = base + slope * chances[:, None, :]

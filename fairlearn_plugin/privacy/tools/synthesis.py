@@ -11,9 +11,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from ...counts.arrays import Floats, Ints, check_count
 from ...counts.labels import read_labels
 from ...counts.row_order import in_one_row_order
+from ...features.containers import count_rows
 from ...features.values import as_categories, as_frame, as_numbers
 from ...fit.models.default_model import numeric_encoder
-from ...fit.rows import count_rows
 from ..column.correction import NoisyCounts
 from ..curator import TABLE_SENSITIVITY, Curator, count_variance
 from ..declared import SensitiveColumn

@@ -1,27 +1,24 @@
 """The plug-in classifier that keeps whole rows private."""
 
 from collections.abc import Collection
-from dataclasses import replace
-from typing import Any, ClassVar, Self
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import Tags
 
-from ...counts.groups import plain_label, sort_key, split_columns
-from ...counts.labels import known_positive
-from ...fit.rows import Inputs, count_rows
-from ...fit.scoring import Evidence
-from ...fit.solving import Solution
-from ...fit.uncertainty import gap_words
+from ...counts.groups import plain_label, sort_key
+from ...estimators.summary import gap_words
+from ...fit.rows import Call
+from ...fit.settings import Settings
+from ...fit.sources import Sources
+from ...text.diagnostic import Message
 from ..cell_values import cell_value
-from ..declared import SensitiveColumn, compared_groups, sorted_groups
-from ..exposure import names_groups
+from ..declared import sorted_groups
 from ..plug_in import BasePrivatePlugIn
-from .columns import Categories
 from .curator import RowCurator
 from .domain import Domain, plain_domain
-from .evidence import release_evidence
-from .models import public_model
+from .sources import ProtectedRows
 
 
 def sorted_classes(classes: Any) -> list[Any]:
@@ -117,6 +114,10 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
 
     cv = random_state = None
     randomized = "auto"
+    _remedies: ClassVar = {
+        "many lots": "Pass keys to predict to give each person one answer, or random_state to "
+        "repeat a batch, or fit with a looser bound."
+    }
     predicting_arguments = ("estimator", "group_estimator")
     declarations: ClassVar = {
         "groups": sorted_groups,
@@ -162,57 +163,28 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def learn_and_score(
-        self,
-        X: Any,
-        y: Any,
-        *,
-        sensitive_features: Any,
-        control_features: Any = None,
-        sample_weight: Any = None,
-        **fit_params: Any,
-    ) -> Evidence:
-        # All that can be refused is, from the settings and the shapes, before a value is read.
-        settings = self.read_settings()
-        self._refuse_options(control_features, sample_weight, fit_params)
-        domain, classes = Domain.declare(self.domain, X), tuple(sorted_classes(self.classes))
-        column = SensitiveColumn.declare(sensitive_features, self.groups, count_rows(X))
-        compared_groups(column.layout)
-        if not settings.aware:
-            _refuse_groups_in(domain, column)
-        inputs = _inputs(domain, classes, self.pos_label, column)
-        settings = settings.on(inputs.layout)
-        if y is None or len(split_columns(y, "y", column.n_rows)) > 1:
-            raise ValueError("This call requires y to be passed, as one column of labels.")
-        settings.aim.check_columns(None, column.layout, column.n_rows)
-        outcome = public_model(self.estimator, "estimator", domain, classes)
-        group = public_model(self.group_estimator, "group_estimator", domain, column.layout.groups)
-
-        curator = RowCurator(
-            X,
-            y,
-            domain,
-            classes,
+    def _sources(self, call: Call, settings: Settings) -> Sources:
+        self._refuse_options(call.control_features, call.sample_weight, call.fit_params)
+        domain, classes = Domain.declare(self.domain, call.X), tuple(sorted_classes(self.classes))
+        curator = partial(
+            RowCurator,
             purpose=type(self).__name__,
-            column=column,
             epsilon=self.epsilon,
             accountant=self.accountant,
             noise_seed=self.noise_seed,
         )
-        return release_evidence(curator, outcome, group, inputs, settings)
+        return ProtectedRows(call, settings, domain, classes, self.groups, curator)
 
-    def adopt(self, evidence: Evidence, solution: Solution) -> Self:
-        # This classifier has no such argument, so it must not be offered as a remedy.
-        concerns = (each.replace("randomized=False or ", "") for each in solution.concerns)
-        return super().adopt(evidence, replace(solution, concerns=tuple(concerns)))
-
-    def _guarantees(self) -> list[str]:
+    def _guarantees(self) -> list[Message]:
         if np.isnan(self.gap_):
-            return ["The rates are estimates from the released table.", str(self.privacy_)]
+            return [
+                "The rates are estimates from the released table.",
+                *str(self.privacy_).splitlines(),
+            ]
         return [
             f"Estimated {gap_words(self.rule_)}: {self.gap_:.4f} ± {self.gap_uncertainty_:.4f} "
             f"(95%, with sampling; privacy alone gives ±{self._noise_margin:.4f}).",
-            str(self.privacy_),
+            *str(self.privacy_).splitlines(),
         ]
 
     def _refuse_options(
@@ -220,7 +192,7 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
     ) -> None:
         refusals = {
             f"{self.objective}, whose amounts for each row are not in the released table; give "
-            "gain and loss as numbers": self.read_settings().aim.row_profit is not None,
+            "gain and loss as numbers": self._settings().policy.row_profit is not None,
             "sample_weight: a weight raises one row's influence above what the noise hides; drop "
             "it": sample_weight is not None,
             "control_features: the table and its proof cover whole groups only; drop them": (
@@ -234,30 +206,3 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
         for reason, applies in refusals.items():
             if applies:
                 raise ValueError(f"A fit that keeps whole rows private cannot take {reason}.")
-
-
-def _refuse_groups_in(domain: Domain, column: SensitiveColumn) -> None:
-    """X is protected here, so only its declaration is read."""
-    for at, each in enumerate(domain.columns):
-        if isinstance(each, Categories) and names_groups(
-            dict.fromkeys(each.values, 1), column.layout
-        ):
-            raise ValueError(
-                f"domain[{domain.names[at] if domain.names else at!r}] names the declared groups, "
-                "so a blind rule would read the sensitive column. Drop it from X, or pass "
-                "aware=True. If it is about something else, give its categories other names."
-            )
-
-
-def _inputs(
-    domain: Domain, classes: tuple[Any, ...], pos_label: Any, column: SensitiveColumn
-) -> Inputs:
-    """As `Inputs.of`, but from the declarations: even the labels' dtype could tell of a row."""
-    labels = np.array(classes, dtype=None if type(classes[0]) is type(classes[1]) else object)
-    is_named = domain.names is not None and all(isinstance(name, str) for name in domain.names)
-    names = np.array(domain.names, dtype=object) if is_named else None
-    known = known_positive(labels, pos_label)
-    positive = 1 if known is None else known
-    by_code = classes if positive else classes[::-1]
-    layout = replace(column.layout, labels=by_code, knows_positive=known is not None)
-    return Inputs(layout, labels, positive, len(domain.columns), names, column.n_rows)

@@ -17,7 +17,7 @@ import pandas as pd
 from scipy import sparse
 
 from ...counts.arrays import Floats
-from ...counts.groups import label_key
+from ...counts.groups import value_key
 from ...storage.state import stored
 from ...text import spelling
 from ..cell_values import FLAGS, cell_value
@@ -131,7 +131,7 @@ def _strict_number(cell: Any) -> float:
 
 
 def _strict_value(cell: Any) -> Hashable:
-    key = label_key(cell)
+    key = value_key(cell)
     if key in ("nan", "None"):
         return None
     return _STRICT_FLAGS.get(key, key) if isinstance(key, str) else key

@@ -12,9 +12,9 @@ from scipy import sparse
 from ...counts.arrays import Floats
 from ...counts.groups import plain_label, sort_key, split_columns
 from ...exceptions import ShiftError
+from ...features.containers import count_rows
 from ...features.shift import is_checked
 from ...fit.models.columns import Names, column_names
-from ...fit.rows import count_rows
 from ...storage.state import stored
 from ..cell_values import require_distinct
 from .columns import Categories, Range, category_value

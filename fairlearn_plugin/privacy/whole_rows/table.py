@@ -1,18 +1,17 @@
 """The one noisy table, as a source of counts, and how far its rates may be from the truth."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 from scipy.optimize import isotonic_regression
-from scipy.stats import norm
 
 from ...counts.arrays import Floats
+from ...counts.layout import GroupCells, Layout, sum_groups
+from ...counts.noise import Noise
 from ...counts.probabilities import Probabilities
-from ...counts.source import EstimatedCounts
-from ...policy.constraints import Constraint
-from ...policy.panels import Context
-from ...solver.system import GroupRate
+from ...counts.rates import Rate
+from ...counts.source import CountSource
 from ...storage.state import stored
 from ..record import PrivacyRecord
 
@@ -33,11 +32,11 @@ def without_negatives(noisy: Floats, n_rows: int) -> Floats:
     return counts * n_rows / counts.sum()
 
 
-def counts_of(table: Floats) -> EstimatedCounts:
+def source_of(layout: Layout, table: Floats) -> CountSource:
     """From [bin, label, group]. Each bin is a tuning row, weighted by its number of people."""
     by_label = table.sum(axis=2)
     sizes, groups = by_label.sum(axis=1), {y: table[:, y] / by_label[:, [y]] for y in (0, 1)}
-    return EstimatedCounts(Probabilities.of(by_label[:, 1] / sizes, groups), sizes)
+    return CountSource.estimated(layout, Probabilities.of(by_label[:, 1] / sizes, groups), sizes)
 
 
 @stored("table releases")
@@ -52,34 +51,29 @@ class TableReleases:
     counts: Floats
     variance: float
 
-    def margins(
-        self, constraint: Constraint, context: Context, chance: Floats
-    ) -> tuple[float, float]:
-        """The 95% margin of the rule that has these chances, and the part due to privacy.
+    def noise(self, chances: Floats, privacy_only: bool = False) -> Noise:
+        return _TableNoise(self, chances, privacy_only)
 
-        It is that of the least sure difference of two groups, or of a rate that stands alone. The
-        groups' cells and rows are disjoint, so their variances add.
-        """
-        variances = []
-        for panel in constraint.panels(context):
-            own = [self._variances(member, chance) for member in panel.members]
-            variances += [a + b for a, b in combinations(own, 2)] or own
-        if not variances:
-            return np.nan, np.nan
-        # The gap is the largest of these differences, so they share the 5% (Bonferroni).
-        margins = norm.isf(0.025 / len(variances)) * np.sqrt(np.max(variances, axis=0))
-        whole, private = margins.clip(0, 1).tolist()
-        return whole, private
 
-    def _variances(self, member: GroupRate, chance: Floats) -> Floats:
+@dataclass(frozen=True, eq=False)
+class _TableNoise:
+    releases: TableReleases
+    chances: Floats
+    privacy_only: bool
+
+    def errors(
+        self, rate: Rate, groups: Sequence[GroupCells], counts: Floats
+    ) -> tuple[Floats, Floats]:
         """To first order, each count's error moves a rate by its distance from it, over the size.
 
-        The error has the noise's variance, and the count's own by sampling.
+        The error has the noise's variance, and the count's own by sampling. The groups' cells and
+        rows are disjoint, so their errors are independent.
         """
-        counts = self.counts[:, :, slice(None) if member.cells is None else list(member.cells)]
-        people, n_cells = counts.sum(axis=2), np.count_nonzero(counts, axis=2)
-        counted, among = (t[:, 0] + np.diff(t).T * chance[:, None] for t in member.rate.terms)
-        size = max((among * people).sum(), _LEAST_COUNT)
-        squares = ((counted - among * (counted * people).sum() / size) / size) ** 2
-        noise = self.variance * (squares * n_cells).sum()
-        return np.array([noise + (squares * people).sum(), noise])
+        by_cell = np.moveaxis(self.releases.counts, -1, 0)
+        people, n_cells = sum_groups(by_cell, groups), sum_groups(1.0 * (by_cell > 0), groups)
+        counted, among = (self.chances @ term.T for term in rate.terms)
+        hits, size = ((term * people).sum(axis=(1, 2), keepdims=True) for term in (counted, among))
+        size = np.maximum(size, _LEAST_COUNT)
+        squares = ((counted - among * hits / size) / size) ** 2
+        variances = self.releases.variance * n_cells + (0 if self.privacy_only else people)
+        return np.zeros(len(groups)), np.diag((squares * variances).sum(axis=(1, 2)))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..plain import Plain
-from . import ledger_1, version_1
+from . import ledger_1, version_1, version_2
 
 
 @dataclass
@@ -24,6 +24,7 @@ class Format:
         return plain
 
 
-PICKLED_STATE = Format([version_1.upgrade_attributes])
-RULE = Format([version_1.upgrade_rule])
+PICKLED_STATE = Format([version_1.upgrade_attributes, version_2.upgrade_attributes])
+# Version 3 of a rule only adds fields, whose defaults keep the old meaning.
+RULE = Format([version_1.upgrade_rule, dict])
 LEDGER = Format([ledger_1.upgrade_ledger])

@@ -9,25 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from ..plain import KIND, Plain, map_parts, walk
+from ..plain import KIND, Plain, map_parts, of_kind, walk
 from .names import Retired
 
 # What deciding 1 added to each rate's numerator, for a negative and for a positive row.
 _EVENTS = {
-    "demographic_parity": ((1, 1),),
-    "selection_rate_parity": ((1, 1),),
-    "true_positive_rate_parity": ((0, 1),),
-    "equal_opportunity": ((0, 1),),
-    "false_positive_rate_parity": ((1, 0),),
-    "false_negative_rate_parity": ((0, -1),),
-    "true_negative_rate_parity": ((-1, 0),),
-    "equalized_odds": ((0, 1), (1, 0)),
-    "error_rate_parity": ((1, -1),),
+    "selection_rate": (1, 1),
+    "true_positive_rate": (0, 1),
+    "false_positive_rate": (1, 0),
+    "false_negative_rate": (0, -1),
+    "true_negative_rate": (-1, 0),
+    "error_rate": (1, -1),
 }
-
-
-def _plain(kind: str, **fields: Any) -> Plain:
-    return {KIND: kind, **fields}
+_RATES = {f"{name}_parity": [name] for name in _EVENTS} | {
+    "demographic_parity": ["selection_rate"],
+    "equal_opportunity": ["true_positive_rate"],
+    "equalized_odds": ["true_positive_rate", "false_positive_rate"],
+}
 
 
 def upgrade_rule(old: Plain) -> Plain:
@@ -36,12 +34,46 @@ def upgrade_rule(old: Plain) -> Plain:
     def fields(part: Any) -> Plain:
         return part if isinstance(part, dict) else vars(part)
 
-    bound = old["bound"] and _plain("bound", **fields(old["bound"]))
-    thresholds = tuple(_plain("threshold", **fields(each)) for each in old["thresholds"])
+    bound = old["bound"] and of_kind("bound", **fields(old["bound"]))
+    thresholds = tuple(of_kind("threshold", **fields(each)) for each in old["thresholds"])
     # Version 1 kept no cutoff. It is the cost in any threshold that is not constant.
     costs = [each["cost"] for each in thresholds if each["outcome_weight"]]
     cutoff = costs[0] if costs and old["objective"] != "accuracy_score" else 0.5
-    return _plain("rule", **{**old, "bound": bound, "thresholds": thresholds, "cutoff": cutoff})
+    changed = {"bound": bound, "thresholds": thresholds, "cutoff": cutoff}
+    measured = [of_kind("rate", name=name) for name in _RATES[old["criterion"]]]
+    added = {
+        "events": _events(old["criterion"]),
+        "measured": measured,
+        "checks": [_check(old, bound)],
+    }
+    return of_kind("rule", **{**old, **changed, **added})
+
+
+def _events(criterion: str) -> tuple[tuple[int, int], ...]:
+    return tuple(_EVENTS[name] for name in _RATES[criterion])
+
+
+def _check(rule: Plain, bound: Plain | None) -> Plain:
+    """Version 1 had one parity, and kept its rates alone."""
+    rates = np.array(rule["tuning_rates"], dtype=float)
+    high, low = np.fmax.reduce(rates, axis=1), np.fmin.reduce(rates, axis=1)
+    figures = {
+        "gap": float(np.nanmax(high - low)),
+        "ratio": float(np.divide(low, high, out=np.ones_like(high), where=high > 1e-10).min()),
+        "gap_to_overall": float(np.nanmax(np.abs(rates.T - rule["overall_rates"]))),
+    }
+    parity = of_kind("parity", criterion=rule["criterion"])
+    asked, measure, figure = bound and bound["slack"], "gap at most", "gap"
+    if bound and bound["to_overall"]:
+        parity |= {KIND: "moment", "ratio": bound["ratio"], "slack": asked}
+        measure, figure = "distance from the overall rate at most", "gap_to_overall"
+    elif bound and bound["ratio"] < 1:
+        asked = parity["min_ratio"] = bound["ratio"]
+        measure, figure = "ratio at least", "ratio"
+    else:
+        parity["tol"] = asked
+    found = {"measure": measure, "asked": asked, "reached": figures[figure]}
+    return of_kind("check", constraint=parity, **found, **figures)
 
 
 def upgrade_attributes(old: Plain) -> Plain:
@@ -49,7 +81,7 @@ def upgrade_attributes(old: Plain) -> Plain:
 
     def as_kind(value: Any, inner: Callable[[Any], Any]) -> Any:
         if isinstance(value, Retired) and value.kind:
-            return _plain(value.kind, **map_parts(vars(value), inner))
+            return of_kind(value.kind, **map_parts(vars(value), inner))
         return map_parts(value, inner)
 
     return walk(_reshaped(old), as_kind)
@@ -72,7 +104,7 @@ def upgrade_predictor(old: Plain) -> Plain:
     """The state of a reduction that decides as this member of `predictors_` did."""
     rule = old["rule"]
     fitted = {"rule_": rule, "randomized_": False, "classes_": old["classes_"]}
-    layout = _plain("layout", groups=rule.groups, strata=rule.strata)
+    layout = of_kind("layout", groups=rule.groups, strata=rule.strata)
     models = {"_scoring": old["scoring"], "_layout": layout, "_is_aware": False}
     return {**fitted, "_positive_index": 1, **models}
 
@@ -109,14 +141,14 @@ def _accountant(old: Plain) -> Plain:
 
 def _scorer(scoring: Any, layout: Any, aware: bool) -> Plain:
     models = {"members": tuple(scoring.members), "calibration": scoring.calibration}
-    return _plain("scorer", **models, layout=layout, aware=aware)
+    return of_kind("scorer", **models, layout=layout, aware=aware)
 
 
 def _objective(objective: Any) -> Plain:
     old = vars(objective)
     gains = old["outcome_weight"] * np.arange(2.0) - old["cost"]
     worth = old["base"] + old["scale"] * np.c_[np.zeros(2), gains]
-    return _plain("objective", name=old["name"], worth=worth)
+    return of_kind("objective", name=old["name"], worth=worth)
 
 
 def _frontier(old: Plain) -> Plain:
@@ -126,7 +158,7 @@ def _frontier(old: Plain) -> Plain:
         id(scoring): scoring and _scorer(scoring, problem.layout, aware)
         for scoring in (scored.refit, scored.folds, *(t.scoring for t in old["_tuned"].values()))
     }
-    inputs = _plain(
+    inputs = of_kind(
         "inputs",
         layout=problem.layout,
         classes=fitted["classes_"],
@@ -134,7 +166,7 @@ def _frontier(old: Plain) -> Plain:
         n_features=fitted.get("n_features_in_"),
         feature_names=fitted.get("feature_names_in_"),
     )
-    evidence = _plain(
+    evidence = of_kind(
         "evidence",
         inputs=inputs,
         tuning=_tuning_set(problem),
@@ -154,11 +186,11 @@ def _frontier(old: Plain) -> Plain:
 def _solution(tuned: Any, scorer: Plain) -> Plain:
     # The warning on privacy noise is now given when a classifier is selected.
     concerns = tuple(each for each in tuned.concerns if not each.startswith("epsilon and"))
-    return _plain("solution", rule=tuned.rule, scorer=scorer, concerns=concerns)
+    return of_kind("solution", rule=tuned.rule, scorer=scorer, concerns=concerns)
 
 
 def _probabilities(old: Any) -> Plain:
-    return _plain(
+    return of_kind(
         "probabilities", outcome=old.outcome, given=(old.given_negative, old.given_positive)
     )
 
@@ -167,15 +199,15 @@ def _tuning_set(problem: Any) -> Plain:
     tally = vars(problem.tally)
     if "_beliefs" in tally:
         beliefs = _probabilities(tally["_beliefs"])
-        counts = _plain("estimated counts", beliefs=beliefs, weights=problem.weights)
+        counts = of_kind("estimated counts", beliefs=beliefs, weights=problem.weights)
     else:
         cells, labels = np.divmod(tally["_codes"].astype(int) - 2, 2)
         rows = {"cells": cells, "labels": labels, "weights": tally["_weights"]}
-        counts = _plain("true counts", n_cells=tally["_n_cells"], **rows)
-    return _plain(
+        counts = of_kind("true counts", n_cells=tally["_n_cells"], **rows)
+    return of_kind(
         "tuning set",
         layout=problem.layout,
-        events=_EVENTS[problem.criterion.name],
+        events=_events(problem.criterion.name),
         probabilities=_probabilities(problem.probabilities),
         counts=counts,
     )
@@ -183,7 +215,7 @@ def _tuning_set(problem: Any) -> Plain:
 
 def _releases(margin: Any, fitted: Plain) -> Plain:
     rows = {"codes": margin.positive, "beliefs": margin.beliefs}
-    return _plain("releases", record=fitted["privacy_"], counts=margin.counts, **rows)
+    return of_kind("releases", record=fitted["privacy_"], counts=margin.counts, **rows)
 
 
 # Version 1 did not say which class a state was of, so each is known by an attribute of its own.

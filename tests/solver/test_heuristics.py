@@ -17,7 +17,7 @@ from tests.samples import scored_rows
 @pytest.fixture(autouse=True)
 def one_search(monkeypatch):
     """These tests count the steps of one search, and confirming a price is another."""
-    monkeypatch.setattr(solver, "confirmed_prices", lambda constraints, found, *_: found.prices)
+    monkeypatch.setattr(solver, "confirmed_prices", lambda found, *_: found.prices)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from scipy.stats import binom, binomtest, norm
 
 from fairlearn_plugin.measure.binomial import pair_passes, plainly_pass
 from fairlearn_plugin.measure.certificate import (
-    Measured,
+    Observed,
     easing_claims,
     loosest_certified,
     worth_testing,
@@ -55,7 +55,7 @@ def test_limits_agree_with_scipy():
 
 
 def rule(gap, is_binomial=True, size=1000):
-    return Measured(np.array([0.5 + gap, 0.5]), np.full(2, float(size)), is_binomial)
+    return Observed(np.array([0.5 + gap, 0.5]), np.full(2, float(size)), is_binomial)
 
 
 def test_a_mixture_needs_more_room_and_an_empty_group_never_passes():

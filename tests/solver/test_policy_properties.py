@@ -21,8 +21,8 @@ from fairlearn_plugin import (
     WorstGroup,
     fit_rule,
 )
-from tests.rules.policy_oracles import METRICS, PARITIES, Rows
 from tests.samples import scored_rows
+from tests.solver.policy_oracles import METRICS, PARITIES, Rows
 
 EXAMPLES = int(os.environ.get("POLICY_EXAMPLES", 50))
 LINEAR_METRICS = sorted(set(METRICS) - {"precision"})

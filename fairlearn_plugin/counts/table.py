@@ -1,0 +1,95 @@
+"""The count table, N[cell, label, decision].
+
+Every rate, objective and constraint is a function of it. Its last cell holds the rows of no known
+cell, which count for the objective and for no group.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ..storage.state import stored
+from .arrays import Floats, Ints
+from .groups import label_text
+from .layout import Columns, Layout
+from .noise import Noise
+from .rates import Rate
+
+_ARRAYS = ("counts", "plain", "moved", "rows")
+
+
+@stored("count table")
+@dataclass(frozen=True, eq=False)
+class CountTable:
+    """Tables of the same layout add, and may be scaled.
+
+    `plain` holds the counts of the rule that these decisions replace, and `moved` counts those who
+    get a decision that it would not have given them. If the counts are weights, `rows` has the
+    number of rows in each [cell, label]. `profit` is the mean of any amounts that differ by row.
+    Without `noise`, the counts are exact, and of rows that the rule has never seen.
+    """
+
+    layout: Layout
+    counts: Floats
+    plain: Floats | None = None
+    moved: Floats | None = None
+    rows: Floats | None = None
+    profit: float = 0.0
+    noise: Noise | None = None
+
+    def _mapped(self, change: Callable[[str], Any], **others: Any) -> Self:
+        arrays = {name: change(name) for name in _ARRAYS if getattr(self, name) is not None}
+        return replace(self, **arrays, **others)
+
+    def __add__(self, other: Self) -> Self:
+        return self._mapped(lambda name: getattr(self, name) + getattr(other, name))
+
+    def __mul__(self, factor: Any) -> Self:
+        """`factor` is one number, or one for each cell."""
+        return self._mapped(lambda name: (getattr(self, name).T * factor).T)
+
+    def by(self, columns: Columns) -> Self:
+        """Summed into the groups of these columns, over all strata. No column gives everyone."""
+        layout = self.layout
+        groups = layout.partition(columns) if columns else {(): tuple(range(len(layout.groups)))}
+        place = np.full(len(layout.groups), len(groups))
+        for at, members in enumerate(groups.values()):
+            place[list(members)] = at
+        places = [*np.resize(place, layout.n_cells), len(groups) if columns else 0]
+        summing = np.eye(len(groups) + 1)[places].T
+        names = tuple(layout.title((at,)) for at in columns)
+        summed = replace(layout, groups=tuple(groups), strata=(), names=names)
+        return self._mapped(
+            lambda name: np.tensordot(summing, getattr(self, name), 1), layout=summed
+        )
+
+    def keeping(self, cells: Ints) -> Self:
+        """Of a table with no strata, only these groups."""
+        layout = replace(self.layout, groups=tuple(self.layout.groups[at] for at in cells))
+        return self._mapped(lambda name: getattr(self, name)[[*cells, -1]], layout=layout)
+
+    def constant(self, decision: int | None = None) -> Self:
+        """The same people, all given one decision: by default their commonest label."""
+        totals = self.counts.sum(axis=2, keepdims=True)
+        decision = int(totals.sum(axis=0).argmax()) if decision is None else decision
+        return replace(self, counts=totals * np.eye(totals.shape[1])[decision], moved=None)
+
+    def rows_in(self, rate: Rate) -> Floats:
+        """How many rows of each cell have a label that the rate is measured on."""
+        return (self.counts.sum(axis=2) if self.rows is None else self.rows) @ rate.event
+
+    @property
+    def sizes(self) -> Floats:
+        """The weight of each cell but the last."""
+        return self.counts[:-1].sum(axis=(1, 2))
+
+    @property
+    def group_names(self) -> list[str]:
+        return [label_text(group) for group in self.layout.groups]
+
+    @property
+    def title(self) -> str:
+        """What to call its columns."""
+        return self.layout.title(self.layout.columns())

@@ -1,0 +1,84 @@
+"""A fitted classifier in plain words."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..policy.parity import Parity
+from ..rule.calibration import RECALIBRATED
+from ..rule.description import describe_rule
+from ..rule.rule import Rule
+from ..text.diagnostic import Diagnostic, Message, with_opening
+from ..text.document import Document, paragraph
+
+
+def describe_fit(model: Any, word: Callable[[Message], str] = str, warns: bool = True) -> Document:
+    """`word` may give the remedies of a reader who does not use Python."""
+    kind = "randomized" if model.randomized_ else "deterministic"
+    calibration = model._models.calibration
+    notes: list[Message] = [RECALIBRATED] if calibration and calibration.corrects else []
+    notes += model._guarantees()
+    notes += [with_opening("Warning: ", each) for each in model._diagnostics] if warns else []
+    return Document(
+        f"{type(model).__name__}: a {kind}, {'aware' if model.aware_ else 'blind'} rule. "
+        f"It {describe_sight(model)} {_describe_labels(model)}",
+        [*describe_rule(model.rule_).parts, *(paragraph(word(each)) for each in notes)],
+    )
+
+
+def _describe_labels(model: Any) -> str:
+    if len(model.classes_) > 2:
+        return f"There are {len(model.classes_)} classes."
+    if model.knows_positive_:
+        return f"The positive label is {model.pos_label_!r}."
+    return (
+        "Neither label is known to be the benefit; below, being selected or positive means "
+        f"{model.pos_label_!r}."
+    )
+
+
+def describe_sight(model: Any) -> str:
+    """How the fitted rule comes by a person's group when it decides, after a subject."""
+    if model.aware_:
+        return "needs the group at prediction."
+    if columns := model._models.group_columns:
+        names = ", ".join(map(repr, columns))
+        return f"is not passed the group at prediction, but reads it from X, in {names}."
+    if not model.rule_.events:
+        return "does not need the group at prediction."
+    return "does not need the group at prediction, but estimates each person's from X."
+
+
+def gap_words(rule: Rule) -> str:
+    """Under a bound on the ratio, a reader could take the gap's figures for the ratio's."""
+    bounds = [each._bound for each in rule.constraints if isinstance(each, Parity)]
+    has_ratio = any(bound and bound.ratio < 1 for bound in bounds)
+    return "gap (the difference between the groups' rates, not their ratio)" if has_ratio else "gap"
+
+
+def describe_interval(rule: Rule, interval: tuple[float, float] | None) -> list[Message]:
+    """A stored model may have no interval, and a policy with no parity has no gap."""
+    if interval is None or np.isnan(rule.gap):
+        return []
+    if interval == (0, 1):
+        problem = (
+            f"The {gap_words(rule)} on new people could be anything from 0 to 1, for all that "
+            "these rows show."
+        )
+        cause = (
+            "They are too few, or the model scored its own training rows (cv=None or trade_off)."
+        )
+        return [Diagnostic("unknown gap", problem, cause)]
+    problem = (
+        f"The {gap_words(rule)} of {rule.gap:.4f} is likely to be between {interval[0]:.4f} and "
+        f"{interval[1]:.4f} on new people. This 95% interval is approximate;"
+    )
+    return [Diagnostic("approximate interval", problem, "only confidence= gives a guarantee.")]
+
+
+def advice_on(model: Any) -> Message:
+    if hasattr(model, "certificate_"):
+        return f"{model.certificate_} The aim above is tighter, to leave room for sampling."
+    problem = "New rows will differ by sampling noise;"
+    return Diagnostic("sampling noise", problem, "check them with metric_frame.")

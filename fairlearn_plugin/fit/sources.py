@@ -1,0 +1,149 @@
+"""What a fit is made from. These sources read the true groups; private ones see releases."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from sklearn.frozen import FrozenEstimator
+
+from ..counts.arrays import Floats, Ints
+from ..counts.groups import MISSING
+from ..counts.noise import Noise
+from ..counts.source import CountSource
+from ..policy.objectives import require_every_label
+from ..rule.calibration import (
+    AnyCalibration,
+    curve_directions,
+    group_calibration,
+    needed_calibration,
+)
+from ..solver.tuning_set import TuningSet
+from ..text.diagnostic import Message
+from .diagnostics import require_every_group, row_diagnostics
+from .folds import Folds
+from .learning import GroupModels, Models, learn_by_group, learn_groups, learn_outcome, plan_folds
+from .models.aware import indicators
+from .models.columns import column_names
+from .models.ensemble import Ensemble, Member
+from .routing import requested_columns
+from .rows import Call, Inputs, Rows, read_rows
+from .settings import Settings
+from .telling_columns import columns_of_the_group
+
+
+class Releases(Protocol):
+    @property
+    def record(self) -> Any:
+        """The privacy promise."""
+
+    def noise(self, chances: Floats, privacy_only: bool = False) -> Noise:
+        """That of the table of a rule with these chances on the tuning rows."""
+
+
+@dataclass(frozen=True)
+class TuningRows:
+    """What judges a rule. If `source` is longer than the models' scores, those repeat to match it.
+
+    `known` holds an aware rule's groups, and `releases` what a private fit has released.
+    """
+
+    source: CountSource
+    calibration: AnyCalibration | None
+    known: Ints | None = None
+    releases: Releases | None = None
+
+
+class Sources(ABC):
+    """A subclass reads the call, and supplies what `learn` asks for. It lives for one fit.
+
+    `X` is None where the rows themselves are protected.
+    """
+
+    def __init__(self, call: Call, inputs: Inputs, settings: Settings) -> None:
+        settings.check_call(inputs.layout, call.fit_params)
+        settings.policy.check_columns(call.X, inputs.layout, inputs.n_rows)
+        self.inputs, self.settings = inputs, settings.on(inputs.layout)
+        self.X, self.columns = call.X, column_names(call.X)
+        self.diagnostics: list[Message] = []
+        self.held_out: Rows | None = None
+
+    @abstractmethod
+    def outcome_models(self) -> Models: ...
+
+    @abstractmethod
+    def group_models(self, models: Models) -> GroupModels: ...
+
+    @abstractmethod
+    def tuning_rows(self, models: Models) -> TuningRows: ...
+
+    def group_columns(self, refit: Ensemble) -> tuple[Any, ...]:
+        """The columns of X that hold the group itself, and that the models read."""
+        return ()
+
+    def tuning_set(self, models: Models, rows: TuningRows) -> tuple[TuningSet, Ensemble]:
+        """The tuning rows' probabilities, and the refit, which gives them for new rows."""
+        policy, places = self.settings.policy, models.places(len(rows.source))
+        whole = Member(1.0, models.outcome.refit, {y: m.refit for y, m in models.groups.items()})
+        layout, aware = self.inputs.layout, self.settings.aware
+        refit = Ensemble((whole,), rows.calibration, layout, aware, self.columns, policy.row_profit)
+        scores, cells = models.outcome.scores[places], models.cells(places)
+        probabilities = refit.combine(scores, cells, rows.known)
+        if (stakes := policy.stakes_in(self.X, models.folds.n_rows)) is not None:
+            probabilities = replace(probabilities, stakes=stakes[models.folds.tuning_rows[places]])
+        return TuningSet(policy.events, probabilities, rows.source, bool(self.settings.flip)), refit
+
+    def calibration(self, models: Models, codes: Ints, weights: Floats | None) -> Any:
+        """One curve for all rows, if the scores need one."""
+        if self.settings.is_fixed:
+            return None
+        return needed_calibration(models.outcome.scores, models.gives_probabilities, codes, weights)
+
+
+class TrueGroups(Sources):
+    """`rows` are those that the models learn from, and `everyone` all that were given."""
+
+    def __init__(self, call: Call, settings: Settings) -> None:
+        rows, labels, layout = read_rows(call, settings.policy, settings.pos_label)
+        super().__init__(call, Inputs.of(call.X, labels, layout), settings)
+        given = {name: getattr(call, name) for name in ("sensitive_features", "control_features")}
+        learner = None if settings.prefit else settings.estimator
+        fit_params = call.fit_params | requested_columns(learner, settings.cv, given)
+        if settings.weighs_model_only and rows.weights is not None:
+            fit_params |= settings.for_the_model(rows.weights)
+            rows = replace(rows, weights=None)
+        self.rows = self.everyone = replace(rows, fit_params=fit_params)
+        source = self.rows.source(layout)
+        require_every_label(source.label_shares)
+        require_every_group(settings.policy.by_group, source)
+        self.diagnostics += row_diagnostics(settings.policy.by_group, source)
+
+    def outcome_models(self) -> Models:
+        rows, inputs, settings = self.rows, self.inputs, self.settings
+        is_frozen = isinstance(settings.group_estimator, FrozenEstimator)
+        folds = Folds([], len(rows))
+        if not settings.prefit or (settings.needs_group_model(inputs.layout) and not is_frozen):
+            folds = plan_folds(rows, settings, sees_groups=True)
+        if settings.aware and (rows.cells == MISSING).any():
+            folds = folds.tuning_on(rows.cells != MISSING)  # The rule will decide no such row.
+        is_by_group = settings.is_fixed and settings.aware and not settings.prefit
+        return (learn_by_group if is_by_group else learn_outcome)(rows, inputs, settings, folds)
+
+    def group_models(self, models: Models) -> GroupModels:
+        return learn_groups(self.rows, self.inputs, self.settings, models.folds, models.outcome)
+
+    def tuning_rows(self, models: Models) -> TuningRows:
+        order, n_groups = models.folds.tuning_rows, len(self.inputs.layout.groups)
+        source, codes = self.rows.source(self.inputs.layout).take(order), self.rows.codes[order]
+        require_every_group(self.settings.policy.by_group, source)
+        known = self.rows.cells[order] % n_groups if self.settings.aware else None
+        calibration = self.calibration(models, codes, source.weights)
+        if known is not None and not self.settings.is_fixed:
+            given = models.outcome.scores, codes, source.weights, indicators(known, n_groups)
+            directions = curve_directions(*given, self.settings.flip)
+            calibration = group_calibration(calibration, *given, directions)
+        return TuningRows(source, calibration, known)
+
+    def group_columns(self, refit: Ensemble) -> tuple[Any, ...]:
+        if not self.settings.policy.events:
+            return ()
+        return columns_of_the_group(refit, self.everyone.X, self.everyone.cells)

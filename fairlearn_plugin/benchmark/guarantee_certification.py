@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from fairlearn.postprocessing import ThresholdOptimizer
 from sklearn.linear_model import LogisticRegression
+from tqdm import tqdm
 
 from ..estimators.classifier import PlugInClassifier
 from ..exceptions import CertificationError
 from ..policy.bounds import largest_gap, smallest_ratio
 from ..policy.criteria import CRITERIA
 from ..policy.limits import GroupLimit, Limit
-from ..progress import tracked
 from ..theory import Population
 
 TOL, MIN_RATIO, CONFIDENCE = 0.05, 0.8, 0.9
@@ -93,14 +93,14 @@ def certification_runs(quick: bool) -> pd.DataFrame:
     else:
         runs = [(case, seed) for case in _MAIN_CASES for seed in range(_RUNS.get(case, 100))]
         runs += [(case, seed) for case in _FURTHER_CASES for seed in range(20)]
-    return pd.DataFrame([_run(*run) for run in tracked(runs, "certification")])
+    return pd.DataFrame([_run(*run) for run in tqdm(runs, "certification")])
 
 
 def rows_needed_runs(quick: bool) -> pd.DataFrame:
     """Offer too few rows, then a fresh sample of the size that the refusal asks for."""
     cases, seeds = (_SMALL_CASES[:2], range(2)) if quick else (_SMALL_CASES, range(1000, 1020))
     rows = []
-    for case, seed in tracked([(case, seed) for case in cases for seed in seeds], "rows needed"):
+    for case, seed in tqdm([(case, seed) for case in cases for seed in seeds], "rows needed"):
         row = _run(case, seed)
         if row["refused"]:
             retry = _run(replace(case, n_rows=row["rows_needed"]), seed + 1000)

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
+from tqdm import tqdm
 
 from ..counts.arrays import Floats, Ints
 from ..estimators.classifier import PlugInClassifier
 from ..policy.bounds import largest_gap
 from ..policy.criteria import CRITERIA
-from ..progress import tracked
 from .five_groups import BASE_RATES, SHARES, centres, five_groups
 
 TOL = 0.02
@@ -56,7 +56,7 @@ def interval_runs(quick: bool) -> pd.DataFrame:
     criteria = ("demographic_parity", "equal_opportunity", "equalized_odds")
     plan = product((2, 5), (False, True), criteria[: 1 if quick else 3], (2000, 8000))
     runs = list(product((Case(*each) for each in plan), range(1 if quick else 25)))
-    return pd.DataFrame([_run(*run) for run in tracked(runs, "gap interval")])
+    return pd.DataFrame([_run(*run) for run in tqdm(runs, "gap interval")])
 
 
 def _run(case: Case, seed: int) -> dict[str, Any]:

@@ -8,12 +8,12 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from tqdm import tqdm
 
 from ..counts.arrays import Floats
 from ..estimators.classifier import PlugInClassifier
 from ..fit.models.default_model import unpenalised_logistic
 from ..privacy import PrivatePlugInClassifier
-from ..progress import tracked
 from ..theory import BayesRule, Population, regret_curve, sample_complexity
 
 POPULATION = Population()
@@ -58,9 +58,7 @@ def regret_runs(quick: bool) -> pd.DataFrame:
         regret_curve(
             _classifier(model, constraints, aware), POPULATION, sizes=sizes, n_repeats=n_repeats
         ).assign(constraints=constraints, aware=aware, model=model)
-        for constraints, aware, model in tracked(
-            list(product(COSTS, (False, True), MODELS)), "regret"
-        )
+        for constraints, aware, model in tqdm(list(product(COSTS, (False, True), MODELS)), "regret")
     ]
     return pd.concat(tables, ignore_index=True)
 
@@ -86,7 +84,7 @@ def margin_runs(quick: bool) -> pd.DataFrame:
     sizes, n_repeats = _plan(quick)
     runs = list(product(sizes, range(n_repeats)))
     best = best_blind_opportunity()
-    return pd.DataFrame([_explain(best, *run) for run in tracked(runs, "margin")])
+    return pd.DataFrame([_explain(best, *run) for run in tqdm(runs, "margin")])
 
 
 def _explain(best: BayesRule, n_rows: int, seed: int) -> dict[str, Any]:
@@ -119,7 +117,7 @@ def complexity_runs(quick: bool) -> pd.DataFrame:
     radii = (0.1,) if quick else (0.1, 0.05, 0.025)
     plan: dict[str, Any] = {"sizes": [500, 5000], "n_repeats": 10} if quick else {"n_repeats": 30}
     tables = []
-    for target, radius in tracked(list(product(("eta", "eta_bar"), radii)), "sample complexity"):
+    for target, radius in tqdm(list(product(("eta", "eta_bar"), radii)), "sample complexity"):
         found = sample_complexity(
             _logistic(),
             POPULATION,

@@ -17,7 +17,6 @@ from ..exceptions import FairnessWarning, warn_user
 from ..fit.models.default_model import logistic_model
 from ..io.messages import for_report
 from ..plotting import require_matplotlib
-from .interrupts import start_quiet_workers
 from .options import (
     base_model,
     check_bound_options,
@@ -74,7 +73,6 @@ def compare_file(arguments: argparse.Namespace) -> None:
     data, schema = read_training_rows(arguments, [], notes)
     for note in notes:
         tell(f"note: {note}")
-    start_quiet_workers(arguments.jobs)
     result = _compare(
         data.X,
         data.y,
@@ -120,7 +118,6 @@ def benchmark(arguments: argparse.Namespace) -> None:
 
     data_dir = arguments.data_dir and Path(arguments.data_dir)
     jobs = check_count(arguments.jobs, "--jobs", 1)
-    start_quiet_workers(jobs)
     run_benchmark(Path(arguments.out), data_dir, arguments.quick, arguments.study, jobs)
 
 

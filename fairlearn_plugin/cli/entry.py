@@ -7,10 +7,7 @@ import io
 import sys
 import warnings
 from collections.abc import Sequence
-from contextlib import nullcontext
 from functools import cache
-
-from .interrupts import exiting_at_once, report_interrupt
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,16 +16,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(argv)
     except KeyboardInterrupt:
-        return report_interrupt()
+        print("Interrupted.", file=sys.stderr)
+        return 130  # as shells report Ctrl-C
 
 
 def _run(argv: Sequence[str] | None) -> int:
-    # A caller that passes its own arguments is a program that must go on running.
-    with exiting_at_once() if argv is None else nullcontext():
-        from ..text.diagnostic import message_of
-        from .arguments import build_parser
-        from .printing import closed_pipe_ignored, tell
-        from .remedies import for_command
+    from ..text.diagnostic import message_of
+    from .arguments import build_parser
+    from .printing import closed_pipe_ignored, tell
+    from .remedies import for_command
+
     try:
         arguments = build_parser().parse_args(argv)
         with warnings.catch_warnings(), closed_pipe_ignored():
@@ -40,4 +37,4 @@ def _run(argv: Sequence[str] | None) -> int:
     except (ValueError, OSError, ModuleNotFoundError) as error:
         tell(f"error: {for_command(message_of(error))}")
         return 2
-    return 0
+    return 0  # The reader of a pipe has closed it.

@@ -12,7 +12,6 @@ from ..policy.goals import check_objective
 from ..policy.limits import GroupLimit, Limit, NoHarm
 from ..policy.parity import Parity
 from ..text.spelling import fold, label_key
-from .formats.decoding import decode
 from .messages import InputError, listed, quoted
 
 _KINDS = {"parity": Parity, "limit": Limit, "group_limit": GroupLimit, "no_harm": NoHarm}
@@ -88,8 +87,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
             content = file.read(_MAX_BYTES + 1)
         if len(content) > _MAX_BYTES:
             raise InputError("It is over the limit of 1 MB")
-        text = decode(content, None, lambda line: None)
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        return tomllib.loads(content.decode("utf-8-sig"))  # Notepad adds a byte-order mark.
     except OSError as error:
         raise InputError(f"Cannot read '{path}': {error.strerror}. Check the path.") from None
     except (ValueError, RecursionError) as error:

@@ -55,7 +55,7 @@ class Attempts:
     """`tried` holds every rule so far, and each new search starts from those that were of use."""
 
     def __init__(self, tuning: TuningSet, start: Sequence[Candidate]) -> None:
-        self._given = self.tuning = tuning
+        self.tuning = tuning
         self._useful = dict.fromkeys([*tuning.constants, *start])
         self.tried = dict(self._useful)
 
@@ -73,19 +73,8 @@ class Attempts:
             return Attempt(Mixture.only(free), 0.0, target, extra, None)
         search = Search(problem, [*self._useful, free])
         if not search.sweep(free):
-            search = self._in_standard_order(search, target, extra)
             search.improve()
         return self._conclude(search, target, extra)
-
-    def _in_standard_order(
-        self, search: Search, target: Target, extra: Sequence[Inequality]
-    ) -> Search:
-        self.tuning = self._given.in_standard_order
-        if search.problem.tuning is self.tuning:
-            return search
-        moved = Search(replace(search.problem, system=self.system(target, extra)), search.pool)
-        moved.prices = search.prices
-        return moved
 
     def _conclude(self, search: Search, target: Target, extra: Sequence[Inequality]) -> Attempt:
         weights, breach = search.mixture()
@@ -103,7 +92,6 @@ class Attempts:
         search = attempt.search
         if search is None or search.single_loss() <= allowance or (search.swept and not thorough):
             return
-        search = self._in_standard_order(search, attempt.target, attempt.extra)
 
         def inside(share: float) -> System:
             return self.system(replace(attempt.target, share=share), attempt.extra)

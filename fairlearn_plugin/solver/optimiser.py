@@ -8,7 +8,7 @@ import numpy as np
 from ..counts.rates import Rate, accuracy
 from ..measure.checks import Check, measurable
 from ..measure.goal import Goal, hits_and_selected
-from ..measure.measurement import RESIDUE, Measurement
+from ..measure.measurement import Measurement
 from ..policy.constraints import Constraint
 from ..policy.objectives import Objective
 from ..policy.policy import Policy
@@ -61,7 +61,7 @@ class _Optimiser:
 
     def best(self) -> Mixture:
         attempt = self._over_precisions()
-        mixture, randomized = self._priced(attempt), self._policy.randomized
+        mixture, randomized = attempt.mixture, self._policy.randomized
         priced = [each for each, price in mixture.prices.items() if price > 0]
         if attempt.breach:
             raise Unmet(self._target.measure(mixture.mean.counts), priced, has_mixture=False)
@@ -77,23 +77,6 @@ class _Optimiser:
         if randomized is False:
             raise Unmet(self._nearest_single(), priced, has_mixture=True)
         return mixture
-
-    def _priced(self, attempt: Attempt) -> Mixture:
-        """Where the rates jump, no price may show though the plain rule was given up.
-
-        The constraints that it breaks then share the cost, over the distance that they moved it.
-        """
-        mixture, plain = attempt.mixture, self._plain
-        if plain is None or attempt.breach:
-            return mixture
-        found = self._target.measure(plain.mean.counts)
-        excess = {each: found.of(each).excess for each in mixture.prices}
-        broken = [each for each, by in excess.items() if by > RESIDUE]
-        if not broken or any(mixture.prices[each] for each in broken):
-            return mixture
-        cost = max(self._goal.of(plain.mean) - self._goal.of(mixture.mean), RESIDUE)
-        price = cost / min(sum(excess[each] for each in broken), 1)
-        return replace(mixture, prices=mixture.prices | dict.fromkeys(broken, price))
 
     def _value(self, attempt: Attempt) -> tuple[float, float]:
         """Less breach comes first."""

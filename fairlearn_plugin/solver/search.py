@@ -71,17 +71,11 @@ class Search:
         return self.problem.scale * (ceiling - self._programme.solve()[0])
 
     def constraint_prices(self) -> Floats:
-        """How fast the objective rises as each constraint is loosened.
-
-        The programme's prices tell which constraints bind. Their size swings with the few rows that
-        its nearest rules differ on, so that is taken from the search's own prices where it can be.
-        """
-        system, (_, swinging) = self.problem.system, self._programme.solve()
+        """How fast the objective rises as each constraint is loosened, at this one point."""
+        system, (_, prices) = self.problem.system, self._programme.solve()
         sizes = system.sensitivities(self._programme.weights() @ np.array(self._programme.rates))
-        steady, swinging = (np.bincount(system.owners, p * sizes) for p in (self.prices, swinging))
-        if self.swept:
-            return self.problem.scale * steady
-        return self.problem.scale * np.where(steady > 1e-9, steady, swinging) * (swinging > 1e-9)
+        prices = np.bincount(system.owners, (self.prices if self.swept else prices) * sizes)
+        return self.problem.scale * prices * (self.swept | (prices > 1e-9))
 
     def sweep(self, start: Candidate) -> bool:
         """Solve for one broken inequality alone; true if that meets the others too."""
@@ -112,12 +106,7 @@ class Search:
     def _generate_columns(self) -> None:
         """Add the best rule for the programme's prices, until none improves the mixture."""
         precision = _PRECISION * self.problem.objective.precision
-        n_rates, is_estimate = (
-            len(self.problem.system.rates),
-            self.problem.tuning.source.is_estimate,
-        )
-        # Only estimates have an exact optimum; on true groups more steps fit noise.
-        for _ in range(200 + 20 * n_rates if is_estimate else 40 + n_rates):
+        for _ in range(200 + 20 * len(self.problem.system.rates)):
             value, prices = self._programme.solve()
             if self._worths(self.prices).max() - value < precision:
                 return

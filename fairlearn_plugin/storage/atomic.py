@@ -1,13 +1,13 @@
 """Replace a file in one step, so that a failed write leaves the old one as it was."""
 
 import os
-import secrets
+import shutil
 import signal
-import stat
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 _PAGE_SUFFIXES = {".html", ".htm"}
 _DATA_SUFFIXES = {
@@ -21,18 +21,17 @@ _ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGTERM", "
 def replacing(path: str | Path) -> Iterator[Path]:
     """Gives a draft to write, which becomes `path` if the block succeeds.
 
-    Until then only its owner can read it.
+    Until then it lies in a folder that only its owner can open.
     """
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise OSError(f"{path} is not a regular file; name a file to write.")
-    draft = target.with_name(f".{target.name:.50}.{secrets.token_hex(4)}.part")
     try:
-        with _removed_afterwards(draft):
-            mode = _mode(target) if target.exists() else _mode_of_new_file(draft)
-            draft.touch(0o600, exist_ok=False)
-            yield draft
-            draft.chmod(mode)
+        folder = TemporaryDirectory(".part", ".", target.parent)
+        with folder, _if_terminated(folder.cleanup):
+            yield (draft := Path(folder.name, target.name))
+            if target.exists():
+                shutil.copymode(target, draft)
             draft.replace(target)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
@@ -41,22 +40,10 @@ def replacing(path: str | Path) -> Iterator[Path]:
         raise named from error
 
 
-def _mode(path: Path) -> int:
-    return stat.S_IMODE(path.stat().st_mode)
-
-
-def _mode_of_new_file(path: Path) -> int:
-    """The umask cannot be read without changing it for every thread."""
-    path.touch(exist_ok=False)
-    mode = _mode(path)
-    path.unlink()
-    return mode
-
-
 @contextmanager
-def _removed_afterwards(draft: Path) -> Iterator[None]:
+def _if_terminated(remove: Callable[[], None]) -> Iterator[None]:
     def remove_and_end(number: int, _: object) -> None:
-        draft.unlink(missing_ok=True)
+        remove()
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
 
@@ -67,7 +54,6 @@ def _removed_afterwards(draft: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        draft.unlink(missing_ok=True)
         for each in unhandled:
             signal.signal(each, signal.SIG_DFL)
 

@@ -1,6 +1,5 @@
 """The command as a shell sees it."""
 
-import io
 import subprocess
 import sys
 import tomllib
@@ -9,7 +8,6 @@ from pathlib import Path
 import pytest
 
 import fairlearn_plugin
-from fairlearn_plugin import progress
 from fairlearn_plugin.cli import main
 
 ROOT = Path(__file__).parents[2]
@@ -36,20 +34,6 @@ def test_ctrl_c_while_the_libraries_load():
     assert (run.returncode, run.stdout, run.stderr) == (130, "", "Interrupted.\n")
 
 
-def test_workers_leave_ctrl_c_to_the_command():
-    script = """
-import signal
-from joblib import Parallel, delayed
-from fairlearn_plugin.cli.interrupts import start_quiet_workers
-
-signal.signal(signal.SIGINT, signal.default_int_handler)
-start_quiet_workers(2)
-assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-assert set(Parallel(2)([delayed(signal.getsignal)(signal.SIGINT)] * 4)) == {signal.SIG_IGN}
-"""
-    subprocess.run([sys.executable, "-c", script], check=True, cwd=ROOT)
-
-
 def test_version_has_one_source(capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["--version"])
@@ -59,20 +43,9 @@ def test_version_has_one_source(capsys):
     assert ROOT / settings["tool"]["hatch"]["version"]["path"] == Path(fairlearn_plugin.__file__)
 
 
-def test_a_log_gets_plain_lines(data, capsys, monkeypatch):
-    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
-    options = {"methods": ["unmitigated"], "n_splits": 2, "verbose": True}
+@pytest.mark.parametrize("verbose", [False, True])
+def test_progress_goes_to_standard_error_if_asked(data, capsys, verbose):
+    options = {"methods": ["unmitigated"], "n_splits": 2, "verbose": verbose}
     fairlearn_plugin.compare(*data[:2], sensitive_features=data[2], **options)
-    assert capsys.readouterr().err == (
-        "comparing: 2 to do\ncomparing: 1 of 2 done\ncomparing: 2 of 2 done\n"
-    )
-
-
-def test_a_terminal_gets_a_bar(monkeypatch):
-    class Terminal(io.StringIO):
-        def isatty(self):
-            return True
-
-    monkeypatch.setattr(sys, "stderr", Terminal())
-    assert list(progress.tracked("ab", "letters")) == ["a", "b"]
-    assert "\rletters: 100%" in sys.stderr.getvalue()
+    out, err = capsys.readouterr()
+    assert not out and ("comparing: 100%" in err) == verbose == bool(err)

@@ -52,6 +52,6 @@ def test_only_its_owner_can_read_a_draft(path):
     for target in (path, path.with_name("new.csv")):
         with replacing(target) as draft:
             draft.write_text("new")
-            assert draft.stat().st_mode & 0o777 == 0o600
+            assert draft.parent.stat().st_mode & 0o777 == 0o700
     assert (path.stat().st_mode & 0o777, target.stat().st_mode) == (0o640, usual)
     assert signal.getsignal(signal.SIGTERM) == before

@@ -1,15 +1,13 @@
 """From a path to uncompressed bytes. Formats are told by content, since extensions mislead."""
 
-import bz2
-import gzip
 import io
-import lzma
 import re
 import sys
 import zipfile
-from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
+
+from xopen import xopen
 
 from .. import limits
 from ..messages import InputError, counted
@@ -23,7 +21,6 @@ _FOREIGN_FORMATS = {
     rb"%PDF-": "a PDF document",
     rb"SQLite format 3\x00": "an SQLite database",
     rb"ARROW1\x00": "an Arrow or Feather file",
-    rb"\x28\xb5\x2f\xfd": "compressed with Zstandard",
     rb"7z\xbc\xaf": "a 7-Zip archive",
     rb"(?s).{257}ustar[\x00 ]": "a tar archive",
     rb'\s*(\[\s*)?\{\s*"': "JSON",
@@ -73,21 +70,13 @@ def _read_within_limit(stream: IO[bytes], subject: str) -> bytes:
 
 
 def _decompressed(content: bytes) -> bytes:
-    openers: dict[bytes, Callable[[IO[bytes]], Any]] = {
-        rb"\x1f\x8b": gzip.open,
-        rb"BZh\d(1AY&SY|\x17rE8P)": bz2.open,
-        rb"\xfd7zXZ\x00": lzma.open,
-        rb"PK(\x03\x04|\x05\x06)": _open_only_member,
-    }
-    opener = next((each for start, each in openers.items() if re.match(start, content)), None)
-    if opener is None:
-        return content
+    packed, is_zip = io.BytesIO(content), content.startswith((b"PK\x03\x04", b"PK\x05\x06"))
     try:
-        with opener(io.BytesIO(content)) as stream:
+        with _open_only_member(packed) if is_zip else xopen(packed, "rb", threads=0) as stream:
             return _read_within_limit(stream, "The file, once decompressed,")
     except InputError:
         raise
-    except (*DAMAGED, lzma.LZMAError):
+    except Exception:  # Each library of compression has an error of its own.
         raise InputError(
             "The compressed file is damaged, cut short or locked with a password. Unpack it "
             "yourself, or get a new copy."

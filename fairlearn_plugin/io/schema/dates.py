@@ -1,9 +1,11 @@
 """Dates as days since 1970, where their text allows only one reading."""
 
 import re
+import warnings
 from itertools import compress
 
 import pandas as pd
+from pandas.tseries.api import guess_datetime_format
 
 from ...text.spelling import tidy
 
@@ -16,14 +18,6 @@ _DATE = re.compile(
     r"(?:[ T]\d\d?:\d\d.*)?\s*",
     re.IGNORECASE,
 )
-# Two-digit years are absent on purpose: their century would be a guess.
-_DAY_FORMATS = [
-    "%Y/%m/%d", "%Y.%m.%d", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y",
-    "%m.%d.%Y", "%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y",
-]  # fmt: skip
-_FORMATS = ["ISO8601"] + [
-    day + time for day in _DAY_FORMATS for time in ("", " %H:%M", " %H:%M:%S")
-]
 _TRIAL_SIZE = 20
 
 
@@ -32,8 +26,17 @@ def look_like_dates(spellings: list[str]) -> bool:
 
 
 def find_date_format(spellings: list[str]) -> str | None:
-    """None if no format fits every date, or if two fit and disagree."""
-    formats = [each for each in _FORMATS if days_since_1970(spellings[:_TRIAL_SIZE], each)]
+    """None if no format fits every date, or if two fit and disagree.
+
+    pandas guesses no format with a year of two digits, whose century is unknown.
+    """
+    with warnings.catch_warnings(action="ignore"):  # pandas warns of each guess against dayfirst.
+        guesses = [
+            guess_datetime_format(tidy(each).title(), dayfirst=by_day and not each[:4].isdigit())
+            for each in spellings[:: -(-len(spellings) // _TRIAL_SIZE)]
+            for by_day in (True, False)
+        ]
+    formats = list(dict.fromkeys(["ISO8601", *filter(None, guesses)]))
     readings = {days: each for each in formats[::-1] if (days := days_since_1970(spellings, each))}
     return next(iter(readings.values())) if len(readings) == 1 else None
 

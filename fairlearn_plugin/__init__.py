@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from .measure.certificate import Certificate
     from .metrics.frames import metric_frame
     from .metrics.scorer import make_fairness_scorer
-    from .policy.goals import Profit, WorstGroup
     from .policy.limits import GroupLimit, Limit, NoHarm
+    from .policy.objectives import Profit, WorstGroup
     from .policy.parity import Parity
     from .privacy import PrivatePlugInClassifier, RowPrivatePlugInClassifier
     from .rule.rule import Rule

@@ -8,12 +8,11 @@ from scipy.optimize import linprog
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .counts.arrays import Floats, Ints, check_number
+from .counts.arrays import Floats, Ints, check_number, in_one_row_order
 from .counts.groups import label_array
 from .counts.labels import Labels, no_positive, read_labels
 from .counts.layout import Layout
 from .counts.probabilities import class_chances
-from .counts.row_order import in_one_row_order
 from .estimators.deciding import expected_accuracy, explanation
 from .estimators.lots import draw_decisions
 from .exceptions import warn
@@ -29,8 +28,7 @@ from .fit.models.outcome_model import (
 )
 from .fit.rows import Rows
 from .policy.criteria import Criterion, read_criterion
-from .policy.goals import needs_positive
-from .policy.objectives import Objective, read_objective
+from .policy.objectives import Objective, needs_positive, read_objective
 from .policy.parity import Parity
 from .privacy.curator import TABLE_SENSITIVITY, Curator
 from .privacy.declared import SensitiveColumn, compared_groups, size_diagnostics

@@ -12,8 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .counts.arrays import Floats, Ints
 from .features.categories import count_texts, match, shared_values
-from .features.identifiers import why_numbers_identify
-from .features.kinds import read_measurements
+from .features.kinds import read_measurements, why_numbers_identify
 from .features.matrices import column_scales, standardised
 from .features.shift import Spread, accept_shift, check_categories, is_checked
 from .features.target_means import held_out_means, target_columns, target_means

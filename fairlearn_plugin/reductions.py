@@ -12,9 +12,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from .counts.arrays import Floats
+from .counts.arrays import Floats, in_one_row_order
 from .counts.labels import match_labels
-from .counts.row_order import in_one_row_order
 from .estimators.classifier import PlugInClassifier
 from .estimators.counterparts import NamesCounterparts
 from .exceptions import FairnessWarning, warn_user

@@ -21,7 +21,7 @@ from ..io.output import typed
 from ..io.policy_file import PolicyFile
 from ..io.schema.groups import read_declared
 from ..io.schema.saved import Schema
-from ..policy.goals import check_objective
+from ..policy.objectives import check_objective
 from ..text.diagnostic import message_of
 from ..text.rendering import as_text
 from .flags import (

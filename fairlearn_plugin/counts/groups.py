@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..text.diagnostic import Diagnostic
-from ..text.lookalikes import two_spellings
+from ..text.spelling import two_spellings
 from .arrays import Ints, check_length
 
 MAX_GROUPS = 100

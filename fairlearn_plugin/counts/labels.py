@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
-from ..text.answers import conventional_pair
-from ..text.lookalikes import two_spellings
-from ..text.spelling import ALWAYS_MISSING, label_key
+from ..text.spelling import ALWAYS_MISSING, conventional_pair, label_key, two_spellings
 from .arrays import Bools, check_length
 
 MAX_CLASSES = 50

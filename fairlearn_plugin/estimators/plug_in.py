@@ -11,11 +11,10 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
-from ..counts.arrays import Floats
+from ..counts.arrays import Floats, in_one_row_order
 from ..counts.groups import label_array
 from ..counts.labels import no_positive
 from ..counts.layout import Layout
-from ..counts.row_order import in_one_row_order
 from ..exceptions import warn
 from ..features.containers import require_rows
 from ..fit.certifying import HalfOfTheRows, certify

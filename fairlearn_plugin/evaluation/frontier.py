@@ -7,10 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..counts.arrays import Floats, check_length
+from ..counts.arrays import Floats, check_length, in_one_row_order
 from ..counts.groups import in_column_order
 from ..counts.labels import match_labels
-from ..counts.row_order import in_one_row_order
 from ..counts.source import read_source
 from ..estimators.plug_in import BasePlugIn
 from ..exceptions import FairnessWarning, InfeasibleError, PrivacyWarning, warn_user
@@ -19,7 +18,7 @@ from ..fit.fitting import Learned
 from ..fit.models.ensemble import mean_chances
 from ..fit.rows import Call
 from ..fit.solving import Solution, solve
-from ..policy.goals import objective_sign
+from ..policy.objectives import objective_sign
 from ..preprocessing import accept_shift
 from ..rule.description import describe_source
 from ..storage.state import PlainState

@@ -22,9 +22,9 @@ from ..measure.certificate import (
 from ..measure.measurement import measure_checks
 from ..measure.scope import Scope, left_out
 from ..measure.shortage import Shortage
+from ..policy.bounds import RATIO
 from ..policy.constraints import Constraint
 from ..policy.policy import Policy
-from ..policy.requirements import RATIO
 from ..rule.scores import rule_chance
 from .copies import find_copies
 from .fitting import Learned

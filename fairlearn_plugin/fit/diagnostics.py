@@ -17,8 +17,8 @@ from ..counts.rates import SELECTION, Rate
 from ..counts.source import CountSource
 from ..measure.checks import checks_of, measurable
 from ..policy.constraints import Constraint
-from ..policy.goals import WorstGroup
 from ..policy.limits import NoHarm
+from ..policy.objectives import WorstGroup
 from ..policy.parity import Parity
 from ..policy.policy import Policy
 from ..rule.record import table_of

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..counts.arrays import check_weights
+from ..counts.arrays import check_weights, in_one_row_order
 from ..counts.groups import MAX_GROUPS
 from ..counts.labels import find_classes, no_positive
 from ..counts.layout import Layout
 from ..counts.probabilities import Probabilities
-from ..counts.row_order import in_one_row_order
 from ..counts.source import CountSource
 from ..exceptions import warn
 from ..policy.policy import Policy, read_policy

@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 from ..counts.arrays import Floats, reciprocal
-from ..counts.noise import Noise, Sampling
 from ..counts.probabilities import class_chances
 from ..counts.source import CountSource
+from ..counts.table import Noise, Sampling
 from ..measure.measurement import Measurement, measure
 from ..rule.scores import rule_chance
 from .fitting import Learned

@@ -12,7 +12,7 @@ from ..counts.layout import Layout
 from ..counts.rates import SELECTION, TRUE_POSITIVE
 from ..measure.scope import check_covered
 from ..policy.criteria import TwoClassesOnlyError
-from ..policy.goals import CURVES, Profit, WorstGroup
+from ..policy.objectives import CURVES, Profit, WorstGroup
 from ..policy.policy import Policy, TradeOff, read_policy
 from .models.learners import takes_weights
 from .routing import estimator_keywords

@@ -8,8 +8,8 @@ from sklearn.frozen import FrozenEstimator
 
 from ..counts.arrays import Floats, Ints
 from ..counts.groups import MISSING
-from ..counts.noise import Noise
 from ..counts.source import CountSource
+from ..counts.table import Noise
 from ..policy.objectives import require_every_label
 from ..rule.calibration import (
     AnyCalibration,

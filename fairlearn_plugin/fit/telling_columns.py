@@ -13,8 +13,7 @@ from scipy.stats import chi2
 from ..counts.arrays import Floats, Ints
 from ..counts.groups import MISSING, table_names
 from ..features.containers import count_rows, sample_places, sample_rows, take_rows
-from ..features.identifiers import why_numbers_identify
-from ..features.kinds import read_measurements
+from ..features.kinds import read_measurements, why_numbers_identify
 from ..features.values import as_frame
 from ..preprocessing import TableEncoder
 from .models.ensemble import Ensemble

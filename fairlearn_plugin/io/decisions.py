@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..text.answers import NEGATIVE, NO, conventional_pair
-from ..text.spelling import fold, label_key, tidy
+from ..text.spelling import NEGATIVE, NO, conventional_pair, fold, label_key, tidy
 from .formats.table import Column, Table
 from .formats.table_file import TableFile
 from .messages import InputError, Note, counted, listed, quoted

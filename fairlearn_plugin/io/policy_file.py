@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..policy.goals import check_objective
 from ..policy.limits import GroupLimit, Limit, NoHarm
+from ..policy.objectives import check_objective
 from ..policy.parity import Parity
 from ..text.spelling import fold, label_key
 from .messages import InputError, listed, quoted

@@ -12,9 +12,8 @@ from ..counts.groups import value_key
 from ..counts.layout import Columns, GroupCells, Layout, sum_groups
 from ..counts.rates import Rate
 from ..counts.table import CountTable
-from ..policy.bounds import ROUNDING
+from ..policy.bounds import EXCESS, FALL, GAP, HIGHEST, LOWEST, RATIO, ROUNDING, Requirement
 from ..policy.constraints import Constraint
-from ..policy.requirements import EXCESS, FALL, GAP, HIGHEST, LOWEST, RATIO, Requirement
 from ..storage.state import stored
 
 WITHIN, OUTSIDE, UNDECIDED = "within", "outside", "undecided"

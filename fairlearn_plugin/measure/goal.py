@@ -8,8 +8,7 @@ import numpy as np
 
 from ..counts.arrays import Floats
 from ..counts.source import CountSource
-from ..policy.goals import CURVES, Profit, WorstGroup
-from ..policy.objectives import Objective, read_objective
+from ..policy.objectives import CURVES, Objective, Profit, WorstGroup, read_objective
 from ..policy.policy import floor_of
 from .checks import Check, checks_of, measurable
 

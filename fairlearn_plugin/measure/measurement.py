@@ -12,13 +12,11 @@ import pandas as pd
 
 from ..counts.rates import SELECTION
 from ..counts.table import CountTable
-from ..policy.bounds import ROUNDING
+from ..policy.bounds import FALL, GAP, RATIO, ROUNDING
 from ..policy.constraints import Constraint
-from ..policy.requirements import FALL, GAP, RATIO
 from ..storage.state import stored
 from .checks import OUTSIDE, UNDECIDED, WITHIN, Check, alike, checks_of, measurable
-from .intervals import exact_limits
-from .simulation import simulated_margin
+from .intervals import exact_limits, simulated_margin
 
 # What the solver's arithmetic may leave over.
 RESIDUE = 1e-9

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..counts.arrays import Floats, Ints
 from ..counts.table import CountTable
+from ..policy.bounds import EXCESS, FALL
 from ..policy.constraints import Constraint
 from ..policy.parity import Parity
-from ..policy.requirements import EXCESS, FALL
 from .certificate import Observed
 from .checks import Check, checks_of, measurable
 from .claims import NO_RATE, Claim, Claims, pairs_within

@@ -10,10 +10,9 @@ import pandas as pd
 from fairlearn.metrics import MetricFrame, count
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, matthews_corrcoef
 
-from ..counts.arrays import Floats, Ints, check_weights
+from ..counts.arrays import Floats, Ints, check_weights, in_one_row_order
 from ..counts.groups import MISSING, Groups, label_array, read_groups
 from ..counts.layout import Layout, cell_codes
-from ..counts.row_order import in_one_row_order
 from ..counts.source import CountSource
 from ..estimators.lots import draw_decisions
 from ..exceptions import warn

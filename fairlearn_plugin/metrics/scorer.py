@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from ..counts.row_order import in_one_row_order
+from ..counts.arrays import in_one_row_order
 from ..counts.source import read_source
 from ..fit.diagnostics import require_every_group
 from ..measure.measurement import measure

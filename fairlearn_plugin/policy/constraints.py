@@ -10,7 +10,7 @@ import numpy as np
 from ..counts.arrays import check_count
 from ..counts.layout import By, Columns, Layout
 from ..counts.rates import METRICS, Rate
-from .requirements import Requirement
+from .bounds import Requirement
 
 
 class Written:

@@ -8,8 +8,8 @@ from ..counts.arrays import check_number
 from ..counts.layout import By, Columns, Layout
 from ..counts.rates import Rate
 from ..storage.state import stored
+from .bounds import FALL, HIGHEST, LOWEST, Requirement
 from .constraints import Constraint, check_metric
-from .requirements import FALL, HIGHEST, LOWEST, Requirement
 
 
 class _Range(Constraint):

@@ -8,10 +8,9 @@ from ..counts.arrays import check_number
 from ..counts.layout import By
 from ..counts.rates import ERROR, FALSE_POSITIVE, SELECTION, TRUE_POSITIVE, Rate
 from ..storage.state import stored
-from .bounds import Bound, read_bound
+from .bounds import EXCESS, GAP, RATIO, Bound, Requirement, read_bound
 from .constraints import Constraint
 from .criteria import PARITIES, read_criterion
-from .requirements import EXCESS, GAP, RATIO, Requirement
 
 
 @stored("parity")

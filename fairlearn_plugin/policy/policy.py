@@ -17,9 +17,8 @@ from ..text.diagnostic import Diagnostic
 from .bounds import Bound, read_bound
 from .constraints import Constraint
 from .criteria import PARITIES, TwoClassesOnlyError, read_criterion
-from .goals import Profit, WorstGroup, check_objective, needs_positive
 from .limits import GroupLimit, Limit
-from .objectives import MANY_CLASS_OBJECTIVES
+from .objectives import MANY_CLASS_OBJECTIVES, Profit, WorstGroup, check_objective, needs_positive
 from .parity import MomentParity, Parity
 
 # Classes times groups. A mixture may need a rule for each, and the search slows as their cube.

@@ -10,8 +10,7 @@ import pandas as pd
 
 from ..counts.groups import MAX_GROUPS, table_names
 from ..counts.layout import Layout
-from ..text.answers import NO, YES
-from ..text.spelling import MISSING_AMONG_NUMBERS, fold, label_key
+from ..text.spelling import MISSING_AMONG_NUMBERS, NO, YES, fold, label_key
 from .cell_values import cell_value
 
 # Columns about anything hold these words, as they do numbers.

@@ -12,12 +12,11 @@ from ..estimators.plug_in import BasePlugIn
 from ..fit.fitting import Learned
 from ..fit.settings import Settings
 from ..measure.checks import Check, measurable
+from ..measure.intervals import simulated_margin
 from ..measure.measurement import Measurement, measure
-from ..measure.simulation import simulated_margin
-from ..policy.bounds import DEFAULT_TOL
+from ..policy.bounds import DEFAULT_TOL, GAP
 from ..policy.constraints import Constraint
 from ..policy.parity import Parity
-from ..policy.requirements import GAP
 from ..rule.rule import Rule
 from ..rule.scores import rule_chance
 from ..text.diagnostic import Diagnostic, Message

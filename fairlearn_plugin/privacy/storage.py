@@ -17,8 +17,8 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from ..fit.models.outcome_model import SCORING_METHODS
 from ..policy.criteria import PARITIES
-from ..policy.goals import Profit, WorstGroup
 from ..policy.limits import GroupLimit, Limit, NoHarm
+from ..policy.objectives import Profit, WorstGroup
 from ..policy.parity import Parity
 from ..storage.state import PlainState
 from .accountant import PrivacyAccountant

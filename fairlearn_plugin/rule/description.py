@@ -8,8 +8,8 @@ import pandas as pd
 from ..counts.arrays import Floats
 from ..counts.groups import label_text
 from ..counts.layout import values_of
-from ..policy.goals import objective_sign
 from ..policy.limits import Limit
+from ..policy.objectives import objective_sign
 from ..policy.parity import Parity
 from ..text.document import Document, Part, items, paragraph, table
 from .record import RuleRecord, table_of

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..counts.arrays import Floats
+from ..counts.arrays import Floats, in_one_row_order
 from ..counts.layout import Layout
 from ..counts.probabilities import Probabilities
-from ..counts.row_order import in_one_row_order
-from ..policy.goals import Profit
+from ..policy.objectives import Profit
 from ..storage.legacy.migrations import RULE
 from ..storage.state import from_plain, stored, to_plain
 from ..text.rendering import as_html, as_text, part_as_text

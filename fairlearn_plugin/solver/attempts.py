@@ -8,9 +8,8 @@ import numpy as np
 from ..counts.arrays import Floats
 from ..policy.constraints import Constraint
 from ..policy.objectives import Objective
-from .lagrangian import Problem
 from .search import Search
-from .system import Inequality, System
+from .system import Inequality, Problem, System
 from .target import Target
 from .tuning_set import Candidate, TuningSet
 

@@ -13,8 +13,7 @@ from scipy.optimize import nnls
 
 from ..counts.arrays import Floats, Ints
 from ..rule.scores import boundary_distances
-from .lagrangian import Problem
-from .system import System
+from .system import Problem, System
 from .tuning_set import Candidate
 
 # H is needed to within a few per cent only.

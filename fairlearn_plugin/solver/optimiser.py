@@ -9,10 +9,10 @@ from ..counts.rates import Rate, accuracy
 from ..measure.checks import Check, measurable
 from ..measure.goal import Goal, hits_and_selected
 from ..measure.measurement import Measurement
+from ..policy.bounds import LOWEST
 from ..policy.constraints import Constraint
 from ..policy.objectives import Objective
 from ..policy.policy import Policy
-from ..policy.requirements import LOWEST
 from .attempts import Attempt, Attempts, Mixture
 from .search import DETERMINISM_ALLOWANCE
 from .sweep import best_cost

@@ -7,11 +7,10 @@ import numpy as np
 
 from ..counts.arrays import Floats
 from ..policy.bounds import ROUNDING
-from .lagrangian import Problem
 from .mixture import Programme
 from .newton import Steering
 from .sweep import LineSearch, sweep
-from .system import System
+from .system import Problem, System
 from .tuning_set import Candidate
 
 # What randomized="auto" gives up, in units of the objective, to be deterministic.

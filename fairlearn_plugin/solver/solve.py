@@ -9,10 +9,9 @@ from ..counts.arrays import Floats, as_tuples
 from ..counts.probabilities import conditions_of
 from ..measure.goal import Goal, read_goal
 from ..measure.measurement import Measurement
-from ..policy.goals import Profit, WorstGroup
+from ..policy.objectives import Profit, WorstGroup
 from ..policy.policy import Policy, TradeOff
-from ..rule.record import Threshold
-from ..rule.results import result_of
+from ..rule.record import Threshold, result_of
 from ..rule.rule import Rule
 from ..rule.scores import certain_chances, decide
 from .advice import infeasible

@@ -7,7 +7,7 @@ import numpy as np
 from ..counts.arrays import Floats, Ints
 from ..policy.bounds import ROUNDING
 from ..rule.scores import decide
-from .lagrangian import Problem
+from .system import Problem
 from .tuning_set import Candidate, TuningSet
 
 # Flip points this close are one tie: a model's rounding could reorder them in another batch.

@@ -4,6 +4,9 @@
 
 A level is a free number in [0, 1] that several rates are compared with, such as the lowest rate
 of any group. It keeps a parity to two inequalities for each group, not one for each pair.
+
+Give each inequality a price. The rule that maximises the gain less those prices decides each row
+on its own, by a score that is linear in the row's probabilities: the plug-in rule.
 """
 
 from collections.abc import Hashable, Iterable, Mapping
@@ -18,8 +21,8 @@ from ..counts.layout import GroupCells
 from ..counts.probabilities import slopes
 from ..counts.rates import Rate
 from ..policy.bounds import ROUNDING
-from ..policy.objectives import score_terms
-from .tuning_set import TuningSet
+from ..policy.objectives import Objective, score_terms
+from .tuning_set import Candidate, TuningSet
 
 
 @dataclass(frozen=True)
@@ -150,3 +153,45 @@ def _matrix(rows: list[Inequality], terms: list) -> Floats:
             if term in position:
                 weights[position[term]] = weight
     return matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    objective: Objective
+    system: System
+
+    @property
+    def tuning(self) -> TuningSet:
+        return self.system.tuning
+
+    @cached_property
+    def scale(self) -> float:
+        return self.objective.scale
+
+    @cached_property
+    def unpriced(self) -> Floats:
+        """The coefficients of the unconstrained rule."""
+        return self.tuning.unpriced(self.objective)
+
+    def gain(self, candidate: Candidate) -> float:
+        """The objective, in units of the score."""
+        return (self.objective.of(candidate.counts) + candidate.profit) / self.scale
+
+    def rates(self, candidate: Candidate) -> Floats:
+        return self.system.rates_in(candidate.counts)
+
+    def multipliers(self, prices: Floats) -> Floats:
+        """The price of each rate, from those of the inequalities."""
+        return prices @ self.system.on_rates
+
+    def direction(self, multipliers: Floats) -> Floats:
+        """What these multipliers add to the coefficients."""
+        return (multipliers @ self.system.shapes).reshape(self.unpriced.shape)
+
+    def coefficients(self, prices: Floats) -> Floats:
+        return self.unpriced + self.direction(self.multipliers(prices))
+
+    def worth(self, prices: Floats, gain: Floats | float, rates: Floats) -> Floats:
+        """The Lagrangian. No rule within the bounds gains more than its largest value."""
+        from_levels = np.maximum(self.system.rewards - prices @ self.system.on_levels, 0).sum()
+        return gain - rates @ self.multipliers(prices) + prices @ self.system.limits + from_levels

@@ -11,10 +11,9 @@ from ..counts.arrays import Floats
 from ..counts.source import CountSource
 from ..measure.checks import Check, checks_of, measurable
 from ..measure.measurement import Measurement, measure_checks
-from ..policy.bounds import Bound
+from ..policy.bounds import FALL, Bound
 from ..policy.constraints import Constraint
 from ..policy.policy import Policy
-from ..policy.requirements import FALL
 from .system import GroupRate, Inequality, Level
 
 # How far inside a range the search for a deterministic rule goes at most: twice the default tol.

@@ -7,9 +7,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..counts.arrays import Floats
+from ..counts.arrays import Floats, in_one_row_order
 from ..counts.probabilities import conditions_of, events_of
-from ..counts.row_order import in_one_row_order
 from ..estimators.plug_in import BasePlugIn
 from ..metrics.decisions import final_model
 from ..plotting import new_axes, plain_text

@@ -5,11 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ..counts.arrays import Bools, Floats, check_length, check_number, check_probabilities
+from ..counts.arrays import (
+    Bools,
+    Floats,
+    check_length,
+    check_number,
+    check_probabilities,
+    in_one_row_order,
+)
 from ..counts.groups import MISSING, read_groups
 from ..counts.labels import find_positive, label_column, match_labels
 from ..counts.rates import SELECTION, TRUE_POSITIVE
-from ..counts.row_order import in_one_row_order
 from ..metrics.decisions import two_classes
 from ..policy.criteria import Criterion, read_criterion
 from ..storage.state import PlainState

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...counts.arrays import check_length, check_number
+from ...counts.arrays import check_length, check_number, in_one_row_order
 from ...counts.groups import Groups
 from ...counts.layout import Layout
-from ...counts.row_order import in_one_row_order
 from ...counts.source import CountSource
 from ...counts.table import CountTable
 from ...exceptions import warn

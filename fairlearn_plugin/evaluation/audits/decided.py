@@ -9,8 +9,7 @@ import pandas as pd
 from ...counts.arrays import check_length
 from ...counts.groups import plain_label
 from ...counts.labels import MAX_CLASSES, label_column, match_labels, read_labels
-from ...text.answers import conventional_pair
-from ...text.lookalikes import two_spellings
+from ...text.spelling import conventional_pair, two_spellings
 from .unstated import as_list
 
 

@@ -9,7 +9,7 @@ from ...counts.table import CountTable
 from ...measure.checks import OUTSIDE, UNDECIDED, WITHIN, Check
 from ...measure.intervals import Shares, widest_pair
 from ...measure.measurement import measure_checks, with_interval
-from ...policy.requirements import EXCESS
+from ...policy.bounds import EXCESS
 from ..reports.withholding import LEAST_SHOWN, are_few
 from ..reports.wording import finding, listed, subject
 

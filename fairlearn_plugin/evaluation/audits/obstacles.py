@@ -10,7 +10,7 @@ from ...counts.table import CountTable
 from ...measure.checks import WITHIN, Check
 from ...measure.intervals import Shares
 from ...measure.measurement import Measurement, measure_checks, with_interval
-from ...policy.requirements import RATIO
+from ...policy.bounds import RATIO
 from ...text.diagnostic import Diagnostic
 from ..reports.wording import reached, subject
 from .outcomes import FALSE_ALARM

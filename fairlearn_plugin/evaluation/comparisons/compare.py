@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ...counts.arrays import check_count
-from ...counts.row_order import in_one_row_order
+from ...counts.arrays import check_count, in_one_row_order
 from ...exceptions import warn
 from ...text.rendering import as_html, as_text
 from .findings import Findings

@@ -15,8 +15,7 @@ from ...fit.models.learners import takes_weights
 from ...fit.rows import Rows
 from ...metrics.decisions import expected_decisions
 from ...policy.criteria import CRITERIA, Criterion
-from ...policy.goals import Profit
-from ...policy.objectives import LINEAR, read_objective
+from ...policy.objectives import LINEAR, Profit, read_objective
 from .by_row import ByRowNumber, Shared
 from .task import Task
 

@@ -25,7 +25,7 @@ from ...policy.criteria import CRITERIA, PARITIES, Criterion
 from ...policy.limits import Limit, NoHarm
 from ...policy.parity import MomentParity, Parity
 from ...policy.policy import Policy, read_constraints, read_policy
-from ...text.lookalikes import two_spellings
+from ...text.spelling import two_spellings
 from ..held_out import HeldOut
 from .recoding import recode_constraints, recode_labels
 from .source_code import SourceCode

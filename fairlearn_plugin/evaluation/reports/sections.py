@@ -15,9 +15,8 @@ from ...counts.table import CountTable
 from ...measure.checks import UNDECIDED, Check
 from ...measure.intervals import Shares
 from ...measure.measurement import Measurement, measure_checks
-from ...policy.bounds import ROUNDING
-from ...policy.goals import objective_sign
-from ...policy.requirements import FALL
+from ...policy.bounds import FALL, ROUNDING
+from ...policy.objectives import objective_sign
 from ...text.document import Bar, Part, paragraph, table
 from . import withholding
 from .withholding import HIDDEN, are_few, shareable, without_few

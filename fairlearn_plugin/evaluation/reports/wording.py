@@ -12,7 +12,7 @@ from ...counts.rates import Rate
 from ...counts.table import CountTable
 from ...measure.checks import OUTSIDE, UNDECIDED, WITHIN, Check
 from ...measure.measurement import Measurement
-from ...policy.goals import Profit, WorstGroup
+from ...policy.objectives import Profit, WorstGroup
 from .withholding import HIDDEN
 
 _NAMES_SHOWN = 3

@@ -8,7 +8,7 @@ from ...counts.arrays import Floats, Ints
 from ...counts.layout import Layout
 from ...counts.probabilities import Probabilities, class_chances
 from ...features.containers import count_rows
-from ...policy.goals import Profit
+from ...policy.objectives import Profit
 from ...rule.calibration import AnyCalibration
 from ...rule.rule import Rule
 from ...rule.scores import rule_chance

@@ -13,9 +13,8 @@ from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from ...counts.arrays import Floats, Ints, as_floats, check_probabilities
+from ...counts.arrays import Floats, Ints, as_floats, check_probabilities, in_one_row_order
 from ...counts.layout import Layout
-from ...counts.row_order import in_one_row_order
 from ...features.containers import count_rows, take_rows
 from ...storage.state import stored
 from ..rows import Rows

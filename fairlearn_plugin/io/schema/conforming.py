@@ -9,8 +9,16 @@ from dataclasses import replace
 import pandas as pd
 
 from ...exceptions import ShiftError
-from ...text.answers import NEGATIVE, NO, POSITIVE, YES
-from ...text.spelling import MISSING_AMONG_NUMBERS, MISSING_WORDS, fold, label_key
+from ...text.spelling import (
+    MISSING_AMONG_NUMBERS,
+    MISSING_WORDS,
+    NEGATIVE,
+    NO,
+    POSITIVE,
+    YES,
+    fold,
+    label_key,
+)
 from ..formats.table import Column
 from ..messages import InputError, Note, counted, listed, quoted
 from .columns import ColumnFormat, read_column

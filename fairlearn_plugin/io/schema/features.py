@@ -3,9 +3,8 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from ...features.identifiers import why_numbers_identify, why_text_identifies
-from ...text.answers import NO, YES
-from ...text.spelling import label_key, tidy
+from ...features.kinds import why_numbers_identify, why_text_identifies
+from ...text.spelling import NO, YES, label_key, tidy
 from ..formats.durations import in_days
 from ..formats.table import Column, Table
 from ..messages import InputError, Note, Quoting, listed, quoted

@@ -7,8 +7,14 @@ from contextlib import suppress
 import pandas as pd
 
 from ...counts.groups import MAX_GROUPS, plain_label
-from ...text.lookalikes import Pair, likely_duplicates, possible_duplicates
-from ...text.spelling import ALWAYS_MISSING, label_key, tidy
+from ...text.spelling import (
+    ALWAYS_MISSING,
+    Pair,
+    label_key,
+    likely_duplicates,
+    possible_duplicates,
+    tidy,
+)
 from ..formats.table import Column
 from ..messages import InputError, Note, abridged, listed, quoted
 from .columns import ColumnFormat

@@ -4,11 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 from ...features.categories import shared_values
-from ...text.answers import NEGATIVE, NO, POSITIVE, YES
 from ...text.spelling import (
     ALWAYS_MISSING,
     MISSING_AMONG_NUMBERS,
     MISSING_WORDS,
+    NEGATIVE,
+    NO,
+    POSITIVE,
+    YES,
     label_key,
     plain_integer,
     tidy,

@@ -4,9 +4,7 @@ from collections import defaultdict
 from itertools import chain
 
 from ...counts.labels import MAX_CLASSES
-from ...text.answers import conventional_pair
-from ...text.lookalikes import likely_duplicates
-from ...text.spelling import MISSING_WORDS, label_key
+from ...text.spelling import MISSING_WORDS, conventional_pair, label_key, likely_duplicates
 from ..formats.table import Column
 from ..messages import InputError, Note, counted, listed, quoted
 from .columns import ColumnFormat

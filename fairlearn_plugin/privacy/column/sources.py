@@ -22,7 +22,7 @@ from ...fit.rows import Call, Inputs, Rows
 from ...fit.settings import Settings
 from ...fit.sources import Sources, TuningRows
 from ...fit.telling_columns import refuse_any_row_number
-from ...policy.goals import WorstGroup
+from ...policy.objectives import WorstGroup
 from ...policy.policy import Policy
 from ...rule.calibration import AnyCalibration, group_calibration
 from ...solver.solve import best_rule

@@ -15,8 +15,8 @@ import numpy as np
 
 from ...counts.arrays import Floats, Ints
 from ...counts.layout import GroupCells, sum_groups
-from ...counts.noise import Noise
 from ...counts.rates import Rate
+from ...counts.table import Noise
 from ...storage.state import stored
 from ..record import PrivacyRecord
 from .correction import NoisyCounts

@@ -9,11 +9,10 @@ import pandas as pd
 from fairlearn.metrics import MetricFrame
 from scipy.stats import nbinom
 
-from ...counts.arrays import Floats, check_length, check_number
+from ...counts.arrays import Floats, check_length, check_number, in_one_row_order
 from ...counts.groups import Groups
 from ...counts.labels import find_positive, label_column, match_labels
 from ...counts.rates import Rate
-from ...counts.row_order import in_one_row_order
 from ...exceptions import warn
 from ...metrics.decisions import two_classes
 from ...metrics.frames import frame_from_counts

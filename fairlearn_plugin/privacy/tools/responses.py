@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...counts.arrays import Floats
-from ...counts.row_order import in_one_row_order
+from ...counts.arrays import Floats, in_one_row_order
 from ...features.containers import count_rows
 from ...storage.state import stored
 from ..curator import Curator

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ...counts.arrays import Bools, Floats, Ints, reciprocal
-from ...counts.row_order import in_one_row_order
+from ...counts.arrays import Bools, Floats, Ints, in_one_row_order, reciprocal
 from ...exceptions import InfeasibleError, PrivacyWarning, warn, warn_user
 from ...features.containers import count_rows
 from ...metrics.decisions import expected_decisions, is_aware

@@ -8,9 +8,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from ...counts.arrays import Floats, Ints, check_count
+from ...counts.arrays import Floats, Ints, check_count, in_one_row_order
 from ...counts.labels import read_labels
-from ...counts.row_order import in_one_row_order
 from ...features.containers import count_rows
 from ...features.values import as_categories, as_frame, as_numbers
 from ...fit.models.default_model import numeric_encoder

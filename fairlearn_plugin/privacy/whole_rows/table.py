@@ -8,10 +8,10 @@ from scipy.optimize import isotonic_regression
 
 from ...counts.arrays import Floats
 from ...counts.layout import GroupCells, Layout, sum_groups
-from ...counts.noise import Noise
 from ...counts.probabilities import Probabilities
 from ...counts.rates import Rate
 from ...counts.source import CountSource
+from ...counts.table import Noise
 from ...storage.state import stored
 from ..record import PrivacyRecord
 

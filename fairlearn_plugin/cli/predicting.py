@@ -21,6 +21,7 @@ from ..io.new_rows import NewRows, read_new_rows
 from ..io.output import check_table_name, typed, write_csv, write_table, written_columns
 from ..io.schema.saved import Schema, schema_of
 from ..preprocessing import accept_shift
+from ..text.diagnostic import Diagnostic, Message
 from .flags import add_command, add_file
 from .options import table_file
 from .paths import check_output
@@ -66,7 +67,7 @@ def predict(arguments: argparse.Namespace) -> None:
             f"{'--explain' if arguments.explain else '--top'} is about the positive label, and "
             f"this model has {len(model.classes_)} classes; leave it out."
         )
-    notes: list[str] = []
+    notes: list[Message] = []
     schema, accepts = schema or schema_of(model), arguments.accept_shift
     file = table_file(arguments)
     try:
@@ -89,13 +90,14 @@ def predict(arguments: argparse.Namespace) -> None:
         tell(f"Wrote {out}")
 
 
-def _refusal(error: ShiftError, notes: list[str]) -> ValueError:
+def _refusal(error: ShiftError, notes: list[Message]) -> ValueError:
     """With the note on that column, which names its new values."""
-    column = f"Column {quoted(str(error.column))}"
-    found = "".join(f" {note}" for note in notes if note.startswith(f"{column}:"))
+    column = quoted(str(error.column))
+    unseen = [n for n in notes if isinstance(n, Diagnostic) and n.code == "unseen categories"]
+    found = "".join(f" {note}" for note in unseen if note.fields["column"] == column)
     return ValueError(
-        f"{column} {error.change}, so its unit or coding may have changed.{found} Write it as it "
-        "was in the fit, or fit again on rows like these. If the rows are right, pass "
+        f"Column {column} {error.change}, so its unit or coding may have changed.{found} Write it "
+        "as it was in the fit, or fit again on rows like these. If the rows are right, pass "
         "--accept-shift."
     )
 

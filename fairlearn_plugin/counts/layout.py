@@ -92,7 +92,7 @@ class Layout:
         return f"column {at}" if len(self.column_names) > 1 else "group"
 
     def partition(self, columns: Columns) -> dict[Hashable, tuple[int, ...]]:
-        """Each group of these columns, with its places among `groups`. A gap is in no group."""
+        """Each group of these columns, with its places among `groups`; None is in no group."""
         found, is_whole = dict[Hashable, list[int]](), columns == self.columns()
         for place, group in enumerate(self.groups):
             values = values_of(group) if is_whole else tuple(values_of(group)[at] for at in columns)

@@ -83,10 +83,13 @@ def slopes(worth: Floats) -> Floats:
 
 def events_of(rates: Iterable[Rate]) -> tuple[Event, ...]:
     """The fewest events whose effects can price these rates."""
+    rates = list(rates)
     columns = [column for rate in rates for column in slopes(rate.terms[0]).T if column.any()]
     if not columns:
         return ()
-    if np.linalg.matrix_rank(np.array(columns)) == 1:
+    # Where groups are estimated, a denominator too needs the probabilities of each of its labels.
+    is_counted = np.any([rate.event for rate in rates], axis=0)
+    if np.linalg.matrix_rank(np.array(columns)) == 1 and columns[0][is_counted].all():
         return (as_tuples(columns[0]),)
     return as_tuples(np.eye(len(columns[0]))[::-1])
 

@@ -25,7 +25,7 @@ _FORMULAS: dict[str, Callable[[Bools, Bools, Bools], tuple[Any, Any]]] = {
 }
 # What a constraint may name. An error rate goes by accuracy, and the share is part of a precision.
 METRICS = tuple(name for name in _FORMULAS if name not in ("error_rate", "true_positive_share"))
-# The warning that a rule levels down takes any other rate to be better when it is higher.
+# Any other rate is better when it is higher, for `WorstGroup`, `NoHarm` and the warnings.
 _LOWER_IS_BETTER = {"false_negative_rate", "false_positive_rate", "error_rate"}
 
 

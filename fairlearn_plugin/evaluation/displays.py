@@ -196,8 +196,8 @@ class EpsilonDisplay(_Display):
         ax = new_axes(ax)
         self.axes_ = ax.get_subplotspec().subgridspec(2, 1).subplots(sharex=True)
         ax.remove()
-        policy = "objective" if "objective" in self.table else "accuracy"
-        figures = policy, "ratio" if "ratio" in self.table else "gap"
+        metric = "objective" if "objective" in self.table else "accuracy"
+        figures = metric, "ratio" if "ratio" in self.table else "gap"
         for panel, figure in zip(self.axes_, figures, strict=True):
             panel.plot(
                 self.table["epsilon"], self.table[figure], "o-", color=_BLUE, label="private"

@@ -87,8 +87,8 @@ def _with_folds(learned: Learned, models: Models, sources: Sources, known: Ints 
     is_shared = all(share_a_model(member.groups, refit.members[0].groups) for member in members)
 
     def views(ensemble: Ensemble, at: Any) -> Views:
-        X = take_rows(sources.X, folds.tuning_rows[places[at]])
-        cells = models.cells(places[at]) if is_shared else None
+        X = take_rows(sources.X, folds.order[places[at]])
+        cells = models.group_scores(places[at]) if is_shared else None
         return ensemble.views_given(X, None if known is None else known[at], cells)
 
     by_fold, policy = replace(refit, members=members), sources.settings.policy

@@ -52,7 +52,8 @@ class Folds:
         return replace(self, splits=kept, tuned=np.flatnonzero(may_tune))
 
     @property
-    def tuning_rows(self) -> Ints:
+    def order(self) -> Ints:
+        """The rows that tune the rule, fold by fold."""
         if not self.splits:
             return np.arange(self.n_rows) if self.tuned is None else self.tuned
         return np.concatenate([test for _, test in self.splits])
@@ -63,7 +64,7 @@ class Folds:
 
     def reuse(self, model: Any, X: Any) -> CrossFitted:
         """A model that is already fitted serves every fold."""
-        return CrossFitted(model, (model,) * len(self.splits), model.predict(X)[self.tuning_rows])
+        return CrossFitted(model, (model,) * len(self.splits), model.predict(X)[self.order])
 
     def fit(
         self,

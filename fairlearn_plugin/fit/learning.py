@@ -63,7 +63,7 @@ class Models:
         """Among the scores, repeated to this length."""
         return np.resize(np.arange(len(self.outcome.scores)), n_rows)
 
-    def cells(self, places: Any) -> dict[int | None, Floats]:
+    def group_scores(self, places: Any) -> dict[int | None, Floats]:
         return {label: part.scores[places] for label, part in self.groups.items()}
 
 
@@ -119,7 +119,7 @@ def learn_outcome(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) 
         fitted = folds.reuse(learner.prefit(rows.X), rows.X)
         # With two classes, a calibration that is free to fall mends labels that are reversed.
         if settings.is_fixed or settings.flip is False or len(inputs.classes) > 2:
-            require_same_meaning(fitted.refit, fitted.scores, rows.codes[folds.tuning_rows])
+            require_same_meaning(fitted.refit, fitted.scores, rows.codes[folds.order])
     else:
         is_safe = _safety(learner.estimator, folds, lambda model: [model.estimator])
         fitted = folds.fit(
@@ -140,7 +140,7 @@ def learn_groups(
         frozen = frozen_group_model(estimator, inputs.layout, rows.X)
         return {conditions[0]: folds.reuse(frozen, rows.X)}
     steps, n_cells = tuple[Any, ...](), inputs.layout.n_cells
-    signal = GroupSignal(rows, folds.tuning_rows, outcome.scores, folds.support)
+    signal = GroupSignal(rows, folds.order, outcome.scores, folds.support)
     if estimator is None:
         seen = ModelInput.of(outcome.refit, rows.X)
         # The paper's algorithm, which trade_off runs, fits one kind of model for both.
@@ -194,7 +194,7 @@ def learn_by_group(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds)
     model = GroupwiseModel.fit(learner, _for_estimator(rows, learner, settings), inputs.layout)
     for each in model.models:
         _require_probabilities(each)
-    scores = model.predict_for(rows.X, rows.cells)[folds.tuning_rows]
+    scores = model.predict_for(rows.X, rows.cells)[folds.order]
     fitted = CrossFitted(model, (), scores, len(model.models))
     return Models(folds, fitted, True, {})
 

@@ -101,5 +101,4 @@ class Inputs:
         probe = BaseEstimator()
         validate_data(probe, X, skip_check_array=True)
         width, names = (vars(probe).get(name) for name in ("n_features_in_", "feature_names_in_"))
-        layout = layout.with_labels(labels)
         return cls(layout, labels.classes, labels.positive_index, width, names, len(labels.values))

@@ -37,7 +37,7 @@ class Releases(Protocol):
         """The privacy promise."""
 
     def noise(self, chances: Floats, privacy_only: bool = False) -> Noise:
-        """That of the table of a rule with these chances on the tuning rows."""
+        """How far the counts of a rule with these chances on the tuning rows may be off."""
 
 
 @dataclass(frozen=True)
@@ -86,10 +86,10 @@ class Sources(ABC):
         whole = Member(1.0, models.outcome.refit, {y: m.refit for y, m in models.groups.items()})
         layout, aware = self.inputs.layout, self.settings.aware
         refit = Ensemble((whole,), rows.calibration, layout, aware, self.columns, policy.row_profit)
-        scores, cells = models.outcome.scores[places], models.cells(places)
+        scores, cells = models.outcome.scores[places], models.group_scores(places)
         probabilities = refit.combine(scores, cells, rows.known)
         if (stakes := policy.stakes_in(self.X, models.folds.n_rows)) is not None:
-            probabilities = replace(probabilities, stakes=stakes[models.folds.tuning_rows[places]])
+            probabilities = replace(probabilities, stakes=stakes[models.folds.order[places]])
         return TuningSet(policy.events, probabilities, rows.source, bool(self.settings.flip)), refit
 
     def calibration(self, models: Models, codes: Ints, weights: Floats | None) -> Any:
@@ -132,7 +132,7 @@ class TrueGroups(Sources):
         return learn_groups(self.rows, self.inputs, self.settings, models.folds, models.outcome)
 
     def tuning_rows(self, models: Models) -> TuningRows:
-        order, n_groups = models.folds.tuning_rows, len(self.inputs.layout.groups)
+        order, n_groups = models.folds.order, len(self.inputs.layout.groups)
         source, codes = self.rows.source(self.inputs.layout).take(order), self.rows.codes[order]
         require_every_group(self.settings.policy.by_group, source)
         known = self.rows.cells[order] % n_groups if self.settings.aware else None

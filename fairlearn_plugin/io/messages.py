@@ -3,9 +3,12 @@
 from collections.abc import Callable, Collection, Iterable
 from itertools import islice
 
+from ..text.diagnostic import Message
 from ..text.showing import printable
 
 Note = Callable[[str], None]
+# For a reader that picks among its notes.
+CodedNote = Callable[[Message], None]
 
 _LONGEST_QUOTE = 60
 

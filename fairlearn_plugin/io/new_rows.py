@@ -9,7 +9,7 @@ import pandas as pd
 from ..text.spelling import fold
 from .formats.table import Column, Table
 from .formats.table_file import TableFile
-from .messages import InputError, Note, listed, quoted
+from .messages import CodedNote, InputError, listed, quoted
 from .schema.columns import ColumnFormat, read_column
 from .schema.conforming import (
     check_percentages,
@@ -39,7 +39,7 @@ def read_new_rows(
     file: TableFile,
     schema: Schema,
     key: str | None,
-    note: Note,
+    note: CodedNote,
     keep: Sequence[str] = (),
     accepts_shift: bool = False,
 ) -> NewRows:
@@ -65,7 +65,7 @@ def _as_written(column: Column) -> pd.Series:
 
 
 def _read_features(
-    columns: dict[str, Column], table: Table, schema: Schema, decimal: str | None, note: Note
+    columns: dict[str, Column], table: Table, schema: Schema, decimal: str | None, note: CodedNote
 ) -> pd.DataFrame:
     pairs = {name: (columns[name], saved) for name, saved in schema.features.items()}
     numeric = [

@@ -1,13 +1,18 @@
-"""Confidence limits from exact counts of rows that a rule has never seen.
+"""Confidence limits: exact on rows that a rule has never seen, and simulated on its tuning rows.
 
-A rate has Clopper and Pearson's exact limits. Independent rates' limits are combined by adding the
-squares of their distances (Zou and Donner's MOVER). Each is measured from the 50% limit and not
-from the observed rate, which would dilute the allowance for whole counts and err too often.
+On unseen rows a rate has Clopper and Pearson's exact limits. Independent rates' limits are combined
+by adding the squares of their distances (Zou and Donner's MOVER). Each is measured from the 50%
+limit and not from the observed rate, which would dilute the allowance for whole counts and err too
+often.
 
 Each function gives (low, high), and each end errs with its own chance. The two differ in kind. To
 show that the largest of several differences is small, every one must be, and a mistake needs the
 truly largest one's limit to fail: so each runs at the whole `miss_all`. To show that it is large,
 any one will do, so they share `miss_any`. Groups lie along the last axis, and none is empty.
+
+Tuning moves each group's rate on the tuning rows to where the bound wants it, so the noise in that
+rate is left behind in the population. Any group may therefore lie furthest out, and the simulated
+margin holds for all of them at once. docs/guarantees.md has its coverage.
 """
 
 from collections.abc import Callable, Sequence

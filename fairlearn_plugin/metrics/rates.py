@@ -9,13 +9,13 @@ import numpy as np
 from ..counts.probabilities import class_chances
 from ..counts.rates import Rate, selections
 
-_OF_TWO = ("selection_rate", "true_positive_rate", "false_positive_rate", "accuracy")
+SHOWN_RATES = ("selection_rate", "true_positive_rate", "false_positive_rate", "accuracy")
 
 
 def default_rates(n_labels: int) -> list[Rate]:
     if n_labels == 2:
-        return list(map(Rate, _OF_TWO))
-    by_class = [Rate(name, at, n_labels) for name in _OF_TWO[:2] for at in range(n_labels)]
+        return list(map(Rate, SHOWN_RATES))
+    by_class = [Rate(name, at, n_labels) for name in SHOWN_RATES[:2] for at in range(n_labels)]
     return [*by_class, Rate("accuracy", 1, n_labels)]
 
 

@@ -23,6 +23,13 @@ _GRID_SIZE, _GRID_DIMENSIONS = 31, 10
 _HALVINGS = 7
 _ODDS_OBJECTIVES = ("accuracy_score", "balanced_accuracy_score")
 # Under a difference bound, a rate and its complement have the same gap.
+_OPTIMIZER_CRITERIA = (
+    "demographic_parity",
+    "selection_rate_parity",
+    "true_positive_rate_parity",
+    "false_positive_rate_parity",
+    "equalized_odds",
+)
 _SAME_GAP = {
     "equal_opportunity": "true_positive_rate_parity",
     "false_negative_rate_parity": "true_positive_rate_parity",
@@ -106,8 +113,8 @@ def threshold_optimizer(task: Task, train: Ints) -> tuple[Any, str]:
         raise ValueError(
             f"ThresholdOptimizer cannot express the objective {task.policy.objective!r}."
         )
-    if name == "error_rate_parity":
-        raise ValueError("ThresholdOptimizer cannot express error-rate parity.")
+    if name not in _OPTIMIZER_CRITERIA:
+        raise ValueError(f"ThresholdOptimizer cannot express {name}.")
     rows, numbers = task.rows.take(train), train[:, None]
     estimator = ByRowNumber(task.estimator, Shared(task)).fit(numbers, rows.labels)
 

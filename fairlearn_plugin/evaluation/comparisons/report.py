@@ -13,6 +13,7 @@ from ...counts.rates import Rate
 from ...counts.table import CountTable
 from ...measure.checks import UNDECIDED
 from ...measure.measurement import Measurement
+from ...metrics.rates import SHOWN_RATES
 from ...plotting import new_figure, require_matplotlib
 from ...storage.atomic import check_holds_no_data
 from ...text.document import Document, Part, code, folded, items, paragraph, table
@@ -190,10 +191,9 @@ def _details(result: Findings) -> list[Part]:
 
 def _rows_behind(counted: CountTable) -> dict[str, Any]:
     """For the title of each rate, how many people of each group it is a share of."""
-    names = ("selection_rate", "true_positive_rate", "false_positive_rate", "accuracy")
     rates = [
         Rate(name, at, len(counted.layout.labels))
-        for name in names
+        for name in SHOWN_RATES
         for at in range(len(counted.layout.labels))
     ]
     return {rate.title(counted.layout.labels): rate.size(counted.counts[:-1]) for rate in rates}

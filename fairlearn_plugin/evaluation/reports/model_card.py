@@ -15,6 +15,7 @@ from ...estimators.plug_in import BasePlugIn
 from ...estimators.summary import describe_fit, describe_sight
 from ...measure.checks import UNDECIDED
 from ...measure.measurement import Measurement
+from ...policy.bounds import RATIO
 from ...rule.description import NO_COST
 from ...text.diagnostic import Message
 from ...text.document import Document, Part, code, folded, items, paragraph, table
@@ -174,17 +175,18 @@ def _requirements(model: Any, found: Measurement) -> list[Part]:
     """From `checks_`, in words."""
     lines = []
     for constraint, row in zip(model.rule_.constraints, model.checks_.itertuples(), strict=True):
-        asked = [requirement(each) for each in found.of(constraint).checks]
-        lines += [" ".join([*asked, _price(row, model.rule_.objective)])] if asked else []
+        if checks := found.of(constraint).checks:
+            price = _price(row, checks[0].figure, model.rule_.objective)
+            lines.append(" ".join([*map(requirement, checks), price]))
     return [items(lines)] if lines else []
 
 
-def _price(row: Any, objective: str) -> str:
+def _price(row: Any, figure: str, objective: str) -> str:
     if not row.binds:
         return "This does not bind, and so costs nothing."
     if row.price < NO_COST:
         return "This changes some decisions, at no cost that could be measured."
-    step = "0.01" if "ratio" in row.measure else "one point"
+    step = "0.01" if figure == RATIO else "one point"
     gain = f"the objective by about {row.price / 100:.2g}"
     if objective == ACCURACY:
         gain = f"accuracy by about {row.price:.2f} points"

@@ -9,6 +9,7 @@ from dataclasses import replace
 import pandas as pd
 
 from ...exceptions import ShiftError
+from ...text.diagnostic import Diagnostic
 from ...text.spelling import (
     MISSING_AMONG_NUMBERS,
     MISSING_WORDS,
@@ -20,7 +21,7 @@ from ...text.spelling import (
     label_key,
 )
 from ..formats.table import Column
-from ..messages import InputError, Note, counted, listed, quoted
+from ..messages import CodedNote, InputError, Note, counted, listed, quoted
 from .columns import ColumnFormat, read_column
 from .dates import days_since_1970, find_date_format, fitting
 from .numerals import read_numerals
@@ -111,7 +112,7 @@ def _days(spellings: list[str], date_format: str) -> dict[str, float]:
     return dict(zip(spellings, days_since_1970(spellings, date_format) or (), strict=True))
 
 
-def read_categories(column: Column, saved: ColumnFormat, note: Note) -> pd.Series:
+def read_categories(column: Column, saved: ColumnFormat, note: CodedNote) -> pd.Series:
     known = {label_key(str(each)): each for each in saved.categories} | saved.meanings
     gaps = dict.fromkeys(MISSING_AMONG_NUMBERS)
     values = read_column(column, replace(saved, meanings=gaps | _synonyms(known) | known))
@@ -121,11 +122,17 @@ def read_categories(column: Column, saved: ColumnFormat, note: Note) -> pd.Serie
     unseen = values[values.notna() & ~values.isin(saved.categories)]
     if len(unseen) and saved.categories:
         first = column.positions[unseen.index[0]]
-        note(
-            f"Column {quoted(column.name)}: {counted(len(unseen), 'row')} with a category rare or "
-            f"unseen in the fit ({listed(list(map(str, unseen.value_counts().index)))}), first on "
-            f"{column.position_unit} {first}."
+        problem = (
+            "Column {column}: {rows} with a category rare or unseen in the fit ({values}), first "
+            "on {place}."
         )
+        fields = {
+            "column": quoted(column.name),
+            "rows": counted(len(unseen), "row"),
+            "values": listed(list(map(str, unseen.value_counts().index))),
+            "place": f"{column.position_unit} {first}",
+        }
+        note(Diagnostic("unseen categories", problem, fields=fields))
     return values
 
 

@@ -56,7 +56,7 @@ class SumsAndCounts:
         )
 
     def group_models(self, outcome: CrossFitted) -> GroupModels:
-        order, n_groups = self._folds.tuning_rows, self.curator.n_groups
+        order, n_groups = self._folds.order, self.curator.n_groups
         epsilon = _MODEL_SHARE * self.curator.epsilon
         encoding, encoded = Encoding.fit(self._rows.X, outcome)
         matrix = encoding.join(take_rows(encoded, order), outcome.scores)
@@ -81,7 +81,7 @@ class SumsAndCounts:
 
     def counts(self, bins: Ints) -> NoisyCounts:
         by_row, n_bins = np.full(len(self._rows), -1), int(bins.max()) + 1
-        by_row[self._folds.tuning_rows] = bins
+        by_row[self._folds.order] = bins
         noisy = self.curator.counts("counts by bin and group", self._count_share, by_row, n_bins)
         return NoisyCounts.with_known_sizes(bins, noisy, self._variance)
 
@@ -97,7 +97,7 @@ class Answers:
         if settings.group_estimator is not None:
             _rehearse(rows, inputs, settings)
         self._rows = replace(rows, cells=curator.responses("each row's group"))
-        answers = np.eye(curator.n_groups)[self._rows.cells[folds.tuning_rows]]
+        answers = np.eye(curator.n_groups)[self._rows.cells[folds.order]]
         self._unbiased = self._law.undo(answers)
         self.least_rows = max(
             (_ROWS_PER_DEVIATION * curator.n_groups) ** 2 * self._law.variance, _LEAST_ROWS

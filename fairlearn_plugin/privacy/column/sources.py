@@ -57,13 +57,13 @@ class ProtectedColumn(Sources):
         column = SensitiveColumn.declare(call.sensitive_features, groups, len(labels.values))
         refuse_groups_in(call.X, column.layout)
         compared_groups(column.layout)  # Too few are refused before the charge.
-        inputs = Inputs.of(call.X, labels, column.layout)
+        inputs = Inputs.of(call.X, labels, column.layout.with_labels(labels))
         super().__init__(call, inputs, replace(settings, estimator=estimator))
         # Every row is given the same cell, so that the folds cannot depend on the groups.
         no_groups = np.zeros(column.n_rows, dtype=int)
         self._rows = Rows(call.X, labels.values, labels.codes, no_groups, None, call.fit_params)
         self._folds = _tested_once(plan_folds(self._rows, self.settings))
-        self._codes = labels.codes[self._folds.tuning_rows]
+        self._codes = labels.codes[self._folds.order]
         self._curator, self._make_mechanism = curator(column), mechanism
 
     @cached_property
@@ -91,7 +91,7 @@ class ProtectedColumn(Sources):
 
     def _believed(self, codes: Ints, beliefs: Floats, weights: Floats | None = None) -> CountSource:
         layout = self.inputs.layout
-        if not self.settings.policy.splits_columns:  # A row with a gap then belongs to no cell.
+        if not self.settings.policy.splits_columns:  # A row that lacks a value is then in no cell.
             beliefs = beliefs * layout.is_whole
         labels = np.eye(len(layout.labels))[codes]
         return CountSource.estimated(layout, Probabilities.of(labels, {None: beliefs}), weights)
@@ -101,13 +101,13 @@ class ProtectedColumn(Sources):
     ) -> tuple[TuningRows, NoisyCounts, Floats]:
         """Find a rule on the group model's word, and count the rows that it moves."""
         codes, policy, mechanism = self._codes, self.settings.policy, self._mechanism
-        given = Probabilities.of(models.outcome.scores, models.cells(slice(None))).given
-        events = _events(self.settings, codes)
-        beliefs = mechanism.temper(_given_own_label(given, codes), events)
+        given = Probabilities.of(models.outcome.scores, models.group_scores(slice(None))).given
+        pools = _pools(self.settings, codes)
+        beliefs = mechanism.temper(_given_own_label(given, codes), pools)
         tuning, _ = self.tuning_set(models, TuningRows(self._believed(codes, beliefs), calibration))
         plain = _plain_score(policy, tuning.probabilities, codes)
         fair = _fair_score(tuning, policy, plain)
-        bins, coarse = path_bins(plain, fair, events, mechanism.least_rows)
+        bins, coarse = path_bins(plain, fair, pools, mechanism.least_rows)
         counts = mechanism.counts(bins)
         beliefs = counts.correct_in_stages(beliefs, coarse)
         return TuningRows(self._believed(codes, beliefs), calibration), counts, beliefs
@@ -119,7 +119,7 @@ class ProtectedColumn(Sources):
         scores, codes, settings = models.outcome.scores, self._codes, self.settings
         risk = scores if calibration is None else calibration(scores, None)
         stakes = settings.policy.stakes_in(self.X, len(self._rows))
-        stakes = None if stakes is None else stakes[self._folds.tuning_rows]
+        stakes = None if stakes is None else stakes[self._folds.order]
         plain = _plain_score(settings.policy, Probabilities(risk, (), stakes), codes)
         decided = plain > 0 if plain.ndim == 1 else plain.argmax(axis=1)
         bins, coarse = score_bins(scores, decided, codes, self._mechanism.least_rows)
@@ -136,7 +136,7 @@ class ProtectedColumn(Sources):
 
 
 def _tested_once(folds: Folds) -> Folds:
-    if np.bincount(folds.tuning_rows).max() > 1:
+    if np.bincount(folds.order).max() > 1:
         raise ValueError(
             "cv puts a row in several test folds, which would release its group more than once; "
             "use a number or a splitter such as KFold."
@@ -176,7 +176,7 @@ def _fair_score(tuning: TuningSet, policy: Policy, plain: Floats) -> Floats:
     return plain
 
 
-def _events(settings: Settings, codes: np.ndarray) -> Ints:
+def _pools(settings: Settings, codes: np.ndarray) -> Ints:
     """Rows share a number if their groups are counted together; -1 is not counted."""
     conditions, label = conditions_of(settings.policy.events), codes
     if conditions == (None,):

@@ -80,7 +80,7 @@ _NAMES_BY_MODULE = {
     ".privacy": ["PrivatePlugInClassifier", "RowPrivatePlugInClassifier"],
     ".measure.certificate": ["Certificate"],
     ".fit.from_scores": ["fit_rule"],
-    ".policy.goals": ["Profit", "WorstGroup"],
+    ".policy.objectives": ["Profit", "WorstGroup"],
     ".policy.limits": ["GroupLimit", "Limit", "NoHarm"],
     ".policy.parity": ["Parity"],
     ".rule.rule": ["Rule"],

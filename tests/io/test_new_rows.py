@@ -22,7 +22,8 @@ def read(tmp_path, notes):
         (tmp_path / "new").write_bytes(text if isinstance(text, bytes) else text.encode())
         separator = ";" if saved is COMMA else ","
         schema = Schema({"x": saved}, separator=separator, encoding="cp1251")
-        return read_new_rows(TableFile(tmp_path / "new", **options), schema, key, notes.append)
+        file = TableFile(tmp_path / "new", **options)
+        return read_new_rows(file, schema, key, lambda note: notes.append(str(note)))
 
     return read
 

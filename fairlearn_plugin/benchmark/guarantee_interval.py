@@ -1,5 +1,6 @@
 """How often `gap_interval_` covers the population's gap, and how wide it is."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cache
 from itertools import product
@@ -12,6 +13,7 @@ from tqdm import tqdm
 
 from ..counts.arrays import Floats, Ints
 from ..estimators.classifier import PlugInClassifier
+from ..exceptions import InfeasibleError
 from ..policy.bounds import largest_gap
 from ..policy.criteria import CRITERIA
 from .five_groups import BASE_RATES, SHARES, centres, five_groups
@@ -52,11 +54,15 @@ def true_gap(fitted: Any, n_groups: int, constraints: str) -> float:
 
 
 def interval_runs(quick: bool) -> pd.DataFrame:
-    """A row for each case and training set."""
+    """A row for each case and training set, unless a group was too small to be fitted."""
     criteria = ("demographic_parity", "equal_opportunity", "equalized_odds")
     plan = product((2, 5), (False, True), criteria[: 1 if quick else 3], (2000, 8000))
     runs = list(product((Case(*each) for each in plan), range(1 if quick else 25)))
-    return pd.DataFrame([_run(*run) for run in tqdm(runs, "gap interval")])
+    found = []
+    for run in tqdm(runs, "gap interval"):
+        with suppress(InfeasibleError):
+            found.append(_run(*run))
+    return pd.DataFrame(found)
 
 
 def _run(case: Case, seed: int) -> dict[str, Any]:

@@ -22,7 +22,7 @@ _SAMPLE_ROWS, _SAMPLE_ENTRIES = 50_000, 10_000_000
 _BAND_SHARE = 0.1
 # A group with no row near the boundary would have no slope, so all rows lend a twentieth of theirs.
 _FAR_SHARE = 0.05
-# The line holds only nearby: a step moves the scores by at most this.
+# The line holds only nearby: a step moves the scores by at most this, or half their spread.
 _LONGEST_STEP = 0.2
 # Optimal prices put rows exactly on the boundary, where rounding would decide them. This is far
 # above rounding, and far below the distance between distinct scores.
@@ -66,10 +66,8 @@ class Steering:
             size = float(np.sqrt(step @ self._spread @ step))
             if damping * size < 1e-5 or len(path) == n_steps:
                 return prices, path
-            prices, previous = (
-                prices + min(damping, _LONGEST_STEP / size) * (nearest - prices),
-                step,
-            )
+            longest = max(_LONGEST_STEP, float(score.std()) / 2)
+            prices, previous = prices + min(damping, longest / size) * (nearest - prices), step
 
     def _curvature(self, score: Floats) -> Floats:
         distance = boundary_distances(score)

@@ -5,6 +5,7 @@ from functools import partial
 import highspy
 import numpy as np
 import pytest
+from scipy.special import expit, softmax
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
@@ -219,3 +220,15 @@ def test_a_programme_that_fails_is_solved_another_way(monkeypatch, working):
     monkeypatch.setattr(highspy, "Highs", Stalling)
     found = fitted("blind", 1, 2000, 2, tol=0)
     assert found.gap < 1e-7 and found.objective_value == pytest.approx(expected.objective_value)
+
+
+def test_steps_grow_where_rare_groups_need_high_prices():
+    rng, shares = np.random.default_rng(0), np.array([0.85, 0.1, 0.03, 0.01, 0.01])
+    groups, centres = rng.choice(5, 1500, p=shares), 0.3 * rng.normal(size=(5, 4))
+    X = centres[groups] + rng.normal(size=(1500, 4))
+    beliefs = softmax(np.log(shares) - ((X[:, None] - centres) ** 2).sum(axis=2) / 2, axis=1)
+    risk = expit(2 * X[:, 0] - 1)
+    y = rng.random(1500) < risk
+    rule = fit_rule(risk, beliefs, y, sensitive_features=groups, tol=0.02, randomized=True)
+    chances = rule.decision_probability(risk, beliefs)
+    assert np.mean(chances * risk + (1 - chances) * (1 - risk)) > 0.744

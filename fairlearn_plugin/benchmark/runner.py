@@ -17,7 +17,7 @@ from ..datasets import CREDITS
 from ..plotting import require_matplotlib
 from ..progress import run_jobs
 from ..storage.atomic import write_text
-from . import accuracy, classes, paper, policies, privacy, row_privacy, speed, stability
+from . import accuracy, battery, classes, paper, policies, privacy, row_privacy, speed, stability
 from .cases import Case, Plan, fingerprint
 
 _CASE_STUDIES: dict[str, Any] = {
@@ -29,6 +29,7 @@ _CASE_STUDIES: dict[str, Any] = {
     "classes": classes,
     "paper": paper,
     "speed": speed,
+    "battery": battery,
 }
 STUDIES = (*_CASE_STUDIES, "guarantees")
 _COLUMNS = ["study", "data", "model", "constraint", "method", "setting", "seed", "metric", "value"]

@@ -31,6 +31,7 @@ STUDIES = (
     "classes",
     "paper",
     "speed",
+    "battery",
     "guarantees",
 )
 

@@ -97,7 +97,7 @@ class PlugInClassifier(BasePlugIn):
     gap_interval_ : (float, float)
         An approximate 95% interval for that gap on new people. For a guarantee, use `confidence`.
     checks_ : DataFrame
-        What each constraint asked, what the rule reached, and what it cost.
+        What each constraint asked, what the rule reached, with a 95% interval, and what it cost.
     impact_ : DataFrame
         Each group's rates before and after, and the shares who gain and lose.
     randomized_ : bool

@@ -30,7 +30,7 @@ from ..fit.sources import Sources, TrueGroups
 from ..measure.measurement import Measurement
 from ..policy.criteria import TwoClassesOnlyError
 from ..preprocessing import accept_shift
-from ..rule.record import NO_COUNTS
+from ..rule.record import NO_COUNTS, intervals_of
 from ..rule.rule import Rule
 from ..storage.state import PlainState
 from ..text.diagnostic import Message, with_remedy
@@ -217,10 +217,12 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     def checks_(self) -> pd.DataFrame:
         """A DataFrame of what each constraint asked, what the rule reached, and what it cost.
 
-        Its columns are those of `Rule.checks_table`.
+        It has the columns of `Rule.checks_table`. To those it adds `low` and `high`, an approximate
+        95% interval for what new people get, which is NaN where the fit's rows cannot tell.
         """
         check_is_fitted(self)
-        return self.rule_.checks_table
+        low, high = intervals_of(self.rule_.checks, getattr(self, "_checks", ())).T
+        return self.rule_.checks_table.assign(low=low, high=high)
 
     @property
     def impact_(self) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from ..counts.layout import Layout
 from ..counts.probabilities import Event
 from ..counts.rates import Rate, selections
 from ..counts.table import CountTable
-from ..measure.checks import measurable
+from ..measure.checks import Check, measurable
 from ..measure.measurement import Measurement, measure_checks
 from ..policy.bounds import EXCESS, FALL, GAP, HIGHEST, LOWEST, RATIO, Bound
 from ..policy.constraints import Constraint
@@ -91,6 +91,18 @@ def _by_group(found: Measurement) -> Iterator[tuple]:
         rates = np.c_[check.rates_in(found.table.plain), check.rates_in(found.table.counts)]
         for group, before_and_after in zip(check.groups, as_tuples(rates), strict=True):
             yield check.metric, check.describe(group), *before_and_after
+
+
+def intervals_of(results: Sequence[ConstraintResult], checks: Sequence[Check]) -> Floats:
+    """The low and the high end for each result's figure, which are NaN without its checks."""
+    ends = np.full((len(results), 2), np.nan)
+    for at, result in enumerate(results):
+        named = result.constraint, result.measure
+        own = [c for c in measurable(checks) if (c.constraint, _MEASURES[c.figure]) == named]
+        if own:
+            worst = max(own, key=lambda check: check.shortfall(check.reached))
+            ends[at] = worst.low, worst.high
+    return ends
 
 
 def results_table(results: Sequence[ConstraintResult]) -> pd.DataFrame:

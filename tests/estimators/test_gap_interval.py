@@ -96,3 +96,13 @@ def test_a_private_fit_gives_its_released_margin():
     model = pickle.loads(pickle.dumps(model.fit(X, Y, sensitive_features=GROUPS)))
     expected = model.gap_ + model.gap_uncertainty_ * np.array([-1, 1])
     assert model.gap_interval_ == pytest.approx(expected.clip(0, 1))
+
+
+def test_each_constraint_has_an_interval_in_its_own_terms():
+    policy = [Parity("demographic_parity", min_ratio=0.8), Limit("selection_rate", at_most=0.3)]
+    model = fitted(policy, pos_label=1)
+    rates, sizes = model.rule_.rates.to_numpy()[:, 0], np.unique(GROUPS, return_counts=True)[1]
+    of_ratio = 0.8 * np.sqrt(((1 - rates) / rates / sizes).sum())  # the delta method
+    margins, checks = 1.96 * np.array([of_ratio, np.sqrt(0.3 * 0.7 / 4000)]), model.checks_
+    np.testing.assert_allclose(checks["high"] - checks["reached"], margins, rtol=0.1)
+    np.testing.assert_allclose(checks["reached"] - checks["low"], margins, rtol=0.1)

@@ -1,0 +1,107 @@
+"""Synthetic people of many kinds, on whom any fitted rule's true figures can be computed.
+
+Given the group and the label, four traits are normal, as in `five_groups.py`, and the features are
+made from the traits.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtr
+from scipy.stats import qmc
+
+from ..counts.arrays import Floats, Ints
+from ..counts.probabilities import class_chances
+from ..counts.source import read_source
+from ..measure.measurement import measure
+from ..rule.record import table_of
+from .five_groups import BASE_RATES, centres
+
+_N_TRAITS, _N_KINDS = 4, len(BASE_RATES)
+# The share of a trait's variance that differs between one person's rows.
+_WITHIN_PERSON = 0.01
+
+
+def traits(values: Floats, rng: np.random.Generator) -> Floats:
+    return values
+
+
+def embedding(values: Floats, rng: np.random.Generator) -> Floats:
+    """384 dense columns, each a weak and noisy mix of the traits."""
+    loadings = np.random.default_rng(0).normal(0, 0.2, (_N_TRAITS, 384))
+    return values @ loadings + rng.standard_normal((len(values), 384), np.float32)
+
+
+def word_counts(values: Floats, rng: np.random.Generator) -> sparse.csr_array:
+    """10,000 sparse columns. Each trait has its own words, of which a row says eight."""
+    said = values[..., None] + rng.normal(size=(*values.shape, 8))
+    words = (2499 * ndtr(said / 2)).astype(int) + 2500 * np.arange(_N_TRAITS)[:, None]
+    rows = np.repeat(np.arange(len(values)), words[0].size)
+    places = rows.astype(np.int32), words.ravel().astype(np.int32)
+    return sparse.csr_array((np.ones(words.size), places), (len(values), 10_000))
+
+
+@dataclass(frozen=True)
+class Sample:
+    X: Any
+    y: Ints
+    groups: np.ndarray
+    person: Ints
+
+
+@dataclass(frozen=True)
+class People:
+    """Beyond five groups, a second sensitive column tells apart those of one kind.
+
+    `rarity` scales the share of positives, and a share `missing` do not state their group.
+    """
+
+    shares: tuple[float, ...] = (0.6, 0.4)
+    features: Callable[[Floats, np.random.Generator], Any] = traits
+    rarity: float = 1.0
+    missing: float = 0.0
+    rows_each: int = 1
+
+    def sample(self, n_rows: int, rng: np.random.Generator) -> Sample:
+        n_people = n_rows // self.rows_each
+        person = np.repeat(np.arange(n_people), self.rows_each)
+        groups = rng.choice(len(self.shares), n_people, p=self.shares)
+        labels = (rng.random(n_people) < self._base_rates(groups)).astype(int)
+        noise = rng.normal(size=(n_people, _N_TRAITS))[person] * (1 - _WITHIN_PERSON) ** 0.5
+        noise += rng.normal(size=noise.shape) * _WITHIN_PERSON**0.5
+        X = self._features(groups[person], labels[person], noise, rng)
+        stated = self._columns(groups)
+        if self.missing:
+            stated = np.where(rng.random(n_people) < self.missing, np.nan, stated)
+        return Sample(X, labels[person], stated[person], person)
+
+    def true_figures(self, model: Any, n_points: int, rng: np.random.Generator) -> list[float]:
+        """What each of a fitted model's constraints reaches on everyone.
+
+        Each group and label gets an equal part of the points, evenly spread, and its known weight.
+        """
+        n_parts = 2 * len(self.shares)
+        size = 2 ** int(np.ceil(np.log2(n_points / n_parts)))
+        groups, labels = np.divmod(np.repeat(np.arange(n_parts), size), 2)
+        points = qmc.MultivariateNormalQMC(np.zeros(_N_TRAITS), seed=rng).random(len(groups))
+        X, stated = self._features(groups, labels, points, rng), self._columns(groups)
+        weights = np.take(self.shares, groups) * np.abs(1 - labels - self._base_rates(groups))
+        source = read_source(labels, (0, 1), stated, sample_weight=weights)
+        plain = class_chances(model.plain_chance(X, sensitive_features=stated))
+        table = source.table(model.predict_proba(X, sensitive_features=stated), plain)
+        constraints, fitted = model.rule_.constraints, table_of(model.rule_)
+        found = measure(table, constraints, fitted=replace(fitted, layout=source.layout))
+        return [found.of(each).worst.reached for each in constraints]
+
+    def _base_rates(self, groups: Ints) -> Floats:
+        return self.rarity * BASE_RATES[groups % _N_KINDS]
+
+    def _columns(self, groups: Ints) -> np.ndarray:
+        return groups if len(self.shares) <= _N_KINDS else np.c_[np.divmod(groups, _N_KINDS)]
+
+    def _features(self, groups: Ints, labels: Ints, noise: Floats, rng: np.random.Generator) -> Any:
+        second, kind = np.divmod(groups, _N_KINDS)
+        return self.features(centres(kind, labels) + 0.2 * second[:, None] + noise, rng)

@@ -74,7 +74,7 @@ def test_before_fit_the_error_says_so(name):
 def test_oracle_calls_are_the_fits(monkeypatch):
     fits, fit = [], LogisticRegression.fit
     monkeypatch.setattr(LogisticRegression, "fit", lambda *given: fits.append(1) or fit(*given))
-    assert reduction().n_oracle_calls_ == len(fits) > 3
+    assert reduction(group_estimator=LogisticRegression()).n_oracle_calls_ == len(fits) > 3
 
 
 def test_best_gap_covers_what_determinism_loses_in_fairlearns_units():

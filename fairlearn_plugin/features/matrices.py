@@ -21,18 +21,26 @@ def column_scales(matrix: Any) -> tuple[Floats, Floats]:
     filled = _column_sums(matrix != 0) - gaps
     means = _column_sums(without_gaps(matrix)) / np.maximum(n_rows - gaps, 1)
     centres = np.where(2 * filled > n_rows, means, 0)
-    centred = standardised(matrix, centres, np.ones(len(centres)))
-    sizes = np.sqrt(_column_sums(centred * centred) / np.where(centres, n_rows, filled.clip(1)))
+    squares = _centred(matrix, centres)
+    squares **= 2
+    sizes = np.sqrt(_column_sums(squares) / np.where(centres, n_rows, filled.clip(1)))
     # What remains of a constant column is rounding error.
     return centres, np.where(sizes > 1e-9 * np.abs(centres), sizes, 1 + np.abs(centres))
 
 
 def standardised(matrix: Any, centres: Floats, scales: Floats) -> Any:
     """A gap in a sparse matrix takes its column's centre."""
+    centred = _centred(matrix, centres)
+    if sparse.issparse(matrix):
+        return without_gaps(centred * (1 / scales))
+    return np.multiply(centred, 1 / scales, out=centred)
+
+
+def _centred(matrix: Any, centres: Floats) -> Any:
     if not sparse.issparse(matrix):
-        return (matrix - centres) * (1 / scales)
+        return matrix - centres
     shift = sparse.csr_array(np.ones((matrix.shape[0], 1))) @ sparse.csr_array(centres[None])
-    return without_gaps((sparse.csr_array(matrix) - shift) * (1 / scales))
+    return without_gaps(sparse.csr_array(matrix) - shift)
 
 
 def in_faster_form(matrix: Any) -> Any:

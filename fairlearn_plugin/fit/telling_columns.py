@@ -129,8 +129,10 @@ def _columns(X: Any, places: Ints) -> Iterator[tuple[int, pd.Series]]:
 def _row_numbers(X: Any, suspects: Ints) -> Iterator[int]:
     first = take_rows(X, np.arange(min(count_rows(X), _FIRST_ROWS)))
     for at, column in _columns(first, suspects):
-        values = column.dropna().to_numpy(float) if is_numeric_dtype(column) else np.zeros(0)
-        if why_numbers_identify(str(column.name), values):
+        values = (
+            column.to_numpy(float, na_value=np.nan) if is_numeric_dtype(column) else np.zeros(0)
+        )
+        if why_numbers_identify(str(column.name), values[~np.isnan(values)]):
             yield at
 
 
@@ -162,6 +164,6 @@ def _group_columns(sample: Any, shares: Floats, groups: Ints) -> list[int]:
     for at, column in _columns(sample, np.flatnonzero(shares > _RELATED)):
         codes, values = pd.factorize(column)
         if 1 < len(values) <= len(column) / 5:
-            pairs = np.unique(np.c_[codes, groups][codes >= 0], axis=0)
-            found.update([at] if len(pairs) == len(values) and np.ptp(pairs[:, 1]) else [])
+            pairs = np.unique((groups * len(values) + codes)[codes >= 0])
+            found.update([at] if len(pairs) == len(values) and np.ptp(pairs // len(values)) else [])
     return sorted(found)

@@ -8,9 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Ridge
 
 from ...counts.arrays import Bools, Floats, Ints
 from ...features.matrices import column_scales, in_faster_form, standardised, without_gaps
@@ -18,12 +17,10 @@ from ...preprocessing import TableEncoder
 from ...storage.state import stored
 from .kinds import capacity
 from .learners import fit_copy
+from .softmax import fit_softmax
 
 Conditions = tuple[int | None, ...]
 
-# Prior standard deviations. A label's intercepts are almost free, while its slopes stay near the
-# shared ones unless it has the rows to say otherwise.
-_SLOPE, _LABEL_INTERCEPT, _LABEL_SLOPE = 0.7, 3.0, 0.3
 # Each linear score is one more column for the trees to search.
 _MAX_LINEAR_SCORES = 10
 # Too small to matter to a probability, and large enough for the solver to use.
@@ -44,24 +41,11 @@ class LinearGroups:
     ) -> Self:
         matrix = in_faster_form(without_gaps(X))
         centres, scales = column_scales(matrix)
-        standard = standardised(matrix, centres, scales)
-        width, values = len(scales), [] if label is None else np.unique(label).tolist()
-        blocks = [_SLOPE * standard]
-        for value in values:
-            has_it = (np.asarray(label) == value)[:, None].astype(float)
-            own = standard.multiply(has_it) if sparse.issparse(standard) else standard * has_it
-            blocks += [_LABEL_SLOPE * own, _LABEL_INTERCEPT * has_it]
-        design = _side_by_side(blocks)
-        model = fit_copy(LogisticRegression(solver="newton-cg"), design, target, weights)
-        learned = np.c_[model.coef_, model.intercept_].T
-        if learned.shape[1] == 1:
-            learned = np.c_[0 * learned, learned]
-        slopes = np.stack([_SLOPE * learned[:width]] * len(given), axis=1)
-        intercepts = np.stack([learned[-1]] * len(given))
-        for value, own in zip(values, _chunks(learned[width:-1], width + 1), strict=True):
-            if value in given:
-                slopes[:, given.index(value)] += _LABEL_SLOPE * own[:-1]
-                intercepts[given.index(value)] += _LABEL_INTERCEPT * own[-1]
+        values: list[Any] = [None] if label is None else sorted({*np.unique(label), *given})
+        labels = [slice(None) if y is None else np.flatnonzero(label == y) for y in values]
+        learned = fit_softmax(standardised(matrix, centres, scales), target, labels, weights)
+        learned = learned[[values.index(y) for y in given]]
+        slopes, intercepts = learned[:, :-1].swapaxes(0, 1).copy(), learned[:, -1]
         slopes /= scales[:, None, None]
         return cls(slopes, intercepts - np.tensordot(centres, slopes, 1))
 
@@ -74,18 +58,6 @@ class LinearGroups:
         logits = logits.reshape(-1, *self.intercepts.shape) + self.intercepts
         odds = np.exp(logits - logits.max(axis=2, keepdims=True))
         return odds / odds.sum(axis=2, keepdims=True)
-
-
-def _chunks(values: Floats, size: int) -> list[Floats]:
-    return [values[start : start + size] for start in range(0, len(values), size)]
-
-
-def _side_by_side(blocks: list[Any]) -> Any:
-    if not sparse.issparse(blocks[0]):
-        return np.hstack(blocks)
-    joined = sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
-    joined.eliminate_zeros()
-    return joined
 
 
 @stored("boosted groups")

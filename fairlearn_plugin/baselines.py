@@ -17,6 +17,7 @@ from .estimators.deciding import expected_accuracy, explanation
 from .estimators.lots import draw_decisions
 from .exceptions import warn
 from .features.containers import count_rows
+from .fit.copies import with_copies_marked
 from .fit.models.aware import read_known_groups
 from .fit.models.default_model import default_model
 from .fit.models.outcome_model import (
@@ -177,7 +178,8 @@ class DPPostProcessor(StoresSettings, ClassifierMixin, MetaEstimatorMixin, BaseE
             estimator, choose_method(estimator, method), classes, labels.positive_index
         )
         curator = Curator("DPPostProcessor", column, self.epsilon, self.accountant, self.noise_seed)
-        rows = Rows(X, labels.values, labels.codes, np.zeros(column.n_rows, dtype=int))
+        no_groups = np.zeros(column.n_rows, dtype=int)
+        rows = with_copies_marked(Rows(X, labels.values, labels.codes, no_groups))
         model = learner.prefit(X) if self.prefit else learner(rows)
         require_use_of_x(model, X)
         require_same_meaning(model, model.predict(X), labels.positive)

@@ -1,5 +1,6 @@
 """Where count tables come from: each row's cell and label, known or estimated."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,8 +11,9 @@ from scipy import sparse
 from ..storage.state import stored
 from .arrays import Floats, Ints, check_weights, reciprocal
 from .groups import MISSING
-from .layout import Layout, read_cells
+from .layout import GroupCells, Layout, read_cells, sum_groups
 from .probabilities import Probabilities, class_chances, profits
+from .rates import Rate
 from .table import CountTable
 
 
@@ -102,6 +104,27 @@ class CountSource:
         if self.weights is None:
             return mass
         return mass**2 * reciprocal((cells @ self.sums(self.weights**2) * events).sum(axis=1))
+
+    def design_effects(
+        self, people: Ints, chances: Floats, rate: Rate, groups: Sequence[GroupCells]
+    ) -> Floats:
+        """The variance of each group's rate if people are drawn, over that if rows are.
+
+        It is never under 1, since a few large clusters can agree by luck.
+        """
+        cells, labels = np.divmod(self.entries, len(self.layout.labels))
+        hits, sizes = (self.weighted((chances * term[labels]).sum(axis=1)) for term in rate.terms)
+        effects = []
+        for is_member in sum_groups(np.eye(self.layout.n_cells + 1), groups) > 0:
+            own = is_member[cells]
+            # Half a row is added each way, or a rate of 0 or 1 would show no spread at all.
+            half = sizes[own].max(initial=0) / 2
+            errors = hits[own] - sizes[own] * (hits[own].sum() + half) / (
+                sizes[own].sum() + 2 * half or 1
+            )
+            by_person = np.bincount(people[own], errors)
+            effects.append(by_person @ by_person / (errors @ errors or 1))
+        return np.maximum(effects, 1)
 
     def count(self, chances: Floats) -> Floats:
         """N[cell, label, decision], from a column of chances for each class."""

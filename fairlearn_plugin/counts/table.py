@@ -33,9 +33,13 @@ class Noise(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Sampling:
-    """The rows are a sample. `squares` is the count table with each weight squared."""
+    """The rows are a sample. `squares` is the count table with each weight squared.
+
+    Where people have several rows, `design_effects` says how much that raises each variance.
+    """
 
     squares: Floats
+    design_effects: Callable[[Rate, Sequence[GroupCells]], Floats] | None = None
 
     def errors(
         self, rate: Rate, groups: Sequence[GroupCells], counts: Floats
@@ -43,6 +47,8 @@ class Sampling:
         counts = sum_groups(counts, groups)
         seen = np.nan_to_num(rate.of(counts))
         sizes = _effective_rows(rate, counts, sum_groups(self.squares, groups))
+        if self.design_effects is not None:
+            sizes = np.maximum(sizes / self.design_effects(rate, groups), 1)
         # A hit and a miss are added, as by Agresti and Caffo, since a rate of 0 or 1 is not
         # certain.
         rates = (seen * sizes + 1) / (sizes + 2)

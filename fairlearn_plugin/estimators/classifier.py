@@ -87,7 +87,8 @@ class PlugInClassifier(BasePlugIn):
         The sorted groups.
     estimator_ : estimator
         The fitted outcome model. Its own scores may be uncalibrated, and `estimate_probabilities`
-        gives the calibrated ones.
+        gives the calibrated ones. Where each row is decided by the model of a fold drawn by lot,
+        it is the model of all the rows, which decides nobody.
     rule_ : Rule
         The rule that turns the models' probabilities into decisions.
     tol_ : float or None

@@ -16,7 +16,7 @@ from ..counts.groups import label_array
 from ..counts.labels import no_positive
 from ..counts.layout import Layout
 from ..exceptions import warn
-from ..features.containers import require_rows
+from ..features.containers import require_rows, with_dicts_read
 from ..fit.certifying import HalfOfTheRows, certify
 from ..fit.fitting import Learned, learn
 from ..fit.measuring import gap_interval, measure_fit
@@ -162,7 +162,8 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             self.n_features_in_ = inputs.n_features
         if inputs.feature_names is not None:
             self.feature_names_in_ = inputs.feature_names
-        self.estimator_, self._models = learned.refit.estimator, solution.models
+        self._models = solution.models
+        self.estimator_ = (learned.refit if self._models.members[1:] else self._models).estimator
         self.rule_, self.randomized_ = solution.rule, solution.randomized
         self.tol_ = None if settings.policy.bound is None else settings.policy.bound.tol
         self.gap_, self.gap_interval_ = gap, gap_interval(found, gap)
@@ -250,6 +251,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             check_is_fitted(self)
         if one_sided and not self.knows_positive_:
             raise no_positive(self.classes_.tolist(), one_sided, "Fit again with")
+        X = X if self._models.columns is None else with_dicts_read(X)
         require_rows(X, getattr(self, "n_features_in_", None))
         return self._models.views(X, sensitive_features)
 
@@ -272,7 +274,8 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         Parameters
         ----------
         X : array-like or DataFrame of n rows
-            The features, in the form that `fit` was given.
+            The features, in the form that `fit` was given. If that was a data frame, one row may be
+            a dict, and several a list of dicts, here as in every method that decides.
         random_state : int or generator, default=None
             Seeds the lots. Without `keys`, None draws afresh, an integer repeats this batch's
             draws, and a generator advances.

@@ -66,9 +66,7 @@ def describe_interval(rule: Rule, interval: tuple[float, float] | None) -> list[
             f"The {gap_words(rule)} on new people could be anything from 0 to 1, for all that "
             "these rows show."
         )
-        cause = (
-            "They are too few, or the model scored its own training rows (cv=None or trade_off)."
-        )
+        cause = "They are too few, or a model scored its own training rows (cv=None or trade_off)."
         return [Diagnostic("unknown gap", problem, cause)]
     problem = (
         f"The {gap_words(rule)} of {rule.gap:.4f} is likely to be between {interval[0]:.4f} and "

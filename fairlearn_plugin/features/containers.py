@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from ..counts.arrays import Ints
@@ -25,6 +26,14 @@ def count_rows(X: Any) -> int:
         f"X must be an array, a data frame or a list of rows; got {type(X).__name__}. For one row "
         "or for columns in a dict, make a pandas.DataFrame."
     )
+
+
+def with_dicts_read(X: Any) -> Any:
+    """A dict of values is one row, a dict of columns a table, and a list of dicts its rows."""
+    if isinstance(X, Mapping):
+        return pd.DataFrame(X if all(map(pd.api.types.is_list_like, X.values())) else [dict(X)])
+    is_records = isinstance(X, list | tuple) and len(X) and isinstance(X[0], Mapping)
+    return pd.DataFrame(list(X)) if is_records else X
 
 
 def require_rows(X: Any, n_columns: int | None) -> None:

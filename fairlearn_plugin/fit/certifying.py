@@ -26,7 +26,6 @@ from ..policy.bounds import RATIO
 from ..policy.constraints import Constraint
 from ..policy.policy import Policy
 from ..rule.scores import rule_chance
-from .copies import find_copies
 from .fitting import Learned
 from .models.ensemble import mean_chances
 from .routing import splitter_keywords
@@ -39,11 +38,6 @@ from .sources import TrueGroups
 _SHARES = tuple(step / 20 for step in range(21))
 # Limits start further in, since a refit model selects a little more or less than the folds did.
 _DEEPER_SHARES = (-1.0, -0.5)
-# Not an error, since independent draws from a small population repeat in the same way.
-_COPIES = (
-    "X has copied rows. The certificate counts each as an independent person, so it does not hold "
-    "if they come from oversampling; fit on the original rows."
-)
 
 
 class HalfOfTheRows(TrueGroups):
@@ -55,6 +49,8 @@ class HalfOfTheRows(TrueGroups):
         confidence = settings.confidence
         rows, layout, settings = self.rows, self.inputs.layout, self.settings
         _check_certifiable(rows, bool(layout.strata), settings.cv)
+        if rows.originals is not None:  # A copy is no independent draw.
+            rows = replace(rows.take(rows.firsts), originals=None)
         if settings.aware and (rows.cells == MISSING).any():
             rows = rows.take(np.flatnonzero(rows.cells != MISSING))  # The rule decides no others.
         # The split must not look at the rows, or the held-out half would not be i.i.d.
@@ -72,7 +68,6 @@ class HalfOfTheRows(TrueGroups):
             ).error()
         self.rows, self.held_out = halves
         self.X = self.rows.X
-        self.diagnostics += [] if find_copies(rows) is None else [_COPIES]
 
 
 def _check_certifiable(rows: Rows, has_strata: bool, cv: Any) -> None:

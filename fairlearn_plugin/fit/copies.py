@@ -5,6 +5,7 @@ Natural ties must not: new rows will tie in the same way, and with few distinct 
 model would never see the kind of row that it has to score.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from ..counts.arrays import Ints
+from ..features.containers import sample_rows
 from ..features.values import as_frame
 from .rows import Rows
 
@@ -22,6 +24,10 @@ _COPIES_DISAGREE = 1 / 3
 # Few values explain the ties if shuffling each column apart leaves this share of the repeats, and
 # either makes few new kinds of row, or each kind has more rows than resampling usually gives it.
 _REPEATS_BY_CHANCE, _FEW_NEW_KINDS, _MANY_ROWS = 0.5, 1.25, 10
+
+
+def with_copies_marked(rows: Rows) -> Rows:
+    return replace(rows, originals=find_copies(rows))
 
 
 def find_copies(rows: Rows) -> Ints | None:
@@ -42,12 +48,6 @@ def find_copies(rows: Rows) -> Ints | None:
     return kinds if agree and not _tie_by_chance(table, kinds) else None
 
 
-def straddles(copies: Ints, splits: list[tuple[Ints, Ints]]) -> bool:
-    """Whether enough rows to matter are scored by a model that trained on a copy of them."""
-    seen = np.concatenate([np.isin(copies[test], copies[train]) for train, test in splits])
-    return bool(seen.mean() >= _LEAST_SHARE)
-
-
 def _as_table(X: Any) -> pd.DataFrame | None:
     """Text and sparse rows become one column of fractions, as distinct as the rows are."""
     try:
@@ -66,6 +66,13 @@ def _as_table(X: Any) -> pd.DataFrame | None:
 
 
 def _number_rows(table: pd.DataFrame) -> Ints:
+    if (table.dtypes == np.float64).all():  # One product is far quicker than a hash of each column.
+        values = table.to_numpy()
+        sizes = np.abs(sample_rows(values)).max(axis=0)
+        with np.errstate(all="ignore"):
+            mixed = values @ (np.random.default_rng(0).random(len(sizes)) / (sizes + (sizes == 0)))
+        if np.isfinite(mixed).all():
+            return pd.factorize(mixed.round(11))[0]  # The last digits depend on the row's place.
     try:
         hashes = pd.util.hash_pandas_object(table, index=False)
     except TypeError:  # cells that are lists, say

@@ -35,7 +35,7 @@ class Learned:
     `folds` is None if the refit scored the tuning rows. Otherwise `sample` holds some of those
     rows as every fold sees them, `probes` show what the refit changes, and if their scores have
     large ties, `refit_probabilities` holds all of them as the refit does. `releases` is set by a
-    private fit, and `held_out` by one that is to be certified.
+    private fit, and `held_out` by one that is to be certified. `people` is as in `TuningRows`.
     """
 
     inputs: Inputs
@@ -50,6 +50,7 @@ class Learned:
     releases: Releases | None = None
     held_out: Rows | None = None
     probes: tuple[Probe, ...] = ()
+    people: Ints | None = None
 
 
 def learn(sources: Sources) -> Learned:
@@ -69,6 +70,7 @@ def learn(sources: Sources) -> Learned:
         diagnostics=(*sources.diagnostics, *left_out_columns(refit.estimator)),
         releases=rows.releases,
         held_out=sources.held_out,
+        people=rows.people,
     )
     return _with_folds(learned, models, sources, rows.known) if models.has_fold_models else learned
 

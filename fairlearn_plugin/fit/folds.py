@@ -11,11 +11,9 @@ from sklearn.utils.parallel import delayed
 
 from ..counts.arrays import Bools, Floats, Ints, check_count
 from ..counts.layout import MAX_CELLS
-from ..exceptions import FairnessWarning, warn_user
 from ..features.containers import take_rows
 from ..preprocessing import accept_shift
 from ..progress import run_jobs
-from .copies import straddles
 from .overfitting import Support
 from .routing import splitter_keywords
 from .rows import Rows
@@ -101,37 +99,32 @@ def _fit_fold(
     return model, model.predict(take_rows(rows.X, test))
 
 
-def split_rows(
-    cv: Any, rows: Rows, copies: Ints | None, rng: np.random.Generator
-) -> list[tuple[Ints, Ints]]:
+def split_rows(cv: Any, rows: Rows, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
     if isinstance(cv, str):
         raise ValueError(f"cv must be 'auto', a number of folds, a splitter or None; got {cv!r}.")
     if isinstance(cv, Integral | float):
-        return _deal(check_count(cv, "cv", 2), rows, copies, rng)
+        return _deal(check_count(cv, "cv", 2), rows, rng)
     everyone, keywords = np.arange(len(rows)), splitter_keywords(cv, rows.fit_params)
     try:
         given = check_cv(cv).split(rows.X, rows.labels, **keywords)
-        splits = [(everyone[train], everyone[test]) for train, test in given if len(test)]
+        splits = [(everyone[train], everyone[test]) for train, test in given]
     except IndexError:
         raise ValueError("cv names rows that do not exist; pass a number or a splitter.") from None
-    if copies is not None and splits and straddles(copies, splits):
-        warn_user(
-            "X has copied rows, and cv puts copies of a row in different folds, so the bound may "
-            "not hold on new rows. Pass cv as a number, which keeps copies together, or replace "
-            "the copies with sample_weight.",
-            FairnessWarning,
-        )
-    return splits
+    if rows.originals is not None:
+        # Each set of copies goes where one of them does. Always the first, and a table that was
+        # stacked on itself would have all its rows in the early folds.
+        shuffled = rng.permutation(len(rows))
+        leader = shuffled[np.unique(rows.originals[shuffled], return_index=True)[1]][rows.originals]
+        splits = [(everyone[np.isin(leader, a)], everyone[np.isin(leader, b)]) for a, b in splits]
+    return [(train, test) for train, test in splits if len(test)]
 
 
-def _deal(
-    n_folds: int, rows: Rows, copies: Ints | None, rng: np.random.Generator
-) -> list[tuple[Ints, Ints]]:
+def _deal(n_folds: int, rows: Rows, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
     """Deal each (label, cell) round the folds. StratifiedKFold refuses strata that are small."""
-    if copies is None:
+    if rows.originals is None:
         rank = shuffled_rank(rows, rng)
     else:
-        rank = shuffled_rank(rows.take(np.unique(copies, return_index=True)[1]), rng)[copies]
+        rank = shuffled_rank(rows.take(rows.firsts), rng)[rows.originals]
     fold = rank % n_folds
     return [(np.flatnonzero(fold != at), np.flatnonzero(fold == at)) for at in np.unique(fold)]
 

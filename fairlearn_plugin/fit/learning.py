@@ -10,7 +10,6 @@ from sklearn.frozen import FrozenEstimator
 from ..counts.arrays import Floats, Ints
 from ..counts.probabilities import conditions_of
 from ..counts.rates import SELECTION, TRUE_POSITIVE
-from .copies import find_copies
 from .folds import CrossFitted, Folds, split_rows
 from .models.default_groups import BORROWED_ROWS, PooledGroups, PooledLearner, by_condition
 from .models.default_model import default_model, model_for
@@ -72,12 +71,11 @@ def plan_folds(rows: Rows, settings: Settings, *, sees_groups: bool = False) -> 
     cv, support = settings.cv, Support()
     if cv is None or settings.is_fixed:
         return Folds([], len(rows))
-    copies = find_copies(rows)
     if isinstance(cv, str) and cv == "auto":
         if sees_groups:
-            support = Support.of(rows, _measured_labels(settings), copies)
+            support = Support.of(rows, _measured_labels(settings))
         cv = 2 if support.is_large and _halves_will_do(rows, settings) else 3
-    splits = split_rows(cv, rows, copies, settings.rng)
+    splits = split_rows(cv, rows, settings.rng)
     return Folds(splits, len(rows), settings.n_jobs, settings.verbose, support)
 
 
@@ -159,8 +157,7 @@ def _learn_for_label(
     learner: GroupLearner, rows: Rows, folds: Folds, signal: GroupSignal
 ) -> CrossFitted:
     def are_sound(model: GroupModel, scores: Floats) -> bool:
-        most = max(map(capacity, model.estimators), default=0)
-        return signal.outweighs(most, scores, learner.condition)
+        return signal.outweighs(model.capacity, scores, learner.condition)
 
     is_safe = _safety(learner.estimator, folds, lambda model: model.estimators)
     return folds.fit(learner, rows, "group model", is_safe, are_sound)

@@ -1,9 +1,10 @@
 """Measure a fitted rule on the rows that its fit has seen."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
 from ..counts.arrays import Floats, reciprocal
 from ..counts.probabilities import class_chances
@@ -37,9 +38,10 @@ def measure_fit(learned: Learned, solution: Solution, settings: Settings) -> Mea
         noise = learned.releases.noise(chances())
     elif not _may_know_its_rows(learned, settings):
         squares = counts if source.weights is None else counts * _mean_weights(source, chances())
-        # A row that several folds test is still one row.
-        repeats = max(len(source) / (learned.inputs.n_rows or len(source)), 1)
-        noise = Sampling(squares * repeats + held_out)
+        inflation = None
+        if learned.people is not None:
+            inflation = partial(source.design_effects, learned.people, chances())
+        noise = Sampling(squares + held_out, inflation)
     plain = np.array(rule.plain_table) if rule.plain_table else None
     table = replace(source.blank, counts=counts + held_out, plain=plain, noise=noise)
     return measure(table, rule.constraints, None if noise is None else 0.95, fitted=source.blank)
@@ -52,12 +54,17 @@ def _mean_weights(source: CountSource, chances: Floats) -> Floats:
 
 def _may_know_its_rows(learned: Learned, settings: Settings) -> bool:
     """Whether the tuning rows were scored by a model that could have learned them by heart."""
-    if settings.prefit or not (settings.cv is None or settings.is_fixed):
+    if not (settings.cv is None or settings.is_fixed):
         return False
-    outcome = learned.refit.members[0].outcome
-    models = outcome.models if isinstance(outcome, GroupwiseModel) else [outcome]
-    coefficients = sum(capacity(getattr(each, "estimator", None)) for each in models)
-    return coefficients * _ROWS_PER_COEFFICIENT > len(learned.tuning)
+    (member,) = learned.refit.members
+    outcomes = (
+        member.outcome.models if isinstance(member.outcome, GroupwiseModel) else [member.outcome]
+    )
+    estimators = [] if settings.prefit else [getattr(each, "estimator", None) for each in outcomes]
+    sizes = [sum(map(capacity, estimators))]
+    if not isinstance(settings.group_estimator, FrozenEstimator):
+        sizes += [each.capacity for each in member.groups.values()]
+    return max(sizes) * _ROWS_PER_COEFFICIENT > len(learned.tuning)
 
 
 def gap_interval(found: Measurement, tuned: float) -> tuple[float, float]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
@@ -39,7 +40,8 @@ class Call:
 class Rows:
     """The data of a fit. `cells` is what remains of the sensitive and control features.
 
-    A part of the rows has their `places` among all of them.
+    A part of the rows has their `places` among all of them. If some rows are copies, `originals`
+    has a number for each row, which its copies share.
     """
 
     X: Any
@@ -49,6 +51,7 @@ class Rows:
     weights: Floats | None = None
     fit_params: dict[str, Any] = field(default_factory=dict)
     places: Ints | None = None
+    originals: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -69,7 +72,14 @@ class Rows:
         weights = None if self.weights is None else self.weights[rows]
         by_row = (self.labels[rows], self.codes[rows], self.cells[rows])
         places = rows if self.places is None else self.places[rows]
-        return Rows(take_rows(self.X, rows), *by_row, weights, fit_params, places)
+        originals = None if self.originals is None else pd.factorize(self.originals[rows])[0]
+        return Rows(take_rows(self.X, rows), *by_row, weights, fit_params, places, originals)
+
+    @property
+    def firsts(self) -> Ints:
+        """The first row of each set of copies."""
+        assert self.originals is not None
+        return np.unique(self.originals, return_index=True)[1]
 
 
 def read_rows(call: Call, policy: Policy, pos_label: Any) -> tuple[Rows, Labels, Layout]:

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
+import numpy as np
+import pandas as pd
 from sklearn.frozen import FrozenEstimator
 
 from ..counts.arrays import Floats, Ints
@@ -19,13 +21,14 @@ from ..rule.calibration import (
 )
 from ..solver.tuning_set import TuningSet
 from ..text.diagnostic import Message
+from .copies import with_copies_marked
 from .diagnostics import require_every_group, row_diagnostics
 from .folds import Folds
 from .learning import GroupModels, Models, learn_by_group, learn_groups, learn_outcome, plan_folds
 from .models.aware import indicators
 from .models.columns import column_names
 from .models.ensemble import Ensemble, Member
-from .routing import requested_columns
+from .routing import requested_columns, splitter_keywords
 from .rows import Call, Inputs, Rows, read_rows
 from .settings import Settings
 from .telling_columns import columns_of_the_group
@@ -45,12 +48,14 @@ class TuningRows:
     """What judges a rule. If `source` is longer than the models' scores, those repeat to match it.
 
     `known` holds an aware rule's groups, and `releases` what a private fit has released.
+    Where a person has several of these rows, `people` has a number for each row's person.
     """
 
     source: CountSource
     calibration: AnyCalibration | None
     known: Ints | None = None
     releases: Releases | None = None
+    people: Ints | None = None
 
 
 class Sources(ABC):
@@ -111,7 +116,7 @@ class TrueGroups(Sources):
         if settings.weighs_model_only and rows.weights is not None:
             fit_params |= settings.for_the_model(rows.weights)
             rows = replace(rows, weights=None)
-        self.rows = self.everyone = replace(rows, fit_params=fit_params)
+        self.rows = self.everyone = with_copies_marked(replace(rows, fit_params=fit_params))
         source = self.rows.source(layout)
         require_every_label(source.label_shares)
         require_every_group(settings.policy.by_group, source)
@@ -141,7 +146,14 @@ class TrueGroups(Sources):
             given = models.outcome.scores, codes, source.weights, indicators(known, n_groups)
             directions = curve_directions(*given, self.settings.flip)
             calibration = group_calibration(calibration, *given, directions)
-        return TuningRows(source, calibration, known)
+        return TuningRows(source, calibration, known, people=self._people(order))
+
+    def _people(self, order: Ints) -> Ints | None:
+        """The splitter's groups, or else the copies. A row that several folds test is one too."""
+        named = splitter_keywords(self.settings.cv, self.rows.fit_params).get("groups")
+        people = self.rows.originals if named is None else pd.factorize(np.ravel(named))[0] + 1
+        people = order if people is None else people[order]
+        return people if np.bincount(people).max() > 1 else None
 
     def group_columns(self, refit: Ensemble) -> tuple[Any, ...]:
         if not self.settings.policy.events:

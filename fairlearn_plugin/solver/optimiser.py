@@ -24,6 +24,8 @@ from .tuning_set import Candidate, TuningSet
 _PRECISION, _MOST_STEPS = 3e-4, 20
 # Accuracy's weight beside the worst group's rate, which is too small to cost that rate anything.
 _TIE_BREAK = 1e-4
+# With rare positives, all that a model gains over a constant may be less than the usual allowance.
+_SHARE_OF_GAIN = 0.05
 _RATE_OBJECTIVES = ("selection_rate", "true_positive_rate", "true_negative_rate")
 
 
@@ -58,6 +60,9 @@ class _Optimiser:
             policy.parities and policy.parities == policy.constraints
         ):
             self._floors = (Check(LOWEST, 0.0, layout=tuning.layout, rate=Rate(goal.name)),)
+        if plain and not (policy.limits or self._floors):
+            gain = self._plain_value - max(map(goal.of, tuning.constants))
+            self._allowance = min(self._allowance, _SHARE_OF_GAIN * abs(gain))
 
     def best(self) -> Mixture:
         attempt = self._over_precisions()

@@ -10,7 +10,8 @@ from sklearn import config_context
 from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_validate
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, StratifiedKFold, cross_validate
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.metadata_routing import MetadataRouter
 
 from fairlearn_plugin import FairnessWarning, PlugInClassifier, PrivatePlugInClassifier
@@ -62,11 +63,36 @@ def test_natural_ties_are_not_copies(data):
         model.fit(X, y, sensitive_features=groups)
 
 
-@pytest.mark.parametrize("options", [{"cv": KFold(3)}, {"confidence": 0.8, "tol": 0.3}])
-def test_copies_that_cannot_be_kept_together_draw_a_warning(data, options):
-    X, y, groups = (np.concatenate([values] * 2) for values in data)
-    with pytest.warns(FairnessWarning, match="copied rows"):
-        PlugInClassifier(LogisticRegression(), **options).fit(X, y, sensitive_features=groups)
+@pytest.mark.parametrize("cv", [3, StratifiedKFold(3), KFold(3, shuffle=True, random_state=0)])
+def test_copies_share_a_fold_under_any_splitter_and_count_once(data, cv):
+    def fitted(X, y, groups):
+        model = PlugInClassifier(KNeighborsClassifier(1), tol=0.1, cv=cv, random_state=0)
+        return model.fit(X, y, sensitive_features=groups)
+
+    plain, copied = fitted(*data), fitted(*(np.concatenate([values] * 4) for values in data))
+    on_new_rows = copied.score(*people(5000, seed=1)[:2])
+    assert copied.rule_.objective_value == pytest.approx(on_new_rows, abs=0.06)  # a leak: 1
+    assert np.ptp(copied.gap_interval_) == pytest.approx(np.ptp(plain.gap_interval_), rel=0.2)
+
+
+def test_copies_add_nothing_to_a_certificate(data):
+    def certificate(X, y, groups):
+        model = PlugInClassifier(LogisticRegression(), tol=0.3, confidence=0.8, random_state=0)
+        return model.fit(X, y, sensitive_features=groups).certificate_
+
+    assert certificate(*(np.concatenate([values] * 3) for values in data)) == certificate(*data)
+
+
+def test_the_interval_counts_people_where_the_splitter_is_told_them(data):
+    def width(X, y, groups, person):
+        model = PlugInClassifier(LogisticRegression(), tol=0.1, cv=GroupKFold(3))
+        return np.ptp(model.fit(X, y, sensitive_features=groups, groups=person).gap_interval_)
+
+    rows, noise = np.arange(2000) // 10, np.random.default_rng(0).normal(0, 0.01, (2000, 4))
+    X, y, groups = (values[rows] for values in data)
+    one_row_each = width(*(values[:200] for values in data), np.arange(200))
+    assert width(X + noise, y, groups, rows) == pytest.approx(one_row_each, rel=0.15)
+    assert width(*data, FAMILIES) == pytest.approx(width(*data, np.arange(2000)), rel=0.15)
 
 
 @pytest.mark.parametrize("routing", [False, True])

@@ -225,9 +225,7 @@ def test_a_function_as_objective_is_answered_with_its_name():
         PlugInClassifier(objective=f1_score).fit(X, y, sensitive_features=groups)
 
 
-@pytest.mark.parametrize(
-    "one_row", [lambda row: row, dict, list, lambda row: [dict(row)], lambda row: row.to_numpy()]
-)
+@pytest.mark.parametrize("one_row", [lambda row: row, list, lambda row: row.to_numpy()])
 def test_no_error_prints_a_persons_record(one_row):
     frame, labels, sex = raw_frame(300)
     model = PlugInClassifier(tol=0.1).fit(frame, labels, sensitive_features=sex)

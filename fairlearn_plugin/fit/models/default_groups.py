@@ -69,6 +69,10 @@ class GivenLabel:
     pooled: PooledGroups
     position: int
 
+    @property
+    def capacity(self) -> float:
+        return self.pooled.capacity
+
     def predict(self, X: Any, outcome: Floats | None = None) -> Floats:
         return self.pooled.predict(X)[:, self.position]
 

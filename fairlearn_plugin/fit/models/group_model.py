@@ -16,6 +16,7 @@ from ...preprocessing import accept_shift
 from ...storage.state import stored
 from ..rows import Rows
 from .columns import Names, call_by_name, fitted_order
+from .kinds import capacity
 from .learners import fit_copy, is_regressor
 from .model_input import through
 from .outcome_model import choose_method, one_for_each_row
@@ -38,6 +39,10 @@ class GroupModel:
     link: Any = None
     columns: Names | None = None
     steps: tuple[Any, ...] = ()
+
+    @property
+    def capacity(self) -> float:
+        return max(map(capacity, self.estimators), default=0)
 
     def predict(self, X: Any, outcome: Floats | None = None) -> Floats:
         proba, X = np.zeros((count_rows(X), self.n_cells)), through(self.steps, X)

@@ -56,7 +56,8 @@ def is_linear(model: Any) -> bool:
 def is_booster(model: Any) -> bool:
     name = type(model).__name__
     is_named = "GradientBoosting" in name or name.startswith(("LGBM", "XGBClassifier", "XGBRegr"))
-    return is_named and _library(model) in _LIBRARIES
+    starts_from_a_model = hasattr(getattr(model, "init", None), "fit")  # which may be of any kind
+    return is_named and _library(model) in _LIBRARIES and not starts_from_a_model
 
 
 def has_known_capacity(estimator: Any) -> bool:

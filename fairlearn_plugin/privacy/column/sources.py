@@ -15,6 +15,7 @@ from ...counts.probabilities import Probabilities, conditions_of
 from ...counts.source import CountSource
 from ...exceptions import InfeasibleError
 from ...features.containers import count_rows
+from ...fit.copies import with_copies_marked
 from ...fit.folds import Folds
 from ...fit.learning import GroupModels, Models, learn_outcome, plan_folds
 from ...fit.models.aware import indicators
@@ -61,7 +62,8 @@ class ProtectedColumn(Sources):
         super().__init__(call, inputs, replace(settings, estimator=estimator))
         # Every row is given the same cell, so that the folds cannot depend on the groups.
         no_groups = np.zeros(column.n_rows, dtype=int)
-        self._rows = Rows(call.X, labels.values, labels.codes, no_groups, None, call.fit_params)
+        rows = Rows(call.X, labels.values, labels.codes, no_groups, None, call.fit_params)
+        self._rows = with_copies_marked(rows)
         self._folds = _tested_once(plan_folds(self._rows, self.settings))
         self._codes = labels.codes[self._folds.order]
         self._curator, self._make_mechanism = curator(column), mechanism

@@ -16,6 +16,7 @@ from sklearn.metrics import get_scorer, roc_auc_score
 from sklearn.utils.validation import check_is_fitted
 
 from fairlearn_plugin import FairnessWarning
+from fairlearn_plugin.fit.models.group_fits import LinearGroups
 from fairlearn_plugin.postprocessing import PlugInOptimizer, plot_threshold_optimizer
 from fairlearn_plugin.reductions import PlugInReduction
 from tests.samples import people
@@ -74,7 +75,9 @@ def test_before_fit_the_error_says_so(name):
 def test_oracle_calls_are_the_fits(monkeypatch):
     fits, fit = [], LogisticRegression.fit
     monkeypatch.setattr(LogisticRegression, "fit", lambda *given: fits.append(1) or fit(*given))
-    assert reduction(group_estimator=LogisticRegression()).n_oracle_calls_ == len(fits) > 3
+    of_groups = LinearGroups.fit
+    monkeypatch.setattr(LinearGroups, "fit", lambda *given: fits.append(1) or of_groups(*given))
+    assert reduction().n_oracle_calls_ == len(fits) > 3
 
 
 def test_best_gap_covers_what_determinism_loses_in_fairlearns_units():

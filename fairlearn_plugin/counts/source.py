@@ -119,9 +119,8 @@ class CountSource:
             own = is_member[cells]
             # Half a row is added each way, or a rate of 0 or 1 would show no spread at all.
             half = sizes[own].max(initial=0) / 2
-            errors = hits[own] - sizes[own] * (hits[own].sum() + half) / (
-                sizes[own].sum() + 2 * half or 1
-            )
+            smoothed = (hits[own].sum() + half) / (sizes[own].sum() + 2 * half or 1)
+            errors = hits[own] - sizes[own] * smoothed
             by_person = np.bincount(people[own], errors)
             effects.append(by_person @ by_person / (errors @ errors or 1))
         return np.maximum(effects, 1)

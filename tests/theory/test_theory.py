@@ -211,7 +211,7 @@ def test_gaps_match_counts_on_a_large_sample(large):
         "equalized_odds": max(negative, positive),
         "error_rate_parity": error,
     }
-    assert {name: SKEWED.gap(BEST, name) for name in expected} == pytest.approx(expected, abs=0.015)
+    assert {name: SKEWED.gap(BEST, name) for name in CRITERIA} == pytest.approx(expected, abs=0.015)
 
 
 def test_the_default_population_is_unfair_by_every_criterion():

@@ -219,7 +219,7 @@ def test_a_programme_that_fails_is_solved_another_way(monkeypatch, working):
     expected = fitted("blind", 1, 2000, 2, tol=0)
     monkeypatch.setattr(highspy, "Highs", Stalling)
     found = fitted("blind", 1, 2000, 2, tol=0)
-    assert found.gap < 1e-7 and found.objective_value == pytest.approx(expected.objective_value)
+    assert found.gap < 1e-8 and found.objective_value == pytest.approx(expected.objective_value)
 
 
 def test_steps_grow_where_rare_groups_need_high_prices():

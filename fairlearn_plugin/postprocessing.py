@@ -158,8 +158,7 @@ class PlugInOptimizer(NamesCounterparts, PlugInClassifier):
         return replace(
             settings,
             flip=read_flag(self.flip, "flip") if settings.aware else None,
-            weighs_model_only=True,
-            takes_stored_scores=settings.aware,
+            as_threshold_optimizer=True,
         )
 
     def _pmf_predict(self, X: Any, *, sensitive_features: Any = None) -> Floats:

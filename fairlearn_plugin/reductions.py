@@ -407,7 +407,9 @@ class PlugInReduction(NamesCounterparts, PlugInClassifier):
     def _narrowed_to(self, models: Ensemble, rule: Rule) -> Self:
         """A copy that shares the models, and decides by one member."""
         narrowed = object.__new__(type(self))
-        narrowed.__dict__ = dict(vars(self), _models=models, rule_=rule, randomized_=False)
+        narrowed.__dict__ = dict(
+            vars(self), _models=models, _lots=None, rule_=rule, randomized_=False
+        )
         return narrowed
 
     def _pmf_predict(self, X: Any) -> Floats:

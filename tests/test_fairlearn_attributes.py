@@ -77,7 +77,7 @@ def test_oracle_calls_are_the_fits(monkeypatch):
     monkeypatch.setattr(LogisticRegression, "fit", lambda *given: fits.append(1) or fit(*given))
     of_groups = LinearGroups.fit
     monkeypatch.setattr(LinearGroups, "fit", lambda *given: fits.append(1) or of_groups(*given))
-    assert reduction().n_oracle_calls_ == len(fits) > 3
+    assert reduction().n_oracle_calls_ == len(fits) == 2
 
 
 def test_best_gap_covers_what_determinism_loses_in_fairlearns_units():

@@ -66,6 +66,8 @@ FAMILIES = {
     "boosted, many rows": Family(_fair(_BOOSTED), 30_000),
     "boosted, many rows, equal opportunity": Family(_fair(_BOOSTED, OPPORTUNITY), 30_000),
     "boosted, many rows, a budget": Family(_fair(_BOOSTED, [_BUDGET]), 30_000),
+    "boosted, many rows, equalized odds": Family(_fair(_BOOSTED, ODDS), 30_000),
+    "boosted, many rows, five groups, aware": Family(_fair(_BOOSTED, aware=True), 18_000, _FIVE),
     "forest": Family(_fair(_FOREST, OPPORTUNITY)),
     "forest, aware, no lots": Family(_fair(_FOREST, aware=True, randomized=False)),
     "stumps": Family(_fair(_STUMPS)),

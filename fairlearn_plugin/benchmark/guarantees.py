@@ -10,7 +10,6 @@ from ..exceptions import FairnessWarning, PrivacyWarning
 from ..plotting import require_matplotlib
 from ..storage.atomic import replacing
 from . import guarantee_certification as certification
-from . import guarantee_interval as interval
 from . import guarantee_regret as regret
 from .guarantee_figures import plane_figure, regret_figure
 
@@ -20,7 +19,6 @@ _PARTS = {
     "complexity": regret.complexity_runs,
     "certification": certification.certification_runs,
     "rows-needed": certification.rows_needed_runs,
-    "interval": interval.interval_runs,
 }
 _SUMMARIES = (
     ("Mean regret by number of rows", "regret", regret.summarize_regret),
@@ -33,7 +31,6 @@ _SUMMARIES = (
         "rows-needed",
         certification.summarize_rows_needed,
     ),
-    ("Coverage of gap_interval_", "interval", interval.summarize_interval),
 )
 
 

@@ -13,6 +13,7 @@ from ..counts.arrays import check_count
 from ..estimators.deciding import EXPLANATION
 from ..estimators.plug_in import BasePlugIn
 from ..exceptions import FairnessWarning, ShiftError, warn_user
+from ..fit.diagnostics import FRESH_LOTS
 from ..io.formats.escapes import name_key
 from ..io.formats.source import STANDARD_INPUT
 from ..io.messages import quoted
@@ -38,7 +39,7 @@ def add_predict(choices: Any) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a file that fit wrote")
     add_file(parser)
-    add("--key", metavar="COL", help="identifies each person, who then always gets one answer")
+    add("--key", metavar="COL", help="identifies each person, whose lot is then drawn from it")
     add(
         "--keep",
         metavar="COL",
@@ -67,6 +68,8 @@ def predict(arguments: argparse.Namespace) -> None:
             f"{'--explain' if arguments.explain else '--top'} is about the positive label, and "
             f"this model has {len(model.classes_)} classes; leave it out."
         )
+    if model.randomized_ and model._lots is None and arguments.key is arguments.top is None:
+        _require_key(model)
     notes: list[Message] = []
     schema, accepts = schema or schema_of(model), arguments.accept_shift
     file = table_file(arguments)
@@ -88,6 +91,15 @@ def predict(arguments: argparse.Namespace) -> None:
     else:
         write_table(table, out)
         tell(f"Wrote {out}")
+
+
+def _require_key(model: BasePlugIn) -> None:
+    """A model from 0.2 has no salt for its lots, and decides without a key as it did."""
+    remedy = "Pass --key with a column that identifies each person, to give them one answer."
+    if FRESH_LOTS.code in [getattr(each, "code", "") for each in model._diagnostics]:
+        raise ValueError(f"This model must decide equal rows differently, by lot. {remedy}")
+    problem = "The model draws lots, so some decisions can change from run to run."
+    warn_user(f"{problem} {remedy}", FairnessWarning)
 
 
 def _refusal(error: ShiftError, notes: list[Message]) -> ValueError:
@@ -155,12 +167,6 @@ def _decide(model: Any, rows: NewRows, top: int | None, explain: bool) -> pd.Dat
         decisions = model.predict_top(rows.X, top, keys=rows.keys, **given)
     else:
         decisions = model.predict(rows.X, keys=rows.keys, **given)
-        if model.randomized_ and rows.keys is None:
-            warn_user(
-                "The model draws lots, so some decisions can change from run to run. Pass --key "
-                "with a column that identifies each person, to give them one answer.",
-                FairnessWarning,
-            )
     table = pd.DataFrame({_DECISION: decisions})
     if not explain:
         return table

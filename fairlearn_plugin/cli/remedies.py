@@ -8,8 +8,9 @@ from ..text.showing import with_joiners
 
 # By code. `{fit}` names that command, for one that lacks the option.
 _REMEDIES = {
-    "many lots": "Pass --key to predict to give each person one answer, or fit with --no-lots or a "
-    "looser bound.",
+    "many lots": "If that will not do, fit with --no-lots or a looser bound.",
+    "fresh lots": "Pass --key to predict to give each person one answer, or add columns that tell "
+    "people apart.",
     "costly blind rule": "Loosen the bound, use {fit}--aware, or improve the features.",
     "constant rule": "Check the model and the objective; {fit}--objective balanced_accuracy_score "
     "suits a rare outcome.",

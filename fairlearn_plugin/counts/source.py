@@ -24,13 +24,14 @@ class CountSource:
 
     `entries` holds each row's place in the flattened [cell, label]. If that is only estimated, it
     has a column of probabilities for each place. With `weights_are_rows`, a weight is a number of
-    people, and not a row's importance.
+    people, and not a row's importance. If the rows stand for others too, `all_rows` counts all.
     """
 
     layout: Layout
     entries: np.ndarray
     weights: Floats | None = None
     weights_are_rows: bool = False
+    all_rows: Floats | None = None
 
     @classmethod
     def known(cls, layout: Layout, cells: Ints, codes: Ints, weights: Floats | None = None) -> Self:
@@ -64,6 +65,13 @@ class CountSource:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, entries=self.entries[rows], weights=weights)
 
+    def standing_for_all(self, rows: Ints) -> Self:
+        """These rows, weighted so that each cell and label counts as much as it does in all."""
+        part = self.take(rows)
+        weights = part.weighted(part.lookup(self.totals * reciprocal(part.totals)))
+        are_rows = not self.is_weighted
+        return replace(part, weights=weights, weights_are_rows=are_rows, all_rows=self.rows)
+
     def weighted(self, values: np.ndarray, rows: Ints | slice = slice(None)) -> np.ndarray:
         return values if self.weights is None else values * self.weights[rows]
 
@@ -92,6 +100,8 @@ class CountSource:
     @cached_property
     def rows(self) -> Floats:
         """The number of rows of any weight in each [cell, label]."""
+        if self.all_rows is not None:
+            return self.all_rows
         return self.sums(self.weighted(np.ones(len(self))) > 0) if self.is_weighted else self.totals
 
     @property
@@ -151,7 +161,8 @@ class CountSource:
     def blank(self) -> CountTable:
         """The rows before any decision, which is all that it takes to tell whom a policy covers."""
         counts = self.totals[..., None] * np.eye(len(self.layout.labels))[0]
-        return CountTable(self.layout, counts, rows=self.rows if self.is_weighted else None)
+        are_rows = not self.is_weighted and self.all_rows is None
+        return CountTable(self.layout, counts, rows=None if are_rows else self.rows)
 
     def table(
         self, chances: Floats, plain: Floats | None = None, stakes: Floats | None = None

@@ -36,10 +36,12 @@ class Sampling:
     """The rows are a sample. `squares` is the count table with each weight squared.
 
     Where people have several rows, `design_effects` says how much that raises each variance.
+    Chances vary less than decisions do: they have the share `certainty` of that variance.
     """
 
     squares: Floats
     design_effects: Callable[[Rate, Sequence[GroupCells]], Floats] | None = None
+    certainty: float = 1.0
 
     def errors(
         self, rate: Rate, groups: Sequence[GroupCells], counts: Floats
@@ -54,6 +56,20 @@ class Sampling:
         rates = (seen * sizes + 1) / (sizes + 2)
         deviations = np.sqrt(rates * (1 - rates) / (sizes + 2)) + _ROWS_LEARNED / sizes
         return rates - seen, np.diag(deviations**2)
+
+
+@dataclass(frozen=True, eq=False)
+class Both:
+    """Two independent causes of error."""
+
+    first: Noise
+    second: Noise
+
+    def errors(
+        self, rate: Rate, groups: Sequence[GroupCells], counts: Floats
+    ) -> tuple[Floats, Floats]:
+        one, other = (each.errors(rate, groups, counts) for each in (self.first, self.second))
+        return one[0] + other[0], one[1] + other[1]
 
 
 def _effective_rows(rate: Rate, counts: Floats, squares: Floats) -> Floats:

@@ -60,7 +60,8 @@ class PlugInClassifier(BasePlugIn):
     cv : "auto", int, splitter or None, default="auto"
         The folds that give each tuning row a score from a model that did not train on it. None
         tunes on the training rows, and "auto" does so only for a model that has too few
-        coefficients to overfit the smallest group.
+        coefficients to overfit the smallest group. A model that was tuned on folds decides with
+        them, one for each row, unless it is a booster with many rows.
     prefit : bool, default=False
         Whether `estimator` is already fitted, on other rows.
     predict_method : {"auto", "predict_proba", "decision_function", "predict"}, default="auto"
@@ -68,14 +69,15 @@ class PlugInClassifier(BasePlugIn):
         unless they are accurate probabilities already.
     randomized : {"auto", True, False}, default="auto"
         Whether the rule may draw lots, by mixing several thresholds. "auto" is deterministic where
-        that loses at most 0.001 of the objective.
+        that loses at most 0.001 of the objective. With False, a model that needs folds decides with
+        one of them, and only that fold's rows tune the rule.
     pos_label : label, default=None
         The positive label. None is the one that custom names, as of 1 and 0 or "yes" and "no". With
         other labels, whatever depends on the choice is refused.
     n_jobs : int, default=None
         How many folds to fit at once, through joblib.
     random_state : int or generator, default=None
-        Shuffles the folds, and does not affect `predict`. None is a fixed shuffle.
+        Shuffles the folds, and picks the salt of the lots. None is a fixed seed.
     verbose : bool, default=False
         Whether to show progress on standard error.
 
@@ -102,7 +104,7 @@ class PlugInClassifier(BasePlugIn):
     impact_ : DataFrame
         Each group's rates before and after, and the shares who gain and lose.
     randomized_ : bool
-        Whether `predict` draws lots.
+        Whether `predict` draws lots, among thresholds or among the folds' models.
     certificate_ : Certificate
         What was certified. It is set only with `confidence`.
     n_features_in_ : int

@@ -43,8 +43,13 @@ def _require_two_classes(rule: Rule, method: str) -> None:
         )
 
 
-def select_top(rule: Rule, views: Views, k: Any, keys: Any) -> Bools:
-    """The `k` rows with the highest score, but for those whom the rule's lots decide."""
+def select_top(
+    rule: Rule, views: Views, k: Any, keys: Any, drawn: tuple[Floats, Floats] | None
+) -> Bools:
+    """The `k` rows with the highest score, but for those whom the rule's lots decide.
+
+    `drawn` holds the rows' own chances and lots, if they have any.
+    """
     _require_two_classes(rule, "predict_top")
     score, chance = mean_score(rule, views).round(_TIED_DIGITS), mean_chances(rule, views)[:, 1]
     n_rows = len(score)
@@ -55,6 +60,8 @@ def select_top(rule: Rule, views: Views, k: Any, keys: Any) -> Bools:
     # Files are often sorted by group, so ties must not go to the first rows.
     ties = np.random.RandomState(0).permutation(n_rows)
     lots = (ties + 0.5) / n_rows if keys is None else keyed_lots(read_keys(keys, n_rows))
+    if drawn is not None:
+        chance, lots = drawn[0][:, 1], drawn[1]
     order = np.lexsort([ties, lots, -score, lots >= chance])
     if keys is not None and 0 < k < n_rows:
         is_tied = (score == score[order[k - 1]]) & (score == score[order[k]])

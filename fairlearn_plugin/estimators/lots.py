@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 
 from ..counts.arrays import Floats, Ints, check_length
 from ..exceptions import FairnessWarning, warn_user
+from ..fit.row_lots import drawn_codes
 from ..text.diagnostic import Diagnostic
 
 # Keys are too few if, in a large batch, a few of them each stand for a crowd, and their lots could
@@ -20,18 +21,10 @@ _LARGE_BATCH, _FEW_KEYS, _CROWD, _RATE_ERROR = 200, 60, 50, 0.003
 
 
 def draw_decisions(chances: Floats, random_state: Any, keys: Any = None) -> Ints:
-    """Each row's code, from a lot that is uniform on [0, 1). People's decisions rest on how.
-
-    Of two classes it is 1 if the lot is below that class's chance. Of more, it is the first class
-    whose running total is above the lot.
-    """
     lots = _lots(len(chances), random_state, keys)
     if keys is not None:
         require_enough_keys(lots, chances.max(axis=1))
-    if chances.shape[1] == 2:
-        return (lots < chances[:, 1]).astype(int)
-    totals = chances.cumsum(axis=1)
-    return (lots[:, None] * totals[:, -1:] >= totals[:, :-1]).sum(axis=1)
+    return drawn_codes(chances, lots)
 
 
 def require_enough_keys(lots: Floats, chance: Floats) -> None:

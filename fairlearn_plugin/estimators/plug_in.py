@@ -1,7 +1,7 @@
 """What every plug-in classifier shares: the fit, its result, and prediction."""
 
-from dataclasses import replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,12 +17,14 @@ from ..counts.labels import no_positive
 from ..counts.layout import Layout
 from ..exceptions import warn
 from ..features.containers import require_rows, with_dicts_read
+from ..features.digests import row_digests
 from ..fit.certifying import HalfOfTheRows, certify
 from ..fit.fitting import Learned, learn
 from ..fit.measuring import gap_interval, measure_fit
-from ..fit.models.ensemble import Views, mean_chances
+from ..fit.models.ensemble import Views, chances_by_fold, mean_chances
 from ..fit.models.learners import tags_of
 from ..fit.routing import metadata_router
+from ..fit.row_lots import RowLots, drawn_codes
 from ..fit.rows import Call
 from ..fit.settings import Settings, read_settings
 from ..fit.solving import Solution, solve
@@ -32,6 +34,7 @@ from ..policy.criteria import TwoClassesOnlyError
 from ..preprocessing import accept_shift
 from ..rule.record import NO_COUNTS, intervals_of
 from ..rule.rule import Rule
+from ..rule.scores import plain_rule
 from ..storage.state import PlainState
 from ..text.diagnostic import Message, with_remedy
 from ..text.rendering import as_text
@@ -39,7 +42,14 @@ from .deciding import decided_codes, expected_accuracy, explain_rule, mean_score
 from .summary import advice_on, describe_fit, describe_interval
 
 _GROUPS = {"sensitive_features": True}
-_FITTED_PRIVATE = ("_models", "_checks", "_positive_index", "_diagnostics", "_n_model_fits")
+_FITTED_PRIVATE = (
+    "_models",
+    "_lots",
+    "_checks",
+    "_positive_index",
+    "_diagnostics",
+    "_n_model_fits",
+)
 
 
 class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
@@ -59,6 +69,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     pos_label: Any = None
     n_jobs: int | None = None
     verbose: bool = False
+    _lots: RowLots | None = None
     # By the code of a diagnostic, for a class that lacks the arguments which the usual one names.
     _remedies: ClassVar[dict[str, str]] = {}
 
@@ -162,7 +173,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             self.n_features_in_ = inputs.n_features
         if inputs.feature_names is not None:
             self.feature_names_in_ = inputs.feature_names
-        self._models = solution.models
+        self._models, self._lots = solution.models, solution.lots
         self.estimator_ = (learned.refit if self._models.members[1:] else self._models).estimator
         self.rule_, self.randomized_ = solution.rule, solution.randomized
         self.tol_ = None if settings.policy.bound is None else settings.policy.bound.tol
@@ -251,9 +262,23 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             check_is_fitted(self)
         if one_sided and not self.knows_positive_:
             raise no_positive(self.classes_.tolist(), one_sided, "Fit again with")
-        X = X if self._models.columns is None else with_dicts_read(X)
+        X = self._as_in_fit(X)
         require_rows(X, getattr(self, "n_features_in_", None))
         return self._models.views(X, sensitive_features)
+
+    def _as_in_fit(self, X: Any) -> Any:
+        return X if self._models.columns is None else with_dicts_read(X)
+
+    def _own_lots(
+        self, X: Any, views: Views, keys: Any, random_state: Any = None
+    ) -> tuple[Floats, Floats] | None:
+        """The rows' chances and lots, unless those are to come from keys or to be fresh."""
+        is_seed = random_state is None or isinstance(random_state, Integral)
+        if self._lots is None or keys is not None or not is_seed:
+            return None
+        digests = row_digests(self._as_in_fit(X), self._models.columns, self._lots.left_out)
+        lots = self._lots.seeded(int(random_state or 0))
+        return None if digests is None else lots.draw(digests, chances_by_fold(self.rule_, views))
 
     def _chances(self, X: Any, sensitive_features: Any) -> Floats:
         views = self._views(X, sensitive_features)
@@ -268,8 +293,9 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     ) -> np.ndarray:
         """Decide each row.
 
-        Lots are drawn only if `randomized_` is True. Otherwise `random_state` and `keys` change
-        nothing.
+        If `randomized_` is True, each row's lot is drawn from its own values, so a person gets the
+        same answer in any batch. The exception is a fit that warned of fresh lots. If it is False,
+        `random_state` and `keys` change nothing.
 
         Parameters
         ----------
@@ -277,20 +303,23 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             The features, in the form that `fit` was given. If that was a data frame, one row may be
             a dict, and several a list of dicts, here as in every method that decides.
         random_state : int or generator, default=None
-            Seeds the lots. Without `keys`, None draws afresh, an integer repeats this batch's
-            draws, and a generator advances.
+            An integer picks another set of lots, and None is 0. Where many people share each row,
+            only the set that the fit has checked is used. A generator draws afresh on each call.
         sensitive_features : array-like or DataFrame of n rows, default=None
             Each row's group. Only an aware rule needs it.
         keys : array-like of shape (n,), default=None
             Text or a number that identifies each person. A lot then depends on the key and an
-            integer `random_state` alone, so a person gets the same answer in any batch.
+            integer `random_state` alone, so a person keeps it when their row changes.
 
         Returns
         -------
         ndarray of shape (n,)
             The decisions, in the labels of `y`.
         """
-        chances = self._chances(X, sensitive_features)
+        views = self._views(X, sensitive_features)
+        if drawn := self._own_lots(X, views, keys, random_state):
+            return self._labels(drawn_codes(*drawn))
+        chances = mean_chances(self.rule_, views)
         return self._labels(decided_codes(chances, self.randomized_, random_state, keys))
 
     @in_one_row_order
@@ -312,7 +341,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             Each row's group. Only an aware rule needs it.
         keys : array-like of shape (n,), default=None
             Text or a number that identifies each person, by which lots are drawn and ties are
-            broken. With None, a fixed shuffle does both.
+            broken. With None, lots are drawn as in `predict`, and a fixed shuffle breaks ties.
 
         Returns
         -------
@@ -326,7 +355,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             fair only near that share.
         """
         views = self._views(X, sensitive_features, "predict_top")
-        return self._labels(select_top(self.rule_, views, k, keys))
+        return self._labels(select_top(self.rule_, views, k, keys, self._own_lots(X, views, keys)))
 
     @in_one_row_order
     def explain(self, X: Any, *, sensitive_features: Any = None) -> pd.DataFrame:
@@ -415,8 +444,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         views = self._views(X, sensitive_features, "plain_chance")
         if not self.rule_.plain_thresholds:
             raise ValueError(NO_COUNTS)
-        plain = replace(self.rule_, thresholds=self.rule_.plain_thresholds, tie_probability=0.0)
-        chances = mean_chances(plain, views)
+        chances = mean_chances(plain_rule(self.rule_), views)
         return chances[:, 1] if len(self.classes_) == 2 else chances
 
     @in_one_row_order

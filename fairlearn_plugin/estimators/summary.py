@@ -18,6 +18,11 @@ def describe_fit(model: Any, word: Callable[[Message], str] = str, warns: bool =
     kind = "randomized" if model.randomized_ else "deterministic"
     calibration = model._models.calibration
     notes: list[Message] = [RECALIBRATED] if calibration and calibration.corrects else []
+    if (n_folds := len(model._models.members)) > 1:
+        notes.append(
+            f"Each row is decided by the models of one of the {n_folds} folds that the rule was "
+            "tuned on, drawn by lot."
+        )
     notes += model._guarantees()
     notes += [with_opening("Warning: ", each) for each in model._diagnostics] if warns else []
     return Document(
@@ -66,7 +71,7 @@ def describe_interval(rule: Rule, interval: tuple[float, float] | None) -> list[
             f"The {gap_words(rule)} on new people could be anything from 0 to 1, for all that "
             "these rows show."
         )
-        cause = "They are too few, or a model scored its own training rows (cv=None or trade_off)."
+        cause = "They are too few, or a model scored the rows that it was trained on."
         return [Diagnostic("unknown gap", problem, cause)]
     problem = (
         f"The {gap_words(rule)} of {rule.gap:.4f} is likely to be between {interval[0]:.4f} and "

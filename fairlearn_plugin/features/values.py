@@ -27,7 +27,7 @@ def as_frame(X: Any) -> pd.DataFrame:
 
 def as_numbers(column: pd.Series) -> Floats | None:
     """The column as floats, with dates in days; None if it holds categories."""
-    if _is_plain_number(column.dtype):
+    if is_plain_number(column.dtype):
         return _finite(column.to_numpy(dtype=float))
     kind = pd.api.types.infer_dtype(column)
     if kind in _TIMES:
@@ -41,7 +41,7 @@ def as_numbers(column: pd.Series) -> Floats | None:
     return _finite(pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan))
 
 
-def _is_plain_number(dtype: Any) -> bool:
+def is_plain_number(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
 
 
@@ -83,7 +83,7 @@ def number_columns(frame: pd.DataFrame, positions: list[int], dates: Collection[
     """
     table = frame.take(positions, axis="columns").infer_objects()
     kinds = zip(positions, table.dtypes, strict=True)
-    is_plain = np.array([_is_plain_number(kind) and at not in dates for at, kind in kinds], bool)
+    is_plain = np.array([is_plain_number(kind) and at not in dates for at, kind in kinds], bool)
     if is_plain.all():
         return _finite(table.to_numpy(dtype=float))
     values = np.empty(table.shape, order="F")

@@ -13,7 +13,6 @@ from ..counts.table import CountTable
 from ..exceptions import InfeasibleError
 from ..measure.certificate import (
     Certificate,
-    Observed,
     easing_claims,
     loosest_certified,
     margin_needed,
@@ -31,12 +30,12 @@ from .models.ensemble import mean_chances
 from .routing import splitter_keywords
 from .rows import Call, Rows
 from .settings import Settings
-from .solving import Solution, find_rule, with_diagnostics
+from .solving import Solution, find_rule, finished
 from .sources import TrueGroups
 
 # The share of each bound that the rules may use, from exact parity to all of it.
 _SHARES = tuple(step / 20 for step in range(21))
-# Limits start further in, since a refit model selects a little more or less than the folds did.
+# Limits start further in, since a refit booster selects a little more or less than its folds did.
 _DEEPER_SHARES = (-1.0, -0.5)
 
 
@@ -92,21 +91,17 @@ def certify(learned: Learned, settings: Settings) -> Solution:
     )
     shortage.require_groups()
     scope = Scope.of(policy.constraints, source.blank)
-
-    def observed(counts: Any, solution: Solution) -> Observed:
-        return scope.observe(np.array(counts), scope.needs_decisions or not solution.randomized)
-
     solutions = list(_tightest_first(learned, policy, level))
-    tuned = [observed(each.rule.table, each) for each in solutions]
+    tuned = [scope.observe(np.array(each.rule.table)) for each in solutions]
     kept = worth_testing(scope.claims, tuned, level)
     if not kept:
         raise shortage.error()
-    solutions = [solutions[at] for at in kept]
+    tightest, solutions = np.array(solutions[0].rule.table), [solutions[at] for at in kept]
     easing = easing_claims(scope.claims, tuned[kept[0]], tuned[kept[-1]])
-    tables = list(_held_out_tables(solutions, learned, scope, settings))
-    at = loosest_certified(scope.claims, easing, [*map(observed, tables, solutions)], level)
+    tables = list(_held_out_tables(solutions, learned, settings))
+    at = loosest_certified(scope.claims, easing, [*map(scope.observe, tables)], level)
     if at is None:
-        raise replace(shortage, seen=tables[0], tuned=np.array(solutions[0].rule.table)).error()
+        raise replace(shortage, seen=tables[0], tuned=tightest).error()
     bound, kind = None, None
     if policy.parities:
         (first,) = policy.parities[0]._requirements()
@@ -116,7 +111,7 @@ def certify(learned: Learned, settings: Settings) -> Solution:
     exempt = left_out(policy.constraints, source.blank)
     certificate = Certificate(bound, kind, *figures, policy.constraints, exempt)
     chosen = replace(solutions[at], certificate=certificate, held_out_table=as_tuples(tables[at]))
-    return with_diagnostics(chosen, learned, policy)
+    return finished(chosen, learned, policy)
 
 
 def _tightest_first(learned: Learned, policy: Policy, level: float) -> Iterator[Solution]:
@@ -150,8 +145,9 @@ def _depth(constraint: Constraint, rows: CountTable, counts: Floats, level: floa
 
 
 def _held_out_tables(
-    solutions: list[Solution], learned: Learned, scope: Scope, settings: Settings
+    solutions: list[Solution], learned: Learned, settings: Settings
 ) -> Iterator[Floats]:
+    """Lots are drawn, so that each row counts 0 or 1, as the exact test needs."""
     rows, views = learned.held_out, {}
     assert rows is not None
     source = rows.source(learned.inputs.layout)
@@ -161,7 +157,7 @@ def _held_out_tables(
             groups = rows.cells if settings.aware else None
             views[id(solution.models)] = solution.models.views_given(rows.X, groups)
         chance = mean_chances(solution.rule, views[id(solution.models)])[:, 1]
-        yield source.count_decided(lots < chance if scope.needs_decisions else chance)
+        yield source.count_decided(lots < chance)
 
 
 def _coin(source: CountSource) -> Floats:

@@ -5,6 +5,7 @@ Natural ties must not: new rows will tie in the same way, and with few distinct 
 model would never see the kind of row that it has to score.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +14,8 @@ import pandas as pd
 from scipy import sparse
 
 from ..counts.arrays import Ints
-from ..features.containers import sample_rows
-from ..features.values import as_frame
+from ..features.containers import take_rows
+from ..features.digests import as_table, row_digests
 from .rows import Rows
 
 # Fewer repeats than these cannot move a rate, or cannot be told from chance.
@@ -24,60 +25,46 @@ _COPIES_DISAGREE = 1 / 3
 # Few values explain the ties if shuffling each column apart leaves this share of the repeats, and
 # either makes few new kinds of row, or each kind has more rows than resampling usually gives it.
 _REPEATS_BY_CHANCE, _FEW_NEW_KINDS, _MANY_ROWS = 0.5, 1.25, 10
+# In Adult a person looks like two people, themselves included, and in COMPAS like eleven.
+_CROWD = 4
 
 
-def with_copies_marked(rows: Rows) -> Rows:
-    return replace(rows, originals=find_copies(rows))
+def with_copies_marked(rows: Rows, left_out: Collection[int] = ()) -> Rows:
+    """The `digests` do not depend on the columns at the places `left_out`."""
+    if (digests := row_digests(rows.X)) is None:
+        return rows
+    kinds = pd.factorize(digests)[0]
+    digests = row_digests(rows.X, None, left_out) if left_out else digests
+    return replace(rows, originals=_find_copies(rows, kinds), kinds=kinds, digests=digests)
 
 
-def find_copies(rows: Rows) -> Ints | None:
+def has_crowds(rows: Rows) -> bool:
+    """Whether many different people have equal digests, as they do with coarse features."""
+    if rows.digests is None:
+        return False
+    people = rows.digests if rows.originals is None else rows.digests[rows.firsts]
+    sizes = np.bincount(pd.factorize(people)[0])
+    return bool(sizes @ sizes > _CROWD * len(people) or 2 * len(sizes) <= len(people))
+
+
+def _find_copies(rows: Rows, kinds: Ints) -> Ints | None:
     """A number for each row, shared by its copies; None if the rows were not copied.
 
     A private fit gives every row the same cell, so there this reads X and y alone.
     """
-    table = _as_table(rows.X)
-    if table is None or _number_rows(table.iloc[:, :1]).max() + 1 == len(table):
+    if _repeats(kinds) < _LEAST_SHARE * len(kinds):
         return None
-    kinds = _number_rows(table)
     one, other = _twins(kinds)
-    if len(one) < _LEAST_SETS or _repeats(kinds) < _LEAST_SHARE * len(kinds):
+    if len(one) < _LEAST_SETS:
         return None
     if (multiples := _whole_multiples(kinds, rows)) is not None:
         return multiples
     agree = all(_agree(values[one], values[other]) for values in (rows.codes, rows.cells))
-    return kinds if agree and not _tie_by_chance(table, kinds) else None
-
-
-def _as_table(X: Any) -> pd.DataFrame | None:
-    """Text and sparse rows become one column of fractions, as distinct as the rows are."""
-    try:
-        if sparse.issparse(X):
-            return pd.DataFrame(X.tocsr() @ np.random.default_rng(0).random(X.shape[1]))
-        if hasattr(X, "columns"):
-            table = as_frame(X)
-        else:
-            values = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
-            if values.ndim == 1:
-                return pd.DataFrame(pd.factorize(np.array([*map(str, values)], object))[0] + 0.5)
-            table = pd.DataFrame(values.reshape(len(values), -1), copy=False).infer_objects()
-    except (TypeError, ValueError, RuntimeError):
-        return None  # Only the estimator can read this X.
-    return table if table.shape[1] else None
+    return kinds if agree and not _tie_by_chance(rows.X, kinds) else None
 
 
 def _number_rows(table: pd.DataFrame) -> Ints:
-    if (table.dtypes == np.float64).all():  # One product is far quicker than a hash of each column.
-        values = table.to_numpy()
-        sizes = np.abs(sample_rows(values)).max(axis=0)
-        with np.errstate(all="ignore"):
-            mixed = values @ (np.random.default_rng(0).random(len(sizes)) / (sizes + (sizes == 0)))
-        if np.isfinite(mixed).all():
-            return pd.factorize(mixed.round(11))[0]  # The last digits depend on the row's place.
-    try:
-        hashes = pd.util.hash_pandas_object(table, index=False)
-    except TypeError:  # cells that are lists, say
-        hashes = pd.util.hash_pandas_object(table.map(str), index=False)
-    return pd.factorize(hashes)[0]
+    return pd.factorize(row_digests(table))[0]
 
 
 def _repeats(kinds: Ints) -> int:
@@ -100,7 +87,9 @@ def _agree(one: np.ndarray, other: np.ndarray) -> bool:
 
 def _whole_multiples(kinds: Ints, rows: Rows) -> Ints | None:
     """Among natural ties, a table repeated k times shows in counts that are all multiples of k."""
-    alike = _number_rows(pd.DataFrame({"X": kinds, "y": rows.codes, "cell": rows.cells}))
+    alike = (
+        pd.Series(kinds).groupby([kinds, rows.codes, rows.cells], sort=False).ngroup().to_numpy()
+    )
     sizes = np.bincount(alike)
     times = np.gcd.reduce(sizes)
     # Equal counts come from a balanced design just as well.
@@ -109,8 +98,14 @@ def _whole_multiples(kinds: Ints, rows: Rows) -> Ints | None:
     return np.argsort(np.argsort(alike, kind="stable")) // times
 
 
-def _tie_by_chance(table: pd.DataFrame, kinds: Ints) -> bool:
-    """Whether the columns have too few values to tell the rows apart. Measurements have enough."""
+def _tie_by_chance(X: Any, kinds: Ints) -> bool:
+    """Whether the columns have too few values to tell the rows apart.
+
+    Measurements have enough, and so do text and sparse rows.
+    """
+    table = as_table(X)
+    if sparse.issparse(table) or np.ndim(take_rows(X, np.zeros(1, int))) == 1:
+        return False
     for _, column in table.select_dtypes("floating").items():
         if 2 * column[column % 1 > 0].nunique() > kinds.max():
             return False

@@ -34,6 +34,13 @@ _EVENTS = ("negative rows", "positive rows")
 # unless every other group's falls too.
 _CLEAR_FALL = 0.02
 
+FRESH_LOTS = Diagnostic(
+    "fresh lots",
+    "The rule must give different decisions to people whose rows of X are equal, so it draws fresh "
+    "lots, and a person's decision can change between calls.",
+    "Pass keys to predict to give each person one answer, or add features that tell people apart.",
+)
+
 
 def _words(rate: Rate) -> str:
     title = rate.title([f"{{labels[{code}]}}" for code in range(rate.n_labels)])
@@ -151,12 +158,11 @@ def lot_diagnostics(chances: Floats, weights: Floats | None) -> Iterator[Message
     if (share := share_by_lot(chances, weights)) > MANY_LOTS:
         yield Diagnostic(
             "many lots",
-            f"The rule draws lots for {share:.1%} of rows, whose decisions can change between "
-            "calls.",
-            "Pass keys to predict to give each person one answer, or random_state to repeat a "
-            "batch, or fit with randomized=False or a looser bound. A wrapper that thresholds "
-            "decision_function or predict_proba, such as OneVsRestClassifier, skips the draw and "
-            "loses the bound.",
+            f"The rule draws lots for {share:.1%} of rows, among its thresholds, so people who are "
+            "much alike can get different decisions.",
+            "If that will not do, fit with randomized=False or a looser bound. A wrapper that "
+            "thresholds decision_function or predict_proba, such as OneVsRestClassifier, skips the "
+            "draw and loses the bound.",
         )
 
 

@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import check_cv
 from sklearn.utils.parallel import delayed
 
@@ -14,9 +15,14 @@ from ..counts.layout import MAX_CELLS
 from ..features.containers import take_rows
 from ..preprocessing import accept_shift
 from ..progress import run_jobs
+from .copies import has_crowds
 from .overfitting import Support
 from .routing import splitter_keywords
+from .row_lots import drawn_places, lots_of
 from .rows import Rows
+
+# With fewer rows than this, a deal by digest could leave a fold empty.
+_ROWS_PER_FOLD, _DEALS = 30, 8
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,8 @@ class Folds:
     """With no splits, the tuning rows are the training rows.
 
     `support` is empty unless a model that cannot overfit may do without the splits. If only some
-    rows may tune the rule, `tuned` lists them, and the others only train.
+    rows may tune the rule, `tuned` lists them, and the others only train. If the rows were dealt by
+    their digests, `salt` deals new rows in the same way.
     """
 
     splits: list[tuple[Ints, Ints]]
@@ -43,6 +50,7 @@ class Folds:
     verbose: bool = False
     support: Support = field(default_factory=Support)
     tuned: Ints | None = None
+    salt: int | None = None
 
     def tuning_on(self, may_tune: Bools) -> "Folds":
         splits = [(train, test[may_tune[test]]) for train, test in self.splits]
@@ -60,6 +68,17 @@ class Folds:
     def sizes(self) -> list[int]:
         return [len(test) for _, test in self.splits]
 
+    @property
+    def fold_of_score(self) -> Ints:
+        sizes = self.sizes or [len(self.order)]
+        return np.repeat(np.arange(len(sizes)), sizes)
+
+    @property
+    def shares(self) -> list[float]:
+        """The chance that each fold's models decide a new row."""
+        sizes = self.sizes if self.salt is None else [1] * len(self.splits)
+        return [size / sum(sizes) for size in sizes]
+
     def reuse(self, model: Any, X: Any) -> CrossFitted:
         """A model that is already fitted serves every fold."""
         return CrossFitted(model, (model,) * len(self.splits), model.predict(X)[self.order])
@@ -72,12 +91,13 @@ class Folds:
         is_safe: Callable[[Any], bool] | None = None,
         are_sound: Callable[[Any, Floats], bool] | None = None,
         by_fold: Sequence[Callable[[Rows], Any]] = (),
+        whole: Any = None,
     ) -> CrossFitted:
         """The model from all rows may score them if it `is_safe` and its scores `are_sound`.
 
-        `by_fold` may give each fold a learner of its own.
+        It is `whole`, if that is fitted already. `by_fold` may give each fold a learner of its own.
         """
-        whole = learner(rows) if is_safe or not self.splits else None
+        whole = learner(rows) if is_safe or not self.splits else whole
         if not self.splits or (is_safe and is_safe(whole)):
             fitted = replace(self.reuse(whole, rows.X), n_fits=1)
             if not self.splits or are_sound is None or are_sound(whole, fitted.scores):
@@ -99,11 +119,20 @@ def _fit_fold(
     return model, model.predict(take_rows(rows.X, test))
 
 
-def split_rows(cv: Any, rows: Rows, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
+def split_rows(cv: Any, rows: Rows, rng: np.random.Generator, draws_folds: bool = False) -> Folds:
+    """`draws_folds` says that a new row may be decided by any fold's models."""
     if isinstance(cv, str):
         raise ValueError(f"cv must be 'auto', a number of folds, a splitter or None; got {cv!r}.")
-    if isinstance(cv, Integral | float):
-        return _deal(check_count(cv, "cv", 2), rows, rng)
+    if not isinstance(cv, Integral | float):
+        return Folds(_by_splitter(cv, rows, rng), len(rows))
+    n_folds = check_count(cv, "cv", 2)
+    salt, fold = _by_digest(n_folds, rows, rng) if draws_folds else (None, None)
+    fold = _in_turn(n_folds, rows, rng) if fold is None else fold
+    splits = [(np.flatnonzero(fold != at), np.flatnonzero(fold == at)) for at in np.unique(fold)]
+    return Folds(splits, len(rows), salt=salt)
+
+
+def _by_splitter(cv: Any, rows: Rows, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
     everyone, keywords = np.arange(len(rows)), splitter_keywords(cv, rows.fit_params)
     try:
         given = check_cv(cv).split(rows.X, rows.labels, **keywords)
@@ -119,20 +148,43 @@ def split_rows(cv: Any, rows: Rows, rng: np.random.Generator) -> list[tuple[Ints
     return [(train, test) for train, test in splits if len(test)]
 
 
-def _deal(n_folds: int, rows: Rows, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
+def _by_digest(
+    n_folds: int, rows: Rows, rng: np.random.Generator
+) -> tuple[int, Ints] | tuple[None, None]:
+    """Then nobody is ever decided by a model that trained on them. The most even deal is kept.
+
+    A crowd must be dealt apart, or its fold's model would never have seen the like of it.
+    """
+    if rows.digests is None or len(rows) < _ROWS_PER_FOLD * n_folds or has_crowds(rows):
+        return None, None
+    digests, (strata, kinds) = rows.digests, pd.factorize(_strata(rows))
+
+    def dealt(salt: int) -> Ints:
+        return drawn_places([1 / n_folds] * n_folds, lots_of(digests, salt))
+
+    def unevenness(salt: int) -> float:
+        places = strata * n_folds + dealt(salt)
+        sizes = np.bincount(places, minlength=len(kinds) * n_folds).reshape(-1, n_folds)
+        return float((sizes.var(axis=1) / sizes.mean(axis=1)).sum())
+
+    salt = min(rng.integers(2**62, size=_DEALS).tolist(), key=unevenness)
+    return salt, dealt(salt)
+
+
+def _in_turn(n_folds: int, rows: Rows, rng: np.random.Generator) -> Ints:
     """Deal each (label, cell) round the folds. StratifiedKFold refuses strata that are small."""
     if rows.originals is None:
-        rank = shuffled_rank(rows, rng)
-    else:
-        rank = shuffled_rank(rows.take(rows.firsts), rng)[rows.originals]
-    fold = rank % n_folds
-    return [(np.flatnonzero(fold != at), np.flatnonzero(fold == at)) for at in np.unique(fold)]
+        return shuffled_rank(rows, rng) % n_folds
+    return shuffled_rank(rows.take(rows.firsts), rng)[rows.originals] % n_folds
+
+
+def _strata(rows: Rows) -> np.ndarray:
+    return (rows.cells + (MAX_CELLS + 1) * rows.codes).astype(np.int16)
 
 
 def shuffled_rank(rows: Rows, rng: np.random.Generator) -> Ints:
     """Each row's place when sorted by label and cell, in random order within each."""
     order = rng.permutation(len(rows))
-    strata = (rows.cells + (MAX_CELLS + 1) * rows.codes).astype(np.int16)
     rank = np.empty(len(rows), dtype=int)
-    rank[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(rows))
+    rank[order[np.argsort(_strata(rows)[order], kind="stable")]] = np.arange(len(rows))
     return rank

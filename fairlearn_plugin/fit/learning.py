@@ -1,7 +1,8 @@
 """Learn the outcome and group models from rows."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from ..counts.arrays import Floats, Ints
 from ..counts.probabilities import conditions_of
 from ..counts.rates import SELECTION, TRUE_POSITIVE
+from ..rule.calibration import AnyCalibration, needed_calibration
 from .folds import CrossFitted, Folds, split_rows
 from .models.default_groups import BORROWED_ROWS, PooledGroups, PooledLearner, by_condition
 from .models.default_model import default_model, model_for
@@ -18,9 +20,7 @@ from .models.kinds import (
     capacity,
     has_known_capacity,
     ignores_labels,
-    is_booster,
     reads_every_column,
-    split_pipeline,
 )
 from .models.model_input import KeepColumns, ModelInput, through
 from .models.outcome_model import (
@@ -31,7 +31,8 @@ from .models.outcome_model import (
     require_same_meaning,
     require_use_of_x,
 )
-from .overfitting import GroupSignal, Support, cannot_overfit
+from .overfitting import GroupSignal, Support, cannot_overfit, has_large_ties, is_steady
+from .prefit import KNOWS_ITS_ROWS, knows_its_rows
 from .routing import estimator_keywords
 from .rows import Inputs, Rows
 from .settings import Settings
@@ -42,21 +43,35 @@ GroupModels = dict[int | None, CrossFitted]
 
 @dataclass(frozen=True)
 class Models:
-    """The fitted models, with the score that each tuning row got from its own fold."""
+    """The fitted models, with the score that each tuning row got from its own fold.
+
+    `calibration` is one curve for all rows, if the outcome's scores need one. A prefit model
+    may have learned the tuning rows `by_heart`.
+    """
 
     folds: Folds
     outcome: CrossFitted
-    gives_probabilities: bool
-    groups: GroupModels
+    groups: GroupModels = field(default_factory=dict)
+    calibration: AnyCalibration | None = None
+    by_heart: bool = False
+
+    @cached_property
+    def keeps_refit(self) -> bool:
+        """Whether the outcome model of all rows may decide in place of those of the folds.
+
+        A booster whose probabilities are true has converged, so that more rows change it little.
+        One that is too timid or too bold still changes.
+        """
+        n_rows = min((len(train) for train, _ in self.folds.splits), default=0)
+        return (
+            self.calibration is None
+            and is_steady(getattr(self.outcome.refit, "estimator", None), n_rows)
+            and not has_large_ties(self.outcome.scores, self.folds.fold_of_score)
+        )
 
     @property
     def n_fits(self) -> int:
         return sum(part.n_fits for part in (self.outcome, *self.groups.values()))
-
-    @property
-    def has_fold_models(self) -> bool:
-        parts = self.outcome, *self.groups.values()
-        return any(model is not part.refit for part in parts for model in part.folds)
 
     def places(self, n_rows: int) -> Ints:
         """Among the scores, repeated to this length."""
@@ -66,17 +81,20 @@ class Models:
         return {label: part.scores[places] for label, part in self.groups.items()}
 
 
-def plan_folds(rows: Rows, settings: Settings, *, sees_groups: bool = False) -> Folds:
-    """Without sight of the groups, any of them could be tiny, so "auto" always cross-fits."""
+def plan_folds(rows: Rows, settings: Settings, may_halve: bool = True) -> Folds:
     cv, support = settings.cv, Support()
     if cv is None or settings.is_fixed:
         return Folds([], len(rows))
-    if isinstance(cv, str) and cv == "auto":
-        if sees_groups:
-            support = Support.of(rows, _measured_labels(settings))
-        cv = 2 if support.is_large and _halves_will_do(rows, settings) else 3
-    splits = split_rows(cv, rows, settings.rng)
-    return Folds(splits, len(rows), settings.n_jobs, settings.verbose, support)
+    if _is_auto(cv):
+        by_cell = rows if settings.policy.events else replace(rows, cells=0 * rows.cells)
+        support = Support.of(by_cell, _measured_labels(settings))
+        cv = 2 if may_halve and _halves_will_do(rows, settings) else 3
+    folds = split_rows(cv, rows, settings.rng, settings.policy.randomized is not False)
+    return replace(folds, n_jobs=settings.n_jobs, verbose=settings.verbose, support=support)
+
+
+def _is_auto(cv: Any) -> bool:
+    return isinstance(cv, str) and cv == "auto"
 
 
 def _measured_labels(settings: Settings) -> tuple[int | None, ...]:
@@ -92,42 +110,63 @@ def _measured_labels(settings: Settings) -> tuple[int | None, ...]:
 
 
 def _halves_will_do(rows: Rows, settings: Settings) -> bool:
-    """A booster is dear to fit, and changes little with half of so many rows.
-
-    With two groups the halves seldom predict: they only tune the rule.
-    """
+    """A booster is dear to fit. With two groups, halves are enough to tune its refit."""
     estimator = model_for(rows.X) if settings.estimator is None else settings.estimator
-    is_simple = 1 <= len(settings.policy.rates) <= 2 and rows.cells.max() == 1
-    return bool(is_simple and not settings.prefit and is_booster(split_pipeline(estimator)[1]))
+    is_simple = 1 <= len(settings.policy.rates) <= 2 and rows.cells.max() <= 1
+    return bool(is_simple and not settings.prefit and is_steady(estimator, len(rows) / 2))
 
 
 def _safety(
-    estimator: Any, folds: Folds, fitted_parts: Callable[[Any], Iterable[Any]]
+    estimator: Any, n_rows: float, fitted_parts: Callable[[Any], Iterable[Any]]
 ) -> Callable[[Any], bool] | None:
     """A test of whether a fitted model can do without folds; None where none could pass."""
-    if not (folds.support.is_large and has_known_capacity(estimator)):
+    if not (n_rows and has_known_capacity(estimator)):
         return None
-    n_rows = folds.support.in_event
     return lambda model: all(cannot_overfit(capacity(p), n_rows) for p in fitted_parts(model))
 
 
 def learn_outcome(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) -> Models:
     learner = outcome_learner(rows, inputs, settings)
     if settings.prefit:
-        fitted = folds.reuse(learner.prefit(rows.X), rows.X)
-        # With two classes, a calibration that is free to fall mends labels that are reversed.
-        if settings.is_fixed or settings.flip is False or len(inputs.classes) > 2:
-            require_same_meaning(fitted.refit, fitted.scores, rows.codes[folds.order])
-    else:
-        is_safe = _safety(learner.estimator, folds, lambda model: [model.estimator])
-        fitted = folds.fit(
-            learner, _for_estimator(rows, learner, settings), "outcome model", is_safe
-        )
-    if (settings.prefit or not folds.splits) and not settings.takes_stored_scores:
+        return _from_prefit(learner, rows, settings, folds)
+    given = _for_estimator(rows, learner, settings)
+    is_safe = _safety(learner.estimator, folds.support.for_outcome, lambda model: [model.estimator])
+    fitted = folds.fit(learner, given, "outcome model", is_safe)
+    if not (folds.splits or settings.takes_stored_scores):
         require_use_of_x(fitted.refit, rows.X)
+    models = _calibrated(folds, fitted, rows, settings)
+    are_halves = _is_auto(settings.cv) and len(folds.splits) == 2 and fitted.n_fits > 1
+    if not are_halves or models.keeps_refit:
+        return models
+    # The folds' models will decide, and those of halves know too little.
+    thirds = plan_folds(rows, settings, may_halve=False)
+    thirds = thirds.tuning_on(np.isin(range(len(rows)), folds.order))
+    again = thirds.fit(learner, given, "outcome model", whole=fitted.refit)
+    return _calibrated(thirds, replace(again, n_fits=again.n_fits + 2), rows, settings)
+
+
+def _from_prefit(learner: OutcomeLearner, rows: Rows, settings: Settings, folds: Folds) -> Models:
+    fitted = folds.reuse(learner.prefit(rows.X), rows.X)
+    # With two classes, a calibration that is free to fall mends labels that are reversed.
+    if settings.is_fixed or settings.flip is False or len(learner.classes) > 2:
+        require_same_meaning(fitted.refit, fitted.scores, rows.codes[folds.order])
+    if not settings.takes_stored_scores:
+        require_use_of_x(fitted.refit, rows.X)
+    models = _calibrated(folds, fitted, rows, settings)
+    by_heart = knows_its_rows(fitted.refit, learner, rows)
+    if by_heart and not settings.accepts_own_scores:
+        raise ValueError(KNOWS_ITS_ROWS)
+    return replace(models, by_heart=by_heart)
+
+
+def _calibrated(folds: Folds, outcome: CrossFitted, rows: Rows, settings: Settings) -> Models:
     if settings.is_fixed:
-        _require_probabilities(fitted.refit)
-    return Models(folds, fitted, fitted.refit.method == "predict_proba", {})
+        _require_probabilities(outcome.refit)
+        return Models(folds, outcome)
+    order, is_probability = folds.order, outcome.refit.method == "predict_proba"
+    weights = None if rows.weights is None else rows.weights[order]
+    calibration = needed_calibration(outcome.scores, is_probability, rows.codes[order], weights)
+    return Models(folds, outcome, calibration=calibration)
 
 
 def learn_groups(
@@ -159,7 +198,7 @@ def _learn_for_label(
     def are_sound(model: GroupModel, scores: Floats) -> bool:
         return signal.outweighs(model.capacity, scores, learner.condition)
 
-    is_safe = _safety(learner.estimator, folds, lambda model: model.estimators)
+    is_safe = _safety(learner.estimator, folds.support.in_event, lambda model: model.estimators)
     return folds.fit(learner, rows, "group model", is_safe, are_sound)
 
 
@@ -181,7 +220,7 @@ def _learn_pooled(
         isinstance(step, KeepColumns) or ignores_labels(step) for step in learner.seen.steps
     ):
         by_fold = [replace(learner, seen=ModelInput.of(each, rows.X)) for each in outcome.folds]
-    may_skip = is_safe if cannot_overfit(0, n_rows) else None
+    may_skip = is_safe if n_rows else None
     return by_condition(folds.fit(learner, rows, "group model", may_skip, are_sound, by_fold))
 
 
@@ -193,7 +232,7 @@ def learn_by_group(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds)
         _require_probabilities(each)
     scores = model.predict_for(rows.X, rows.cells)[folds.order]
     fitted = CrossFitted(model, (), scores, len(model.models))
-    return Models(folds, fitted, True, {})
+    return Models(folds, fitted)
 
 
 def outcome_learner(rows: Rows, inputs: Inputs, settings: Settings) -> OutcomeLearner:

@@ -1,17 +1,20 @@
 """Measure a fitted rule on the rows that its fit has seen."""
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from ..counts.arrays import Floats, reciprocal
+from ..counts.arrays import Floats
 from ..counts.probabilities import class_chances
-from ..counts.source import CountSource
-from ..counts.table import Noise, Sampling
+from ..counts.table import Both, Noise, Sampling
+from ..measure.margins import least_gap
 from ..measure.measurement import Measurement, measure
-from ..rule.scores import rule_chance
+from ..policy.bounds import GAP
+from ..policy.limits import NoHarm
+from ..rule.rule import Rule
+from ..rule.scores import plain_rule, rule_chance
 from .fitting import Learned
 from .models.kinds import capacity
 from .models.outcome_model import GroupwiseModel
@@ -24,38 +27,46 @@ _ROWS_PER_COEFFICIENT = 5
 
 def measure_fit(learned: Learned, solution: Solution, settings: Settings) -> Measurement:
     """It has no intervals where those rows say nothing of new people."""
-    rule, source = solution.rule, learned.tuning.source
-
-    @cache
-    def chances() -> Floats:
-        return class_chances(rule_chance(rule, learned.tuning.probabilities))
-
+    rule, tuned = solution.rule, learned.one_split if solution.one_split else learned
+    source = tuned.tuning.source
     # A stored frontier may hold rules that were saved without their counts.
-    counts = np.array(rule.table) if rule.table else source.count(chances())
+    counts = np.array(rule.table) if rule.table else source.count(_chances(rule, tuned))
     held_out = np.array(solution.held_out_table or 0.0)
     noise: Noise | None = None
     if learned.releases is not None:
-        noise = learned.releases.noise(chances())
+        noise = learned.releases.noise(_chances(rule, learned))
+        if solution.one_split:
+            noise = Both(noise, _sampling(rule, tuned, counts, held_out))
     elif not _may_know_its_rows(learned, settings):
-        squares = counts if source.weights is None else counts * _mean_weights(source, chances())
-        inflation = None
-        if learned.people is not None:
-            inflation = partial(source.design_effects, learned.people, chances())
-        noise = Sampling(squares + held_out, inflation)
+        noise = _sampling(rule, tuned, counts, held_out)
     plain = np.array(rule.plain_table) if rule.plain_table else None
-    table = replace(source.blank, counts=counts + held_out, plain=plain, noise=noise)
+    moved = None
+    if learned.releases is None and any(isinstance(each, NoHarm) for each in rule.constraints):
+        moved = source.count((_chances(rule, tuned) - _chances(plain_rule(rule), tuned)).clip(0))
+    table = replace(source.blank, counts=counts + held_out, plain=plain, moved=moved, noise=noise)
     return measure(table, rule.constraints, None if noise is None else 0.95, fitted=source.blank)
 
 
-def _mean_weights(source: CountSource, chances: Floats) -> Floats:
-    """The rule may have been tuned on one fold, so only these are taken from all the rows."""
-    return source.count(source.weighted(chances.T).T) * reciprocal(source.count(chances))
+def _chances(rule: Rule, learned: Learned) -> Floats:
+    return class_chances(rule_chance(rule, learned.tuning.probabilities))
+
+
+def _sampling(rule: Rule, learned: Learned, counts: Floats, held_out: Floats) -> Sampling:
+    source, people = learned.tuning.source, learned.people
+    if source.weights is None and people is None and not rule.randomized:
+        return Sampling(counts + held_out)
+    chances = _chances(rule, learned)
+    squares = source.count(source.weighted(chances.T).T)
+    inflation = None if people is None else partial(source.design_effects, people, chances)
+    shares = chances.mean(axis=0)
+    certainty = chances.var(axis=0).sum() / (shares @ (1 - shares) or 1)
+    return Sampling(squares + held_out, inflation, float(certainty))
 
 
 def _may_know_its_rows(learned: Learned, settings: Settings) -> bool:
     """Whether the tuning rows were scored by a model that could have learned them by heart."""
-    if not (settings.cv is None or settings.is_fixed):
-        return False
+    if learned.by_heart or not (settings.cv is None or settings.is_fixed):
+        return learned.by_heart
     (member,) = learned.refit.members
     outcomes = (
         member.outcome.models if isinstance(member.outcome, GroupwiseModel) else [member.outcome]
@@ -68,7 +79,8 @@ def _may_know_its_rows(learned: Learned, settings: Settings) -> bool:
 
 
 def gap_interval(found: Measurement, tuned: float) -> tuple[float, float]:
-    """It holds the gap on the tuning rows, though a certificate's rows are counted as well."""
+    """It reaches to the gap on the tuning rows, though a certificate's rows are counted as well."""
     margin = 1.0 if found.table.noise is None else found.gap_margin
     low, high = np.minimum(found.gap - margin, tuned), np.maximum(found.gap + margin, tuned)
+    low = np.max([low, *(least_gap(check, found.table) for check in found.as_figure(GAP))])
     return float(low.clip(0, 1)), float(high.clip(0, 1))

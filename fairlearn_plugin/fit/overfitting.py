@@ -1,23 +1,28 @@
-"""`cv="auto"`: a model may score its own training rows if it has too little room to learn them.
+"""When a model of all the rows may decide: if it is too small to learn them, or has converged.
 
 In-sample scores flatter a group's rate in proportion to coefficients / rows, while sampling moves
 the rate by about 1 / √rows anyway. The limits here keep the first well under the second.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import orth, svdvals
 
 from ..counts.arrays import Floats, Ints
 from ..counts.groups import MISSING
+from .models.kinds import is_booster, split_pipeline
 from .rows import Rows
 
-_LEAST_ROWS, _ROWS_PER_COEFFICIENT, _COEFFICIENTS_PER_ROOT = 1000, 10, 5
+_ROWS_PER_COEFFICIENT, _COEFFICIENTS_PER_ROOT = 10, 5
 # A rule closes a gap of about 0.2, and sampling moves it by about 0.6 / √rows. If noise makes up
 # no more than this / √rows of what a group model seems to know, it fakes less than that.
 _NOISE_PER_ROOT = 2
+_STEADY_ROWS = 10_000
+# A block of tied scores that holds this share of a fold can move a rate visibly when it flips.
+_LARGE_TIE = 0.02
 
 
 @dataclass(frozen=True)
@@ -49,8 +54,9 @@ class Support:
         return cls(smallest(everyone), min(map(smallest, events)), whole)
 
     @property
-    def is_large(self) -> bool:
-        return self.in_event >= _LEAST_ROWS
+    def for_outcome(self) -> float:
+        """A model of the outcome spreads its coefficients over the rows of every cell and label."""
+        return min(self.in_cell, self.whole_event)
 
 
 def _least_effective_rows(cells: Ints, weights: Floats, squares: Floats) -> float:
@@ -60,8 +66,20 @@ def _least_effective_rows(cells: Ints, weights: Floats, squares: Floats) -> floa
 
 
 def cannot_overfit(capacity: float, n_rows: float) -> bool:
-    most = min(n_rows / _ROWS_PER_COEFFICIENT, _COEFFICIENTS_PER_ROOT * n_rows**0.5)
-    return n_rows >= _LEAST_ROWS and capacity <= most
+    return capacity < min(n_rows / _ROWS_PER_COEFFICIENT, _COEFFICIENTS_PER_ROOT * n_rows**0.5)
+
+
+def is_steady(estimator: Any, n_rows: float) -> bool:
+    """Whether it scores new people in much the same way when it gets more than these rows."""
+    return n_rows > _STEADY_ROWS and is_booster(split_pipeline(estimator)[1])
+
+
+def has_large_ties(scores: Floats, fold_of_score: Ints) -> bool:
+    """Such a block could cross the cutoff all at once, however little the model changes."""
+    if scores.ndim == 2:  # Rows tie if they do for every class, and a weighted sum tells.
+        scores = scores @ np.sqrt(np.arange(2, scores.shape[1] + 2))
+    blocks = pd.Series(scores + 1j * fold_of_score).value_counts(sort=False)
+    return bool(blocks.max() >= _LARGE_TIE * len(scores) / (fold_of_score.max() + 1))
 
 
 @dataclass(frozen=True)

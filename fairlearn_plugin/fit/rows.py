@@ -13,6 +13,7 @@ from ..counts.labels import Labels, read_labels
 from ..counts.layout import Layout, read_cells
 from ..counts.source import CountSource
 from ..features.containers import count_rows, take_rows
+from ..features.digests import Digests
 from ..policy.policy import Policy
 from ..storage.state import stored
 
@@ -41,7 +42,8 @@ class Rows:
     """The data of a fit. `cells` is what remains of the sensitive and control features.
 
     A part of the rows has their `places` among all of them. If some rows are copies, `originals`
-    has a number for each row, which its copies share.
+    has a number for each row, which its copies share. `kinds` has one that all equal rows of X
+    share, and lots are drawn from the `digests`.
     """
 
     X: Any
@@ -52,6 +54,8 @@ class Rows:
     fit_params: dict[str, Any] = field(default_factory=dict)
     places: Ints | None = None
     originals: Ints | None = None
+    kinds: Ints | None = None
+    digests: Digests | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -73,7 +77,10 @@ class Rows:
         by_row = (self.labels[rows], self.codes[rows], self.cells[rows])
         places = rows if self.places is None else self.places[rows]
         originals = None if self.originals is None else pd.factorize(self.originals[rows])[0]
-        return Rows(take_rows(self.X, rows), *by_row, weights, fit_params, places, originals)
+        kinds = None if self.kinds is None else self.kinds[rows]
+        digests = None if self.digests is None else self.digests[rows]
+        X = take_rows(self.X, rows)
+        return Rows(X, *by_row, weights, fit_params, places, originals, kinds, digests)
 
     @property
     def firsts(self) -> Ints:

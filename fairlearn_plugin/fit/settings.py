@@ -23,7 +23,8 @@ class Settings:
     """`weight_name` is the estimator's keyword for weights; None finds it.
 
     `flip` says whether an aware rule may prefer a group's lower scores; None leaves that to clear
-    evidence. With `weighs_model_only`, `sample_weight` counts in no rate.
+    evidence. With `as_threshold_optimizer`, `sample_weight` counts in no rate, and scores are taken
+    as they come.
     """
 
     policy: Policy
@@ -40,12 +41,21 @@ class Settings:
     verbose: bool
     weight_name: str | None = None
     flip: bool | None = None
-    weighs_model_only: bool = False
-    takes_stored_scores: bool = False
+    as_threshold_optimizer: bool = False
+
+    @property
+    def takes_stored_scores(self) -> bool:
+        return self.as_threshold_optimizer and self.aware
 
     @property
     def is_fixed(self) -> bool:
         return self.policy.trade_off is not None
+
+    @property
+    def accepts_own_scores(self) -> bool:
+        """Whether a model may score rows that it trained on, which leaves the figures unknown."""
+        is_accepted = self.cv is None or self.is_fixed or self.as_threshold_optimizer
+        return is_accepted and self.confidence is None
 
     @cached_property
     def rng(self) -> np.random.Generator:

@@ -12,22 +12,28 @@ from ..rule.scores import rule_chance
 from ..solver.solve import best_rule
 from ..storage.state import stored
 from ..text.diagnostic import Message, message_of, with_opening
-from .diagnostics import lot_diagnostics, require_every_group, rule_diagnostics
+from .diagnostics import FRESH_LOTS, lot_diagnostics, require_every_group, rule_diagnostics
 from .fitting import Learned
-from .models.ensemble import Ensemble, mean_chances
-from .refit import holds_for_refit
+from .models.ensemble import Ensemble
+from .row_lots import RowLots
+from .salting import serving_lots
 
 
 @stored("solution")
 @dataclass(frozen=True)
 class Solution:
-    """A rule, and the models that it decides with. A certificate brings `held_out_table`."""
+    """A rule, and the models that it decides with. A certificate brings `held_out_table`.
+
+    With no `lots`, any that it draws are fresh. It was tuned on `one_split`, or else on all folds.
+    """
 
     rule: Rule
     models: Ensemble
     diagnostics: tuple[Message, ...] = ()
     certificate: Certificate | None = None
     held_out_table: tuple = ()
+    lots: RowLots | None = None
+    one_split: bool = False
 
     @property
     def randomized(self) -> bool:
@@ -36,7 +42,7 @@ class Solution:
 
 def solve(learned: Learned, policy: Policy, rival: Rule | None = None) -> Solution:
     try:
-        return with_diagnostics(find_rule(learned, policy, rival), learned, policy)
+        return finished(find_rule(learned, policy, rival), learned, policy)
     except InfeasibleError as error:
         if learned.releases is None:
             raise
@@ -49,24 +55,36 @@ def solve(learned: Learned, policy: Policy, rival: Rule | None = None) -> Soluti
 
 
 def find_rule(learned: Learned, policy: Policy, rival: Rule | None = None) -> Solution:
+    if learned.folds is None:
+        return Solution(best_rule(learned.tuning, policy, rival), learned.refit)
+    if policy.randomized is False:
+        split = learned.one_split
+        require_every_group(policy.by_group, split.tuning.source)
+        return Solution(best_rule(split.tuning, policy, rival), split.refit, one_split=True)
     rule = best_rule(learned.tuning, policy, rival)
-    if learned.folds is None or holds_for_refit(learned, rule, policy):
-        return Solution(rule, learned.refit)
-    if policy.randomized is not False:
-        return Solution(rule, learned.folds)
-    # One fold's models, tuned on that fold's rows, are deterministic and need no transfer.
-    first = learned.tuning.take(np.flatnonzero(learned.fold_of_row == 0))
-    require_every_group(policy.by_group, first.source)
-    members = (replace(learned.folds.members[0], weight=1.0),)
-    return Solution(best_rule(first, policy, rival), replace(learned.folds, members=members))
+    return Solution(rule, learned.folds if _reads_fold_models(rule, learned) else learned.refit)
 
 
-def with_diagnostics(solution: Solution, learned: Learned, policy: Policy) -> Solution:
-    """Add what to warn of if this solution is used."""
-    rule, tuning = solution.rule, learned.tuning
+def _reads_fold_models(rule: Rule, learned: Learned) -> bool:
+    """A rule that no bound holds back ignores the group models, which may be all that differs."""
+    assert learned.folds is not None
+    if learned.folds.members[0].outcome is not learned.refit.members[0].outcome:
+        return True
+    return any(np.any(each.multipliers) for each in (*rule.thresholds, *rule.plain_thresholds))
+
+
+def finished(solution: Solution, learned: Learned, policy: Policy) -> Solution:
+    """Add how its lots are drawn, and what to warn of if it is used."""
+    rule, tuning, lots = solution.rule, learned.tuning, None
     found = [*rule_diagnostics(rule, policy, tuning.source, solution.models.aware)]
-    if len(solution.models.members) > 1 and learned.sample is not None:
-        found += lot_diagnostics(mean_chances(rule, learned.sample), None)
-    elif solution.randomized:
+    if not solution.randomized:
+        return replace(solution, diagnostics=tuple(found))
+    # A certificate is for the rule's chances, which a crowd that shares one lot does not get.
+    if not (solution.certificate and learned.lots and learned.lots.crowds):
+        views = learned.fold_views if solution.models.members[1:] else None
+        lots = serving_lots(replace(learned, fold_views=views), rule, policy)
+    if lots is None:
+        found.append(FRESH_LOTS)
+    elif rule.randomized:
         found += lot_diagnostics(rule_chance(rule, tuning.probabilities), tuning.source.weights)
-    return replace(solution, diagnostics=tuple(found))
+    return replace(solution, diagnostics=tuple(found), lots=lots)

@@ -17,11 +17,10 @@ from ..rule.calibration import (
     AnyCalibration,
     curve_directions,
     group_calibration,
-    needed_calibration,
 )
 from ..solver.tuning_set import TuningSet
 from ..text.diagnostic import Message
-from .copies import with_copies_marked
+from .copies import has_crowds, with_copies_marked
 from .diagnostics import require_every_group, row_diagnostics
 from .folds import Folds
 from .learning import GroupModels, Models, learn_by_group, learn_groups, learn_outcome, plan_folds
@@ -29,9 +28,10 @@ from .models.aware import indicators
 from .models.columns import column_names
 from .models.ensemble import Ensemble, Member
 from .routing import requested_columns, splitter_keywords
+from .row_lots import RowLots
 from .rows import Call, Inputs, Rows, read_rows
 from .settings import Settings
-from .telling_columns import columns_of_the_group
+from .telling_columns import TellingColumns
 
 
 class Releases(Protocol):
@@ -61,8 +61,12 @@ class TuningRows:
 class Sources(ABC):
     """A subclass reads the call, and supplies what `learn` asks for. It lives for one fit.
 
-    `X` is None where the rows themselves are protected.
+    `X` and `rows` are None where the rows themselves are protected. The columns at the places
+    `_group_places` hold the group itself.
     """
+
+    rows: Rows | None = None
+    _group_places: tuple[int, ...] = ()
 
     def __init__(self, call: Call, inputs: Inputs, settings: Settings) -> None:
         settings.check_call(inputs.layout, call.fit_params)
@@ -85,6 +89,14 @@ class Sources(ABC):
         """The columns of X that hold the group itself, and that the models read."""
         return ()
 
+    def lots(self, folds: Folds) -> RowLots | None:
+        """The first to try. With None, lots must be fresh."""
+        if self.rows is None or self.rows.digests is None:
+            return None
+        salt, fold_salt = self.settings.rng.integers(2**62, size=2).tolist()
+        fold_salt = fold_salt if folds.salt is None else folds.salt
+        return RowLots(salt, fold_salt, self._group_places, has_crowds(self.rows))
+
     def tuning_set(self, models: Models, rows: TuningRows) -> tuple[TuningSet, Ensemble]:
         """The tuning rows' probabilities, and the refit, which gives them for new rows."""
         policy, places = self.settings.policy, models.places(len(rows.source))
@@ -97,15 +109,11 @@ class Sources(ABC):
             probabilities = replace(probabilities, stakes=stakes[models.folds.order[places]])
         return TuningSet(policy.events, probabilities, rows.source, bool(self.settings.flip)), refit
 
-    def calibration(self, models: Models, codes: Ints, weights: Floats | None) -> Any:
-        """One curve for all rows, if the scores need one."""
-        if self.settings.is_fixed:
-            return None
-        return needed_calibration(models.outcome.scores, models.gives_probabilities, codes, weights)
-
 
 class TrueGroups(Sources):
     """`rows` are those that the models learn from, and `everyone` all that were given."""
+
+    rows: Rows
 
     def __init__(self, call: Call, settings: Settings) -> None:
         rows, labels, layout = read_rows(call, settings.policy, settings.pos_label)
@@ -113,10 +121,13 @@ class TrueGroups(Sources):
         given = {name: getattr(call, name) for name in ("sensitive_features", "control_features")}
         learner = None if settings.prefit else settings.estimator
         fit_params = call.fit_params | requested_columns(learner, settings.cv, given)
-        if settings.weighs_model_only and rows.weights is not None:
+        if settings.as_threshold_optimizer and rows.weights is not None:
             fit_params |= settings.for_the_model(rows.weights)
             rows = replace(rows, weights=None)
-        self.rows = self.everyone = with_copies_marked(replace(rows, fit_params=fit_params))
+        self._telling = TellingColumns.of(rows.X, rows.cells, len(layout.groups))
+        self._group_places = self._telling.of_the_group if self._telling else ()
+        rows = with_copies_marked(replace(rows, fit_params=fit_params), self._group_places)
+        self.rows = self.everyone = rows
         source = self.rows.source(layout)
         require_every_label(source.label_shares)
         require_every_group(settings.policy.by_group, source)
@@ -127,7 +138,7 @@ class TrueGroups(Sources):
         is_frozen = isinstance(settings.group_estimator, FrozenEstimator)
         folds = Folds([], len(rows))
         if not settings.prefit or (settings.needs_group_model(inputs.layout) and not is_frozen):
-            folds = plan_folds(rows, settings, sees_groups=True)
+            folds = plan_folds(rows, settings)
         if settings.aware and (rows.cells == MISSING).any():
             folds = folds.tuning_on(rows.cells != MISSING)  # The rule will decide no such row.
         is_by_group = settings.is_fixed and settings.aware and not settings.prefit
@@ -141,7 +152,7 @@ class TrueGroups(Sources):
         source, codes = self.rows.source(self.inputs.layout).take(order), self.rows.codes[order]
         require_every_group(self.settings.policy.by_group, source)
         known = self.rows.cells[order] % n_groups if self.settings.aware else None
-        calibration = self.calibration(models, codes, source.weights)
+        calibration = models.calibration
         if known is not None and not self.settings.is_fixed:
             given = models.outcome.scores, codes, source.weights, indicators(known, n_groups)
             directions = curve_directions(*given, self.settings.flip)
@@ -156,6 +167,4 @@ class TrueGroups(Sources):
         return people if np.bincount(people).max() > 1 else None
 
     def group_columns(self, refit: Ensemble) -> tuple[Any, ...]:
-        if not self.settings.policy.events:
-            return ()
-        return columns_of_the_group(refit, self.everyone.X, self.everyone.cells)
+        return self._telling.read_by(refit) if self._telling and self.settings.policy.events else ()

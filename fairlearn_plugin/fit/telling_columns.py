@@ -1,8 +1,10 @@
 """Columns of X that tell a row's group, though the user may not have meant them to."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -31,29 +33,48 @@ _LONG_RUN = 200
 _RELATED = 0.02
 
 
-def columns_of_the_group(refit: Ensemble, X: Any, cells: Ints) -> tuple[Any, ...]:
-    """The names of those that a blind rule reads. A row number that stands in for it is refused."""
-    if (table := _as_table(X)) is None:
-        return ()
-    known = np.flatnonzero(cells != MISSING)
-    places = known[sample_places(len(known))]
-    sample, groups = take_rows(table, places), cells[places] % len(refit.layout.groups)
-    shares, n_groups = _share_between_groups(_as_numbers(sample), groups), len(np.unique(groups))
+@dataclass(frozen=True)
+class TellingColumns:
+    """A `sample` of the `table`, its `groups`, and each column's share of variance between them."""
 
-    def scores(rows: Any) -> Floats:
-        ((_, view),) = refit.views_given(rows, groups if refit.aware else None)
-        return np.column_stack([view.outcome, *view.given])
+    table: Any
+    sample: Any
+    groups: Ints
+    shares: Floats
 
-    tells = len(places) * shares > chi2.isf(_BY_CHANCE, max(n_groups - 1, 1))
-    suspects = np.flatnonzero(tells)
-    counters = {
-        *_row_numbers(table, suspects),
-        *_counters_by_group(table, sample, suspects, groups),
-    }
-    _refuse_row_numbers(scores, sample, sorted(counters))
-    if refit.aware or len(places) < 2 * n_groups:
-        return ()
-    return _names_read(scores, sample, _group_columns(sample, shares, groups))
+    @classmethod
+    def of(cls, X: Any, cells: Ints, n_groups: int) -> Self | None:
+        """None if X has no columns, or no row has a group."""
+        known = np.flatnonzero(cells != MISSING)
+        if (table := _as_table(X)) is None or not len(known):
+            return None
+        places = known[sample_places(len(known))]
+        sample, groups = take_rows(table, places), cells[places] % n_groups
+        return cls(table, sample, groups, _share_between_groups(_as_numbers(sample), groups))
+
+    @cached_property
+    def of_the_group(self) -> tuple[int, ...]:
+        """The places of the columns that hold the group itself."""
+        if len(self.groups) < 2 * len(np.unique(self.groups)):
+            return ()
+        return tuple(_group_columns(self.sample, self.shares, self.groups))
+
+    def read_by(self, refit: Ensemble) -> tuple[Any, ...]:
+        """The names of those that a blind rule reads. A row number in their place is refused."""
+        table, sample, groups = self.table, self.sample, self.groups
+
+        def scores(rows: Any) -> Floats:
+            ((_, view),) = refit.views_given(rows, groups if refit.aware else None)
+            return np.column_stack([view.outcome, *view.given])
+
+        by_chance = chi2.isf(_BY_CHANCE, max(len(np.unique(groups)) - 1, 1))
+        suspects = np.flatnonzero(len(groups) * self.shares > by_chance)
+        counters = {
+            *_row_numbers(table, suspects),
+            *_counters_by_group(table, sample, suspects, groups),
+        }
+        _refuse_row_numbers(scores, sample, sorted(counters))
+        return () if refit.aware else _names_read(scores, sample, list(self.of_the_group))
 
 
 def refuse_any_row_number(model: OutcomeModel, X: Any) -> None:

@@ -77,28 +77,26 @@ class Certificate:
 
 @dataclass(frozen=True, eq=False)
 class Observed:
-    """One rule's rates on some rows. `is_binomial` says that each row counted 0 or 1."""
+    """One rule's rates on some rows."""
 
     rates: Floats
     sizes: Floats
-    is_binomial: bool
 
     def passes(self, claims: Claims, level: float) -> bool:
-        test = claims.pass_exactly if self.is_binomial else claims.pass_with_margins
-        return test(self.rates, self.sizes, level)
+        return claims.pass_exactly(self.rates, self.sizes, level)
 
     @property
     def smoothed(self) -> "Observed":
         """A rate near 0 or 1 on a handful of rows is chance, and would promise too little noise."""
         rates = (np.nan_to_num(self.rates) * self.sizes + 2) / (self.sizes + 4)
-        return Observed(rates, np.maximum(self.sizes, 0.5), self.is_binomial)
+        return Observed(rates, np.maximum(self.sizes, 0.5))
 
 
 def worth_testing(claims: Claims, tuned: Sequence[Observed], level: float) -> list[int]:
     """Leave out each rule that is as likely to fail as some looser one.
 
-    The first failure ends the sequence. Exact parity is often a mixture, which faces the stricter
-    test, and a very high precision rests on too few rows to be shown.
+    The first failure ends the sequence. A very high precision, for one, rests on too few rows to be
+    shown.
     """
     risks = np.array([_log_risk(claims, each.smoothed, level) for each in tuned])
     return [at for at, risk in enumerate(risks) if (risk < risks[at + 1 :]).all()]
@@ -107,10 +105,7 @@ def worth_testing(claims: Claims, tuned: Sequence[Observed], level: float) -> li
 def _log_risk(claims: Claims, tuned: Observed, level: float) -> float:
     """About the log of the chance that the rule fails on as many new rows."""
     errors = claims.errors(tuned.rates, tuned.sizes)
-    if tuned.is_binomial:
-        margins = norm.isf(level) * errors
-    else:
-        margins = claims.margins(tuned.rates, tuned.sizes, level)
+    margins = claims.margins(tuned.rates, tuned.sizes, level)
     shortfalls = (claims.excess(tuned.rates) + margins) / (np.sqrt(2) * errors)
     return logsumexp(np.append(log_ndtr(shortfalls), -np.inf))
 
@@ -138,10 +133,7 @@ def loosest_certified(
 
 
 def margin_needed(claims: Claims, rates: Floats, sizes: Floats, level: float) -> Floats:
-    """How far inside each claim a rule must be tuned, for 99 runs in 100 to certify it.
-
-    It allows for the stricter test, since the rule may be a mixture.
-    """
+    """How far inside each claim a rule must be tuned, for 99 runs in 100 to certify it."""
     # Both the tuning half and the held-out half add sampling noise.
     noise = np.sqrt(2) * claims.errors(rates, sizes)
     margins = claims.margins(rates, sizes, (1 - _EASING_SHARE) * level)

@@ -1,15 +1,15 @@
-"""The inequalities that a certificate claims for the population, and the two tests of them."""
+"""The inequalities that a certificate claims for the population, and their test."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.stats import binom
+from scipy.stats import binom, norm
 
 from ..counts.arrays import Bools, Floats, Ints
 from ..policy.bounds import Bound
-from . import binomial, concentration
+from . import binomial
 
 # The position of a rate that is known to be zero, which lets a limit be written as a pair.
 NO_RATE = -1
@@ -62,16 +62,9 @@ class Claims:
         return np.sqrt((self._scales(sizes) * self._sides(rates * (1 - rates))).sum(axis=0))
 
     def margins(self, rates: Floats, sizes: Floats, level: float) -> Floats:
-        """The margin that `pass_with_margins` asks of each claim."""
-        variances = self._sides(concentration.largest_variances(rates, sizes, level))
-        steps = self._weights * self._sides(1 / sizes)
-        return concentration.margins(self._scales(sizes), variances, steps, level)
-
-    def pass_with_margins(self, rates: Floats, sizes: Floats, level: float) -> bool:
-        """The test for any rule: each rate is a mean of `sizes` chances."""
-        if not sizes.all():
-            return False
-        return bool((self.excess(rates) + self.margins(rates, sizes, level) <= 0).all())
+        """About the margin that `pass_exactly` asks of each claim, which counts whole rows."""
+        steps = (self._weights * self._sides(1 / sizes)).sum(axis=0)
+        return norm.isf(level) * self.errors(rates, sizes) + steps
 
     def pass_exactly(self, rates: Floats, sizes: Floats, level: float) -> bool:
         """The test for decisions of 0 or 1, whose counts are binomial."""

@@ -1,6 +1,6 @@
-"""Confidence limits: exact on rows that a rule has never seen, and simulated on its tuning rows.
+"""Confidence limits on rows that a rule has never seen.
 
-On unseen rows a rate has Clopper and Pearson's exact limits. Independent rates' limits are combined
+A rate has Clopper and Pearson's exact limits. Independent rates' limits are combined
 by adding the squares of their distances (Zou and Donner's MOVER). Each is measured from the 50%
 limit and not from the observed rate, which would dilute the allowance for whole counts and err too
 often.
@@ -9,10 +9,6 @@ Each function gives (low, high), and each end errs with its own chance. The two 
 show that the largest of several differences is small, every one must be, and a mistake needs the
 truly largest one's limit to fail: so each runs at the whole `miss_all`. To show that it is large,
 any one will do, so they share `miss_any`. Groups lie along the last axis, and none is empty.
-
-Tuning moves each group's rate on the tuning rows to where the bound wants it, so the noise in that
-rate is left behind in the population. Any group may therefore lie furthest out, and the simulated
-margin holds for all of them at once. docs/guarantees.md has its coverage.
 """
 
 from collections.abc import Callable, Sequence
@@ -26,12 +22,10 @@ from scipy.special import betainccinv, betaincinv, ndtr, ndtri
 from ..counts.arrays import Floats, Ints
 from ..counts.rates import Rate
 from ..counts.table import CountTable
-from ..policy.bounds import EXCESS, GAP, HIGHEST, LOWEST, RATIO, ROUNDING
+from ..policy.bounds import EXCESS, GAP, HIGHEST, LOWEST, RATIO
 from .checks import Check
 
 Limits = tuple[Any, Any]
-# The margin is then within about 2% of where endless draws would put it.
-_N_DRAWS = 4000
 
 
 @dataclass(frozen=True)
@@ -197,36 +191,3 @@ def rates_frame(rate: Rate, counts: Floats, confidence: float) -> pd.DataFrame:
     frame = pd.DataFrame({"rows": shares.rows, "count": shares.hits, "rate": rate.of(counts)})
     limits = np.where(shares.rows > 0, [shares.low(miss), shares.high(miss)], np.nan)
     return frame.assign(low=limits[0], high=limits[1])
-
-
-def simulated_margin(checks: Sequence[Check], table: CountTable, miss: float = 0.05) -> float:
-    """How far the figure of any of these checks may be off. They share their kind of figure."""
-    if not checks:
-        return np.nan
-    rng = np.random.default_rng(0)
-    moves = [_moves(check, table, _errors(check, table, rng)) for check in checks]
-    return min(float(np.quantile(np.max(moves, axis=0), 1 - miss)), 1.0)
-
-
-def _errors(check: Check, table: CountTable, rng: np.random.Generator) -> Floats:
-    """Draws of the true rates less those in the table, with a column for each group."""
-    assert table.noise is not None
-    mean, covariance = table.noise.errors(check.rate, check.cells, table.counts)
-    # The groups' names must not decide which draws they get, so the factor is by eigenvalue.
-    variances, axes = np.linalg.eigh(covariance)
-    axes *= (
-        np.where(axes.T @ (1 + check.rates_in(table.counts)) < 0, -1, 1) * variances.clip(0) ** 0.5
-    )
-    return mean + rng.standard_normal((_N_DRAWS, len(mean))) @ axes.T
-
-
-def _moves(check: Check, table: CountTable, errors: Floats) -> Floats:
-    """The most that each draw could move the figure, whichever groups lie furthest out."""
-    if not check.is_parity:
-        return np.abs(errors).max(axis=1)
-    if check.figure != RATIO:
-        return check.figure_of(errors, table)
-    rates = check.rates_in(table.counts)
-    ratio, least, most = check.figure_of(rates, table), errors.min(axis=1), errors.max(axis=1)
-    highest = (rates + errors).max(axis=1).clip(ROUNDING)
-    return np.maximum(most - ratio * least, ratio * most - least) / highest

@@ -16,7 +16,8 @@ from ..policy.bounds import FALL, GAP, RATIO, ROUNDING
 from ..policy.constraints import Constraint
 from ..storage.state import stored
 from .checks import OUTSIDE, UNDECIDED, WITHIN, Check, alike, checks_of, measurable
-from .intervals import exact_limits, simulated_margin
+from .intervals import exact_limits
+from .margins import least_gap, simulated_margin
 
 # What the solver's arithmetic may leave over.
 RESIDUE = 1e-9
@@ -135,7 +136,7 @@ def _with_margins(checks: list[Check], table: CountTable, miss: float) -> list[C
     def widened(check: Check) -> Check:
         ends = check.reached + margin(check.constraint, check.figure) * np.array([-1, 1])
         low, high = ends.clip(-1 if check.figure == FALL or check.scale < 1 else 0, 1).tolist()
-        return replace(check, low=low, high=high)
+        return replace(check, low=max(low, least_gap(check, table)), high=high)
 
     return list(map(widened, checks))
 

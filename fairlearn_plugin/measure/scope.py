@@ -64,14 +64,9 @@ class Scope:
             yield check, start + np.arange(len(check.groups))
             start += len(check.groups)
 
-    def observe(self, counts: Floats, is_binomial: bool = False) -> Observed:
+    def observe(self, counts: Floats) -> Observed:
         rates, sizes = np.hstack([(c.rates_in(counts), c.sizes_in(counts)) for c in self.checks])
-        return Observed(rates, sizes, is_binomial)
-
-    @property
-    def needs_decisions(self) -> bool:
-        """A precision is no mean of chances, so a mixture must draw its lots to be tested."""
-        return not all(check.rate.is_linear for check in self.checks)
+        return Observed(rates, sizes)
 
     @cached_property
     def claims(self) -> Claims:

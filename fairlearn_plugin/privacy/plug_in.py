@@ -12,7 +12,7 @@ from ..estimators.plug_in import BasePlugIn
 from ..fit.fitting import Learned
 from ..fit.settings import Settings
 from ..measure.checks import Check, measurable
-from ..measure.intervals import simulated_margin
+from ..measure.margins import simulated_margin
 from ..measure.measurement import Measurement, measure
 from ..policy.bounds import DEFAULT_TOL, GAP
 from ..policy.constraints import Constraint

@@ -43,6 +43,7 @@ _FITTED = {
     "_checks",
     "_diagnostics",
     "_layout",
+    "_lots",
     "_metadata_request",
     "_model",
     "_n_model_fits",

@@ -4,6 +4,8 @@ Of two classes only the positive one's score is kept, which halves the solver's 
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +15,9 @@ from .record import RuleRecord
 
 # A score this close to zero is a tie, whichever way rounding left it.
 _TIE = 1e-13
+
+
+AnyRule = TypeVar("AnyRule", bound=RuleRecord)
 
 
 def linear_score(coefficients: Floats, outcome: Floats, effects: Floats) -> Floats:
@@ -55,6 +60,11 @@ def boundary_distances(score: Floats) -> Floats:
 
 def snap_ties(score: Floats) -> Floats:
     return np.where(np.abs(score) <= _TIE, 0.0, score)
+
+
+def plain_rule(rule: AnyRule) -> AnyRule:
+    """What it would be with no constraint on groups."""
+    return replace(rule, thresholds=rule.plain_thresholds, tie_probability=0.0)
 
 
 def rule_chance(rule: RuleRecord, probabilities: Probabilities) -> Floats:

@@ -100,10 +100,19 @@ def test_a_key_gets_one_answer_from_any_form_of_the_file(run, monkeypatch):
         assert found["decision"].tolist() == whole["decision"][ids].tolist()
 
 
+def test_a_model_that_must_split_equal_rows_needs_a_key(run):
+    LOANS[["job", "sex", "outcome", "id"]].to_csv("jobs.csv", index=False)
+    Path("budget.toml").write_text('[[limit]]\nmetric = "selection_rate"\nat_most = 0.1\n')
+    fit = FIT.replace("loans.csv", "jobs.csv --drop id --policy budget.toml")
+    run(fit)
+    assert "Pass --key" in run("predict new.skops jobs.csv", 2)[1]
+    assert len(frame(run("predict new.skops jobs.csv --key id")[0])) == 600
+
+
 @pytest.mark.filterwarnings("always::fairlearn_plugin.FairnessWarning")
-def test_without_a_key_a_mixture_warns_and_draws_afresh(run):
+def test_without_a_key_a_mixture_gives_the_same_answers(run):
     (first, err), (second, _) = (run("predict model.skops loans.csv") for _ in range(2))
-    assert "Pass --key" in err and first != second and first.count("\n") == 601
+    assert not err and first == second and first.count("\n") == 601
 
 
 def test_output_keeps_text_as_text(run):
@@ -177,14 +186,14 @@ def test_a_private_fit_keeps_nothing_of_the_column(run):
         model = load("new.skops")
         assert model.privacy_.epsilon == 5 and not model.privacy_.void
     assert headers[0] == headers[1] and "Windows" not in Path("card.html").read_text("utf-8")
-    assert len(frame(run("predict new.skops shouted.csv")[0])) == 600
+    assert len(frame(run("predict new.skops shouted.csv --key id")[0])) == 600
 
 
 def test_private_groups_of_two_columns_with_gaps(run):
     groups = [f"{sex},{job}" for sex in ("female", "male") for job in ("field", "office", "")]
     run(f"{FIT} --sensitive job --aware --epsilon 5 --group {' '.join(groups)}")
     assert ("male", None) in load("new.skops").groups_.tolist()
-    assert len(frame(run("predict new.skops loans.csv")[0])) == 600
+    assert len(frame(run("predict new.skops loans.csv --key id")[0])) == 600
 
 
 TEXTS = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder())
@@ -205,8 +214,8 @@ def test_a_model_saved_in_python_is_read_by_its_own_columns(run, model):
     features = X.assign(job=X["job"].str.title(), long=X["tenure"] > 1)
     save(model.fit(features, Y, sensitive_features=LOANS["sex"]), "mine.skops")
     LOANS.assign(long=features["long"]).to_csv("mine.csv", index=False)
-    found = frame(run("predict mine.skops mine.csv --explain")[0])
-    assert np.allclose(found.iloc[:, 1:], model.explain(features, sensitive_features=LOANS["sex"]))
+    found = frame(run("predict mine.skops mine.csv --explain --key id")[0])
+    assert np.allclose(found.iloc[:, 2:], model.explain(features, sensitive_features=LOANS["sex"]))
 
 
 @pytest.mark.parametrize(

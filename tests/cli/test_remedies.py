@@ -23,8 +23,9 @@ PYTHON = (
 )
 TIED = ROWS[["a", "sex", "y"]].round()
 CASES = {
-    "--key to predict to give each person one answer, or fit with --no-lots": (TIED, "--tol 0"),
-    "leave out --no-lots": (TIED, "--tol 0.05 --no-lots"),
+    "--key to predict to give each person one answer": (TIED, "--tol 0"),
+    "fit with --no-lots": (ROWS, "--tol 0 --constraint equalized_odds --aware"),
+    "leave out --no-lots": (TIED, "--tol 0.1 --no-lots"),
     "min_rows = 50 in a --policy file": (ROWS[:80], ""),
     "use --aware": (ROWS[["a", "sex"]].assign(y=1 * (X[:, 0] > 0)), "--tol 0"),
     "--objective balanced_accuracy_score": (ROWS.assign(y=1 * (np.arange(600) % 29 == 0)), ""),

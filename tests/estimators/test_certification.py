@@ -20,7 +20,7 @@ def test_a_rule_on_the_bound_rarely_passes(bound):
     sizes = np.array([40, 30])
     outcomes = np.array(list(itertools.product(range(41), range(31))))
     claims = Claims.of(pairs_within([0, 1], bound))
-    passes = np.array([claims.pass_with_margins(hits / sizes, sizes, 0.2) for hits in outcomes])
+    passes = np.array([claims.pass_exactly(hits / sizes, sizes, 0.2) for hits in outcomes])
     assert passes.mean() > 0.1
     for high in np.linspace(0.35, 1, 14):
         rates = np.array([high, bound.ratio * high - bound.slack]).clip(0)

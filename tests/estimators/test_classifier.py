@@ -146,7 +146,7 @@ def test_keeps_no_training_rows(options):
 def test_parallel_folds_change_nothing(data, capsys):
     X, y, groups = data
     serial, parallel = (
-        PlugInClassifier(LogisticRegression(), **options).fit(X, y, sensitive_features=groups)
+        PlugInClassifier(LogisticRegression(), cv=3, **options).fit(X, y, sensitive_features=groups)
         for options in ({}, {"n_jobs": 2, "verbose": True})
     )
     np.testing.assert_allclose(serial.decision_function(X), parallel.decision_function(X))

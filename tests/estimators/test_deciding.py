@@ -137,10 +137,12 @@ def test_a_pipeline_routes_keys(mixture):
     assert np.array_equal(routed, mixture.predict(X, **given))
 
 
-def test_the_warnings_about_lots_name_keys(mixture):
-    assert "Pass keys" in mixture.summary()
+def test_the_warnings_about_fresh_lots_name_keys():
+    coarse = np.sign(X[:, :1])
+    model = PlugInClassifier(STUMP, tol=0, aware=True).fit(coarse, Y, sensitive_features=GROUP)
+    assert "Pass keys" in model.summary()
     with pytest.warns(FairnessWarning, match="pass keys"):
-        mixture.predict(X[:1], 0, sensitive_features=GROUP[:1])
+        model.predict(coarse[:1], 0, sensitive_features=GROUP[:1])
 
 
 @pytest.mark.parametrize("positive", ["no", "yes"])

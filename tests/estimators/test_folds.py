@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.metadata_routing import MetadataRouter
 
 from fairlearn_plugin import FairnessWarning, PlugInClassifier, PrivatePlugInClassifier
-from fairlearn_plugin.fit.copies import find_copies
+from fairlearn_plugin.fit.copies import with_copies_marked
 from fairlearn_plugin.fit.rows import Rows
 from tests import oracles
 from tests.samples import people
@@ -30,7 +30,7 @@ class TakesAges(LogisticRegression):
 
 
 def copies_in(X, y, groups):
-    return find_copies(Rows(X, y, y == 1, pd.factorize(groups)[0]))
+    return with_copies_marked(Rows(X, y, y == 1, pd.factorize(groups)[0])).originals
 
 
 @pytest.mark.parametrize("oversample", [False, True])

@@ -7,7 +7,7 @@ from sklearn.model_selection import RepeatedKFold
 from sklearn.tree import DecisionTreeClassifier
 
 from fairlearn_plugin import Limit, Parity, PlugInClassifier, PrivatePlugInClassifier, fit_frontier
-from fairlearn_plugin.benchmark.guarantee_interval import sample, true_gap
+from fairlearn_plugin.benchmark.people import People
 from tests.samples import people
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairlearn_plugin.FairnessWarning")
@@ -21,19 +21,6 @@ def fitted(constraints="demographic_parity", groups=GROUPS, arguments=None, **op
 
 def reach(model):
     return model.gap_interval_[1] - model.gap_
-
-
-@pytest.mark.parametrize(("n_groups", "aware"), [(2, False), (5, True)])
-def test_it_covers_the_true_gap_without_being_far_wider(n_groups, aware):
-    runs = []
-    for seed in range(100, 120):
-        X, y, groups = sample(n_groups, 3000, seed)
-        model = PlugInClassifier(LogisticRegression(), tol=0.02, aware=aware, cv=None)
-        model.fit(X, y, sensitive_features=groups)
-        runs.append([*model.gap_interval_, true_gap(model, n_groups, "demographic_parity")])
-    low, high, gap = np.transpose(runs)
-    assert np.mean((low <= gap) & (gap <= high)) >= 0.9
-    assert high.mean() < 2 * gap.max()
 
 
 @pytest.mark.parametrize("options", [{"tol": 0.1}, {"trade_off": 0.05}])
@@ -83,7 +70,7 @@ def test_a_model_that_may_know_its_rows_by_heart_claims_nothing(options):
     assert reach(fitted("equal_opportunity", **options)) < 0.1
     model = PlugInClassifier(DecisionTreeClassifier(), "equal_opportunity", **options)
     assert model.fit(X, Y, sensitive_features=GROUPS).gap_interval_ == (0, 1)
-    assert "its own training rows" in model.summary()
+    assert "the rows that it was trained on" in model.summary()
 
 
 def test_with_no_parity_there_is_none():
@@ -106,3 +93,12 @@ def test_each_constraint_has_an_interval_in_its_own_terms():
     margins, checks = 1.96 * np.array([of_ratio, np.sqrt(0.3 * 0.7 / 4000)]), model.checks_
     np.testing.assert_allclose(checks["high"] - checks["reached"], margins, rtol=0.1)
     np.testing.assert_allclose(checks["reached"] - checks["low"], margins, rtol=0.1)
+
+
+def test_with_many_small_groups_the_gap_is_surely_wider_than_the_tuned_one():
+    population, rng = People((1 / 20,) * 20), np.random.default_rng(0)
+    rows = population.sample(4000, rng)
+    model = PlugInClassifier(LogisticRegression(), tol=0.01, aware=True, cv=None)
+    model.fit(rows.X, rows.y, sensitive_features=rows.groups)
+    (truth,), (low, high) = population.true_figures(model, 50_000, rng), model.gap_interval_
+    assert 0.03 < low < truth < high and model.checks_["low"].item() == pytest.approx(low)

@@ -30,8 +30,8 @@ X, y, groups = people(600)
 WEIGHTS = 1.0 + 4 * (X[:, 2] > 0) * y
 
 
-def fair(estimator, rows=X, labels=y, **arguments):
-    model = PlugInClassifier(estimator, tol=0.05)
+def fair(estimator, rows=X, labels=y, cv="auto", **arguments):
+    model = PlugInClassifier(estimator, tol=0.05, cv=cv)
     return model.fit(rows, labels, sensitive_features=groups, **arguments)
 
 
@@ -61,9 +61,9 @@ class NumberedLabelsOnly(LogisticRegression):
     "labels", [np.array(["no", "yes"])[y], np.array(["nein", "ja"])[y], jobs(600)[1]]
 )
 def test_a_learner_that_takes_only_numbered_labels(labels):
-    found = fair(NumberedLabelsOnly(), labels=labels).estimate_probabilities(X)[0]
-    expected = fair(LogisticRegression(), labels=labels).estimate_probabilities(X)[0]
-    np.testing.assert_allclose(found, expected, atol=0.03)
+    found = fair(NumberedLabelsOnly(), labels=labels, cv=3).estimate_probabilities(X)[0]
+    expected = fair(LogisticRegression(), labels=labels, cv=3).estimate_probabilities(X)[0]
+    np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
 def scaled():

@@ -30,7 +30,7 @@ def n_fits(model, rows=slice(None), **keywords):
         (LINEAR, 1),
         (make_pipeline(StandardScaler(), LINEAR), 1),
         (HistGradientBoostingClassifier(max_iter=5, max_depth=2), 1),
-        (HistGradientBoostingClassifier(max_iter=5, learning_rate=0.5), 3),
+        (HistGradientBoostingClassifier(max_iter=5, learning_rate=0.5), 4),
         (make_pipeline(PolynomialFeatures(6), StandardScaler(), LogisticRegression(tol=1)), 4),
         (make_pipeline(SelectKBest(k=2), LINEAR), 4),
         (DecisionTreeClassifier(), 4),
@@ -42,10 +42,12 @@ def test_the_model_decides(estimator, expected):
 
 def test_the_smallest_group_decides():
     model = PlugInClassifier(LINEAR, aware=True)
-    assert n_fits(model, (GROUPS == "a") | (np.arange(3000) < 500)) == 4
-    assert n_fits(model, np.arange(3000) % 1000) == 4
-    assert n_fits(model, sample_weight=np.where(np.arange(3000) < 300, 100, 1)) == 4
-    assert n_fits(model.set_params(constraints="equal_opportunity")) == 4
+    assert n_fits(model, (GROUPS == "a") | (np.arange(3000) < 60)) == 4
+    assert n_fits(model, np.arange(3000) % 60) == 4
+    assert n_fits(model, sample_weight=np.where(np.arange(3000) < 30, 1000, 1)) == 4
+    few_positives = (Y == 0) | (np.arange(3000) < 60)
+    assert n_fits(model, few_positives) == 1
+    assert n_fits(model.set_params(constraints="equal_opportunity"), few_positives) == 4
 
 
 def test_the_two_models_are_judged_apart():
@@ -61,8 +63,10 @@ def test_other_values_are_obeyed():
         n_fits(PlugInClassifier(cv="3"))
 
 
-def test_a_private_fit_always_cross_fits():
-    assert n_fits(PrivatePlugInClassifier(LINEAR, groups=["a", "b"], aware=True)) == 4
+def test_a_private_fit_judges_by_all_rows_since_it_may_not_count_a_group():
+    model = PrivatePlugInClassifier(LINEAR, groups=["a", "b"], aware=True)
+    assert n_fits(model, (GROUPS == "a") | (np.arange(3000) < 60)) == 1
+    assert n_fits(model.set_params(estimator=DecisionTreeClassifier())) == 4
 
 
 def test_a_deterministic_rule_runs_each_model_once(monkeypatch):
@@ -122,20 +126,18 @@ def test_two_groups_that_look_alike_are_not_explained_by_a_third_that_does_not()
     assert explained_share(cells, np.eye(3)[cells], outcome, np.ones(3000)) > 0.99
 
 
-@pytest.mark.parametrize(("group_estimator", "n_runs"), [(LINEAR, 1), (GaussianNB(), 3)])
-def test_a_mixture_runs_the_folds_only_if_their_group_models_differ(
-    group_estimator, n_runs, monkeypatch
-):
+@pytest.mark.parametrize("group_estimator", [LINEAR, GaussianNB()])
+def test_a_small_outcome_model_runs_once_whatever_the_group_model(group_estimator, monkeypatch):
     X, y, groups = people(8000)
-    outcome = make_pipeline(SelectKBest(k=4), LINEAR)
+    outcome = make_pipeline(StandardScaler(), LINEAR)
     model = PlugInClassifier(
         outcome, "equalized_odds", group_estimator=group_estimator, randomized=True, random_state=0
     )
     assert model.fit(X, y, sensitive_features=groups).rule_.randomized
     X_new, y_new, groups_new = people(100_000, seed=1)
-    calls, transform = [], SelectKBest.transform
-    monkeypatch.setattr(SelectKBest, "transform", lambda *a: calls.append(1) or transform(*a))
+    calls, transform = [], StandardScaler.transform
+    monkeypatch.setattr(StandardScaler, "transform", lambda *a: calls.append(1) or transform(*a))
     chance = pd.Series(model.predict_proba(X_new)[:, 1])
-    assert len(calls) == n_runs
+    assert len(calls) == 1
     rates = chance.groupby([y_new, groups_new]).mean().unstack()
     assert (rates["a"] - rates["b"]).abs().max() < 0.01 + 0.03

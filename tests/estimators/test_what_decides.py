@@ -4,11 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn.postprocessing import ThresholdOptimizer
-from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
-from fairlearn_plugin import PlugInClassifier
+from fairlearn_plugin import Parity, PlugInClassifier
+from fairlearn_plugin.benchmark.people import People
 from fairlearn_plugin.postprocessing import PlugInOptimizer
 from tests.samples import people
 
@@ -66,3 +72,54 @@ def test_a_dict_is_a_row(data):
     with pytest.raises(ValueError, match=r"lacks the columns \['job'\]") as caught:
         model.predict({name: rows[0][name] for name in table.columns[:-1]})
     assert f"{rows[0]['x0']:.9f}"[:6] not in str(caught.value)
+
+
+def test_a_rare_group_is_constrained_though_one_split_tunes():
+    population, rng = People((0.57, 0.4, 0.03)), np.random.default_rng(0)
+    rows, tree = population.sample(4000, rng), DecisionTreeClassifier(max_depth=3)
+    parity = Parity("demographic_parity", tol=0.05, min_rows=100)
+    model = PlugInClassifier(tree, parity, randomized=False)
+    model.fit(rows.X, rows.y, sensitive_features=rows.groups)
+    counts = np.array(model.rule_.table)[:3].sum(axis=1)
+    np.testing.assert_allclose(counts.sum(axis=1), np.bincount(rows.groups))
+    assert np.ptp(counts[:, 1] / counts.sum(axis=1)) <= 0.05 + 1e-9
+    # On about 40 rows a rate is uncertain by twice as much as on 120.
+    assert not model.randomized_ and model.gap_interval_[1] - model.gap_ > 0.11
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_person_in_the_fit_is_not_refused_for_their_group(seed):
+    rng = np.random.default_rng(seed)
+    groups, X = rng.random(5000) < 0.06, rng.normal(size=(5000, 8))
+    X[:, 0] += 0.8 * groups
+    y = X[:, 0] + X[:, 1] + rng.normal(size=5000) > 0
+    booster = HistGradientBoostingClassifier(max_iter=30).fit(X[1000:], y[1000:])
+    X, y, groups = X[:1000], y[:1000], groups[:1000]
+    model = PlugInClassifier(booster, prefit=True, randomized=False, tol=0.02)
+    counts = np.array(model.fit(X, y, sensitive_features=groups).rule_.table)[1].sum(axis=0)
+    assert model.predict(X[groups]).mean() == pytest.approx(counts[1] / counts.sum(), abs=0.13)
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, FrozenEstimator])
+def test_a_prefit_model_that_knows_the_rows_is_refused_or_claims_nothing(data, wrap):
+    X, y, groups = data
+    forest = wrap(RandomForestClassifier(20, random_state=0).fit(X, y))
+    for options in ({}, {"confidence": 0.95}, {"confidence": 0.95, "cv": None}):
+        model = PlugInClassifier(forest, "equalized_odds", prefit=True, tol=0.3, **options)
+        with pytest.raises(ValueError, match="was fitted on these rows.*prefit=False"):
+            model.fit(X, y, sensitive_features=groups)
+    for model in (
+        PlugInClassifier(forest, prefit=True, cv=None, aware=True),
+        PlugInOptimizer(estimator=forest, prefit=True),
+    ):
+        assert model.fit(X, y, sensitive_features=groups).gap_interval_ == (0, 1)
+
+
+@pytest.mark.parametrize("n_earlier", [2000, 20_000])
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_a_prefit_model_that_is_merely_good_is_not_refused(noise, n_earlier):
+    X, _, groups = people(n_earlier + 600)
+    y = X[:, 0] * X[:, 1] + noise * X[:, 2] * X[:, 3] > 0
+    forest = RandomForestClassifier(10, random_state=0).fit(X[600:], y[600:])
+    model = PlugInClassifier(forest, prefit=True, aware=True, tol=0.1)
+    assert model.fit(X[:600], y[:600], sensitive_features=groups[:600]).gap_interval_[1] < 0.3

@@ -61,6 +61,10 @@ def test_more_named_groups_than_a_numeric_column_may_have(data):
     decisions, regions = split["y_preds"]["unmitigated"], split["sensitive_features"]
     gap = oracles.gap("demographic_parity", split["y_true"], decisions, regions)
     assert result.table.loc["unmitigated", "gap"] == pytest.approx(gap)
+    (train, test), regions = result.task.split(0), np.array(groups)
+    model = PlugInClassifier(tol=1.0, random_state=result.task.seed)
+    chance = model.fit(X[train], y[train], sensitive_features=regions[train]).predict_proba(X[test])
+    gap = oracles.gap("demographic_parity", y[test], chance[:, 1], regions[test])
     assert held_out_frontier(result.task, 0, [1.0])["gap"][0] == pytest.approx(gap)
 
 

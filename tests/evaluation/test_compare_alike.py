@@ -108,7 +108,7 @@ def test_advice_can_be_followed_from_compare():
     said = "".join(
         w for each in (y, nearly_group) for w in compared(["plug-in"], tied, each, tol=0).warnings
     )
-    assert "draws lots" in said and "plug-in-aware" in said
+    assert "draws fresh lots" in said and "plug-in-aware" in said
     assert "=" not in said and "predict" not in said
 
 

@@ -43,8 +43,12 @@ def test_frontier_sweeps_the_ratio():
     held_out = frontier.evaluate(X, y, sensitive_features=groups).set_index("min_ratio")
     for ratio in (0.87, 0.8):
         direct = clone(FOUR_FIFTHS).set_params(min_ratio=ratio).fit(X, y, sensitive_features=groups)
-        chance = frontier.select(min_ratio=ratio).predict_proba(X)
-        np.testing.assert_array_equal(chance, direct.predict_proba(X))
+        alone = frontier_of(FOUR_FIFTHS, min_ratios=[ratio]).select(min_ratio=ratio)
+        np.testing.assert_array_equal(alone.predict_proba(X), direct.predict_proba(X))
+        # Among others, the rule of a tighter bound may prove better.
+        selected = frontier.select(min_ratio=ratio)
+        assert selected.score(X, y) >= direct.score(X, y)
+        chance = selected.predict_proba(X)
     assert held_out.loc[0.8, "ratio"] == pytest.approx(ratio_of(chance[:, 1]))
     np.testing.assert_array_equal(frontier.plot().ax_.lines[0].get_xdata(), table["ratio"])
 

@@ -10,7 +10,7 @@ from fairlearn_plugin import PrivatePlugInClassifier
 from fairlearn_plugin.counts.layout import Layout
 from fairlearn_plugin.counts.source import CountSource
 from fairlearn_plugin.measure.checks import checks_of
-from fairlearn_plugin.measure.intervals import simulated_margin
+from fairlearn_plugin.measure.margins import simulated_margin
 from fairlearn_plugin.policy.parity import Parity
 from fairlearn_plugin.privacy.column.correction import NoisyCounts
 from fairlearn_plugin.privacy.column.uncertainty import ColumnReleases

@@ -50,23 +50,21 @@ def test_limits_agree_with_scipy():
         claims, on_the_limit = Claims.of([claim]), binom.pmf(np.arange(61), 60, 0.3)
         exact = [claims.pass_exactly(hits / sizes, sizes, 0.1) for hits in range(61)]
         assert exact == [binomtest(hits, 60, 0.3, side).pvalue <= 0.1 for hits in range(61)]
-        loose = [claims.pass_with_margins(hits / sizes, sizes, 0.1) for hits in range(61)]
-        assert 0 < on_the_limit @ loose < on_the_limit @ exact <= 0.1
+        assert 0 < on_the_limit @ exact <= 0.1
 
 
-def rule(gap, is_binomial=True, size=1000):
-    return Observed(np.array([0.5 + gap, 0.5]), np.full(2, float(size)), is_binomial)
+def rule(gap, size=1000):
+    return Observed(np.array([0.5 + gap, 0.5]), np.full(2, float(size)))
 
 
-def test_a_mixture_needs_more_room_and_an_empty_group_never_passes():
-    assert rule(0.015).passes(GAP, 0.1) and not rule(0.015, False).passes(GAP, 0.1)
-    assert rule(0.015, False, 4000).passes(GAP, 0.1)
-    assert not any(rule(0, each, 0).passes(GAP, 0.1) for each in (True, False))
+def test_more_rows_need_less_margin_and_an_empty_group_never_passes():
+    assert rule(0.03, 4000).passes(GAP, 0.1) and not rule(0.03).passes(GAP, 0.1)
+    assert not rule(0, 0).passes(GAP, 0.1)
 
 
-def test_a_mixture_is_tried_only_if_it_is_safer_than_the_looser_rules():
-    assert worth_testing(GAP, [rule(0, False), rule(0.003), rule(0.02), rule(0.02)], 0.1) == [1, 3]
-    assert worth_testing(GAP, [rule(0, False, 4000), rule(0.05, True, 4000)], 0.1) == [0, 1]
+def test_a_rule_is_tried_only_if_it_is_safer_than_the_looser_ones():
+    assert worth_testing(GAP, [rule(0, 300), rule(0.003), rule(0.02), rule(0.02)], 0.1) == [1, 3]
+    assert worth_testing(GAP, [rule(0, 4000), rule(0.05, 4000)], 0.1) == [0, 1]
 
 
 @pytest.mark.parametrize(

@@ -38,9 +38,10 @@ def test_ratio_on_a_harm_asks_which_decision_is_the_benefit():
 
 def test_lots_are_announced_with_their_share():
     X, y, groups = people(3000)
-    model = PlugInClassifier(DecisionTreeClassifier(max_depth=2), tol=0, randomized=True)
+    model = PlugInClassifier(DecisionTreeClassifier(max_depth=2), tol=0, aware=True, cv=None)
     _, said = warnings_of(model.fit, X, y, sensitive_features=groups)
-    chance = model.predict_proba(people(20_000, seed=1)[0])[:, 1]
+    X, _, groups = people(20_000, seed=1)
+    chance = model.predict_proba(X, sensitive_features=groups)[:, 1]
     share = float(re.search(r"draws lots for ([\d.]+)%", said)[1]) / 100
     assert share == pytest.approx(np.mean((chance > 0) & (chance < 1)), abs=0.03)
     assert "randomized=False" in said and "OneVsRestClassifier" in said

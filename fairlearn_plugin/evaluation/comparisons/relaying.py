@@ -10,7 +10,7 @@ from ...text.diagnostic import Message, with_fields, with_remedy
 from .task import Task
 
 # The caller of a comparison predicts nothing, and sets no argument of the named methods.
-_FOR_ANY = {"many lots": ""}
+_FOR_ANY = {"many lots": "", "fresh lots": ""}
 _FOR_OURS = {
     **_FOR_ANY,
     "costly blind rule": "Loosen the bound, compare the method plug-in-aware, or improve the "

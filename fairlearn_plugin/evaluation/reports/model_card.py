@@ -222,7 +222,12 @@ def _group_text(group: Any) -> str:
 
 def _use(model: Any) -> Iterable[str]:
     yield f"It {describe_sight(model)}"
-    if model.randomized_:
+    if model._lots is not None:
+        yield (
+            "It decides some people by lot. A lot is drawn from the person's own row, so the same "
+            "facts always give the same decision."
+        )
+    elif model.randomized_:
         yield (
             "It decides some people by lot. Give each person a key, such as an account number, so "
             "that they always get the same answer."

@@ -17,6 +17,7 @@ from ...features.containers import count_rows
 from ...features.values import as_frame
 from ...preprocessing import TableEncoder, accept_shift
 from ...storage.state import stored
+from ..copies import has_crowds
 from ..folds import CrossFitted
 from ..rows import Rows
 from .group_fits import BoostedGroups, Conditions, LinearGroups
@@ -25,6 +26,8 @@ from .model_input import KeepColumns, ModelInput, through
 
 # With fewer rows than this for each column, trees find only noise that a linear model would not.
 _ROWS_PER_COLUMN = 10
+# The leaves of a small table's trees are so small that they learn a small cell's rows by heart.
+_SMALL_TABLE, _SMALL_CELL = 5000, 200
 # Rows of other labels that a linear model reads for each cell. More would cost time and add little.
 BORROWED_ROWS = 1000
 
@@ -125,13 +128,13 @@ class PooledLearner:
         steps = list(self.seen.steps if keeps_encoder else self.seen.raw_steps)
         X = through(steps, rows.X)
         is_matrix = self.seen.is_linear or sparse.issparse(X)
-        is_wide = not is_matrix and _ROWS_PER_COLUMN * as_frame(X).shape[1] > len(rows)
-        if is_wide:
+        is_scant = not is_matrix and _too_few_for_trees(rows, target, as_frame(X).shape[1])
+        if is_scant:
             steps.append(TableEncoder())
             X = steps[-1].fit_transform(X)
         label = None if self.conditions == (None,) else rows.codes
         weights = None if rows.weights is None else rows.weights / rows.weights.mean()
-        form = LinearGroups if is_matrix or is_wide else BoostedGroups
+        form = LinearGroups if is_matrix or is_scant else BoostedGroups
         fitted = form.fit(X, target, label, weights, self.conditions)
         return PooledGroups(tuple(steps), fitted, cells, self.n_cells, self.conditions)
 
@@ -144,3 +147,10 @@ class PooledLearner:
             place = pd.Series(shuffled).groupby(rows.cells[shuffled]).cumcount().to_numpy()
             kept[shuffled] = place < BORROWED_ROWS
         return kept
+
+
+def _too_few_for_trees(rows: Rows, cells: Ints, n_columns: int) -> bool:
+    if len(rows) < _ROWS_PER_COLUMN * n_columns:
+        return True
+    is_small = len(rows) < _SMALL_TABLE and np.bincount(cells).min() < _SMALL_CELL
+    return is_small and not has_crowds(rows)

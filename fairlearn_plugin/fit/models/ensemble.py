@@ -66,22 +66,19 @@ class Ensemble:
         groups = read_known_groups(sensitive_features, self.layout, X) if self.aware else None
         return self.views_given(X, groups)
 
-    def views_given(self, X: Any, groups: Ints | None, cells: CellChances | None = None) -> Views:
-        """`groups` holds each row's place among the groups, and is None for a blind rule.
-
-        `cells` may give the output of a group model that the members share.
-        """
+    def views_given(self, X: Any, groups: Ints | None) -> Views:
+        """`groups` holds each row's place among the groups, and is None for a blind rule."""
         stakes = None if self.profit is None else self.profit._stakes_in(X, count_rows(X))
-        views = call_by_name(lambda matched: self._views(matched, groups, cells), X, self.columns)
+        views = call_by_name(lambda matched: self._views(matched, groups), X, self.columns)
         return views if stakes is None else [(w, replace(view, stakes=stakes)) for w, view in views]
 
-    def _views(self, X: Any, groups: Ints | None, cells: CellChances | None) -> Views:
+    def _views(self, X: Any, groups: Ints | None) -> Views:
         views, previous = [], None
         for member in self.members:
             # A model that needed no cross-fitting is shared by the folds, and may be slow.
             if previous is None or member.outcome is not previous.outcome:
                 scores = _outcome_scores(member.outcome, X, groups)
-            if cells is None or (previous and not share_a_model(member.groups, previous.groups)):
+            if previous is None or not share_a_model(member.groups, previous.groups):
                 cells = predict_cells(member.groups, X, scores)
             previous = member
             views.append((member.weight, self.combine(scores, cells, groups)))
@@ -104,3 +101,7 @@ def mean_chances(rule: Rule, views: Views) -> Floats:
     """The chance of each decision, over the draw of a fold and of a threshold."""
     first, *others = (weight * rule_chance(rule, view) for weight, view in views)
     return class_chances(sum(others, first) / sum(weight for weight, _ in views))
+
+
+def chances_by_fold(rule: Rule, views: Views) -> list[tuple[float, Floats]]:
+    return [(weight, class_chances(rule_chance(rule, view))) for weight, view in views]

@@ -34,6 +34,13 @@ def _library(model: Any) -> str:
     return type(model).__module__.partition(".")[0]
 
 
+def is_from_a_library(estimator: Any) -> bool:
+    """Whether the estimator and all its parts are of classes that are known."""
+    settings = estimator.get_params() if _library(estimator) in _LIBRARIES else {}
+    parts = [estimator, *(part for part in settings.values() if hasattr(part, "fit"))]
+    return all(_library(part) in _LIBRARIES or type(part) is TableEncoder for part in parts)
+
+
 def reads_every_column(model: Any) -> bool:
     """Whether the model is one of scikit-learn's in which nothing can leave a column out."""
     if _library(model) != "sklearn":

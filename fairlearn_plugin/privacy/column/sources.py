@@ -44,6 +44,8 @@ _RISK_SCALE = 5
 class ProtectedColumn(Sources):
     """Only the curator reads the column, and each mechanism sees only what that releases."""
 
+    rows: Rows
+
     def __init__(
         self,
         call: Call,
@@ -63,20 +65,20 @@ class ProtectedColumn(Sources):
         # Every row is given the same cell, so that the folds cannot depend on the groups.
         no_groups = np.zeros(column.n_rows, dtype=int)
         rows = Rows(call.X, labels.values, labels.codes, no_groups, None, call.fit_params)
-        self._rows = with_copies_marked(rows)
-        self._folds = _tested_once(plan_folds(self._rows, self.settings))
-        self._codes = labels.codes[self._folds.order]
+        self.rows = with_copies_marked(rows)
+        self._folds = _tested_once(plan_folds(self.rows, self.settings))
         self._curator, self._make_mechanism = curator(column), mechanism
 
     @cached_property
     def _mechanism(self) -> Mechanism:
-        given = self._rows, self.inputs, self.settings, self._folds
+        given = self.rows, self.inputs, self.settings, self._folds
         return self._make_mechanism(self._curator, *given)
 
     def outcome_models(self) -> Models:
         """This public work comes first, so that a model that fails to fit costs no budget."""
-        models = learn_outcome(self._rows, self.inputs, self.settings, self._folds)
+        models = learn_outcome(self.rows, self.inputs, self.settings, self._folds)
         refuse_any_row_number(models.outcome.refit, self.X)
+        self._folds, self._codes = models.folds, self.rows.codes[models.folds.order]
         return models
 
     def group_models(self, models: Models) -> GroupModels:
@@ -84,7 +86,7 @@ class ProtectedColumn(Sources):
 
     def tuning_rows(self, models: Models) -> TuningRows:
         count = self._count_aware if self.settings.aware else self._count_blind
-        rows, counts, beliefs = count(models, self.calibration(models, self._codes, None))
+        rows, counts, beliefs = count(models, models.calibration)
         events = [rate.event[self._codes] == 1 for rate in self.settings.policy.rates]
         sizes, variances = map(np.array, zip(*map(counts.total, events), strict=True))
         self.diagnostics += size_diagnostics(self.inputs.layout, sizes, np.sqrt(variances)[:, None])
@@ -120,7 +122,7 @@ class ProtectedColumn(Sources):
         """Each row stands once for each group, weighted by the belief that it is in that group."""
         scores, codes, settings = models.outcome.scores, self._codes, self.settings
         risk = scores if calibration is None else calibration(scores, None)
-        stakes = settings.policy.stakes_in(self.X, len(self._rows))
+        stakes = settings.policy.stakes_in(self.X, len(self.rows))
         stakes = None if stakes is None else stakes[self._folds.order]
         plain = _plain_score(settings.policy, Probabilities(risk, (), stakes), codes)
         decided = plain > 0 if plain.ndim == 1 else plain.argmax(axis=1)

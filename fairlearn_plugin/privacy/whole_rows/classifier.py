@@ -114,10 +114,7 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
 
     cv = random_state = None
     randomized = "auto"
-    _remedies: ClassVar = {
-        "many lots": "Pass keys to predict to give each person one answer, or random_state to "
-        "repeat a batch, or fit with a looser bound."
-    }
+    _remedies: ClassVar = {"many lots": "If that will not do, fit with a looser bound."}
     predicting_arguments = ("estimator", "group_estimator")
     declarations: ClassVar = {
         "groups": sorted_groups,

@@ -1,5 +1,6 @@
 """The sources of a fit, from releases alone. The tuning rows are bins, not people."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -13,6 +14,7 @@ from ...features.containers import count_rows
 from ...fit.folds import CrossFitted, Folds
 from ...fit.learning import GroupModels, Models
 from ...fit.models.aware import indicators
+from ...fit.row_lots import RowLots
 from ...fit.rows import Call, Inputs
 from ...fit.settings import Settings
 from ...fit.sources import Sources, TuningRows
@@ -57,6 +59,10 @@ class ProtectedRows(Sources):
         if call.y is None or len(split_columns(call.y, "y", column.n_rows)) > 1:
             raise ValueError("This call requires y to be passed, as one column of labels.")
         self.columns, groups = domain.names, column.layout.groups
+        self._n_kinds = math.prod(
+            len(each.values) if isinstance(each, Categories) else math.inf
+            for each in domain.columns
+        )
         self._outcome = public_model(settings.estimator, "estimator", domain, classes)
         self._group = public_model(settings.group_estimator, "group_estimator", domain, groups)
         self._curator = curator(call.X, call.y, domain, classes, column=column)
@@ -64,13 +70,17 @@ class ProtectedRows(Sources):
         precision = inputs.n_rows * self._shares["table"] * self._curator.epsilon
         self._n_risks, self._n_levels = _bin_numbers(precision, len(groups), not settings.aware)
 
+    def lots(self, folds: Folds) -> RowLots | None:
+        """No row may be read, so no salt is tried, and only the domain can tell of crowds."""
+        return None if self._n_kinds < self.inputs.n_rows else RowLots(0, 0)
+
     def outcome_models(self) -> Models:
         model = self._outcome or self._curator.outcome_model(self._shares["outcome"])
         risks = RiskBins(model, self.inputs.positive_index, self._n_risks)
         # An aware rule is told the group, so each bin of risk stands once for each group.
         times = len(self.inputs.layout.groups) * (1 if self.settings.aware else self._n_levels)
         scores = np.tile(risks.centres, times)
-        return Models(Folds([], len(scores)), CrossFitted(risks, (), scores), True, {})
+        return Models(Folds([], len(scores)), CrossFitted(risks, (), scores))
 
     def group_models(self, models: Models) -> GroupModels:
         curator, shares = self._curator, self._shares

@@ -173,8 +173,6 @@ def _frontier(old: Plain) -> Plain:
         refit=scorers[id(scored.refit)],
         folds=scorers[id(scored.folds)],
         fold_of_row=scored.fold_of_row,
-        refit_probabilities=scored.refit_probabilities
-        and _probabilities(scored.refit_probabilities),
         concerns=tuple(learned.concerns),
         releases=_releases(learned.tuning.margin, fitted) if "privacy_" in fitted else None,
     )

@@ -34,6 +34,12 @@ def _renamed(old: Plain) -> Plain:
     return {_RENAMED.get(name, name): value for name, value in old.items() if name != "gap_margin"}
 
 
+def _evidence(old: Plain) -> Plain:
+    """It also held what told whether the refit may stand in for the folds."""
+    dropped = ("probes", "refit_probabilities", "sample")
+    return _renamed({name: value for name, value in old.items() if name not in dropped})
+
+
 def _tuning_set(old: Plain) -> Plain:
     """It had counts of either of two kinds."""
     counts, new = old["counts"], {name: old[name] for name in (KIND, "events", "probabilities")}
@@ -108,7 +114,7 @@ def _trial(old: Plain) -> Plain:
 
 
 _BY_KIND: dict[Any, Callable[[Plain], Plain]] = {
-    "evidence": _renamed,
+    "evidence": _evidence,
     "solution": _renamed,
     "tuning set": _tuning_set,
     "releases": lambda old: {**old, "codes": old["codes"].astype(int)},

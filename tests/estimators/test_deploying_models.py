@@ -65,9 +65,20 @@ def test_a_limit_holds_too(adult):
 
 
 @pytest.mark.parametrize("sample", [people, jobs])
-@pytest.mark.parametrize("seed", range(5))
-def test_a_steady_model_keeps_its_refit(sample, seed):
-    X, y, groups = sample(3000, seed=seed)
-    model = PlugInClassifier(LogisticRegression(), tol=0.1, cv=3, aware=True)
-    model.fit(X, y, sensitive_features=groups)
-    assert model.randomized_ == model.rule_.randomized
+def test_a_small_model_decides_itself_unless_folds_are_asked_for(sample):
+    X, y, groups = sample(3000)
+    model = PlugInClassifier(LogisticRegression(), tol=0.1, aware=True)
+    assert not model.fit(X, y, sensitive_features=groups).randomized_
+    assert model.set_params(cv=3).fit(X, y, sensitive_features=groups).randomized_
+    assert "one of the 3 folds" in model.summary()
+
+
+@pytest.mark.parametrize(("rate", "is_refit"), [(0.3, True), (0.02, False)])
+def test_a_booster_with_many_rows_keeps_its_refit_once_it_has_converged(rate, is_refit):
+    X, y, groups = people(21_000)
+    booster = HistGradientBoostingClassifier(
+        learning_rate=rate, max_iter=25, max_leaf_nodes=1000, max_depth=None, min_samples_leaf=400
+    )
+    model = PlugInClassifier(booster.set_params(early_stopping=False), tol=0.1, aware=True)
+    assert model.fit(X, y, sensitive_features=groups).randomized_ != is_refit
+    assert model._n_model_fits == (1 + 2 if is_refit else 1 + 2 + 3)

@@ -45,11 +45,14 @@ class Dataset:
         The labels, as 0 and 1 with 1 positive. More than two classes keep their names.
     sensitive_features : DataFrame
         The sensitive columns.
+    keys : Series or None, default=None
+        What identifies each person, if people have several rows.
     """
 
     X: pd.DataFrame
     y: pd.Series
     sensitive_features: pd.DataFrame
+    keys: pd.Series | None = None
 
 
 def load_adult(sensitive: str = "sex") -> Dataset:

@@ -15,6 +15,9 @@ from ..estimators.classifier import PlugInClassifier
 from ..estimators.summary import describe_fit
 from ..evaluation.comparisons.task import seeded
 from ..evaluation.reports.model_card import write_model_card
+from ..fit.copies import with_copies_marked
+from ..fit.folds import hold_out
+from ..fit.rows import Rows
 from ..io.messages import for_report
 from ..io.models.model_file import is_model_file, write_model
 from ..io.output import typed
@@ -88,7 +91,7 @@ def fit(arguments: argparse.Namespace) -> None:
     data, schema = read_training_rows(arguments, groups, notes)
     model = _classifier(arguments, policy, data, schema, groups)
     with warnings.catch_warnings(record=True) as caught:
-        model.fit(data.X, data.y, sensitive_features=data.sensitive_features)
+        model.fit(data.X, data.y, sensitive_features=data.sensitive_features, keys=data.keys)
     held_out = (
         _held_out(model, data, arguments.seed, notes) if arguments.report and not groups else None
     )
@@ -181,19 +184,24 @@ def _classifier(
 
 
 def _held_out(model: Any, data: Dataset, seed: int, notes: list[str]) -> Any:
-    """A second fit, and the rows that it did not see: a like share of each label and group."""
-    columns = [data.y, *(column for _, column in data.sensitive_features.items())]
-    lots = pd.Series(np.random.default_rng(seed).random(len(data.y)))
-    is_test = lots.groupby(columns, dropna=False).rank(pct=True) <= _HELD_OUT_SHARE
+    """A second fit, and the rows that it did not see."""
+    cells = data.sensitive_features.groupby(
+        [*data.sensitive_features], dropna=False, observed=True
+    ).ngroup()
+    people = None if data.keys is None else pd.factorize(data.keys)[0]
+    codes = pd.factorize(data.y)[0]
+    rows = with_copies_marked(Rows(data.X, codes, codes, cells.to_numpy(), people=people))
+    train, tested = hold_out(rows, _HELD_OUT_SHARE, np.random.default_rng(seed))
     (X, y, groups), test = (
-        [part[rows] for part in (data.X, data.y, data.sensitive_features)]
-        for rows in (~is_test, is_test)
+        [part.iloc[places] for part in (data.X, data.y, data.sensitive_features)]
+        for places in (train, tested)
     )
+    keys = None if people is None else people[train]
     try:
-        if not is_test.any():
+        if not len(tested):
             raise ValueError("There are too few rows.")
         with warnings.catch_warnings(action="ignore"):  # They would be about a model nobody uses.
-            return clone(model).fit(X, y, sensitive_features=groups), *test
+            return clone(model).fit(X, y, sensitive_features=groups, keys=keys), *test
     except ValueError as error:
         why = for_command(message_of(error))
         notes.append(f"The report has no held-out rows, since a fit without them failed: {why}")

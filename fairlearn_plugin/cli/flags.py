@@ -55,6 +55,7 @@ def add_training(parser: argparse.ArgumentParser) -> None:
     add("--positive", metavar="VALUE", help="the positive outcome, unless it is 1, yes or the like")
     add_groups(parser, "the group column, which is left out of the features")
     add("--drop", metavar="COL", action="append", default=[], help="leave a column out; repeatable")
+    add("--key", metavar="COL", help="identifies each person, where people have several rows")
     add(
         "--keep",
         metavar="COL",

@@ -45,7 +45,9 @@ def read_training_rows(
     arguments: argparse.Namespace, groups: list[tuple[str | None, ...]], notes: list[str]
 ) -> tuple[Dataset, Schema]:
     """The rows, with y in the target's own labels. `groups` are those declared, if any."""
-    roles = Roles(arguments.target, arguments.sensitive, arguments.drop, arguments.keep)
+    roles = Roles(
+        arguments.target, arguments.sensitive, arguments.drop, arguments.keep, key=arguments.key
+    )
     declared = [declared_groups(names, arguments.encoding) for names in zip(*groups, strict=True)]
     data, schema = read_training(
         table_file(arguments),

@@ -122,18 +122,21 @@ class CountSource:
 
         It is never under 1, since a few large clusters can agree by luck.
         """
-        cells, labels = np.divmod(self.entries, len(self.layout.labels))
-        hits, sizes = (self.weighted((chances * term[labels]).sum(axis=1)) for term in rate.terms)
         effects = []
-        for is_member in sum_groups(np.eye(self.layout.n_cells + 1), groups) > 0:
-            own = is_member[cells]
+        for is_member in sum_groups(np.eye(self.layout.n_cells + 1), groups):
+            hits, sizes = (self._of_members(is_member, term, chances) for term in rate.terms)
             # Half a row is added each way, or a rate of 0 or 1 would show no spread at all.
-            half = sizes[own].max(initial=0) / 2
-            smoothed = (hits[own].sum() + half) / (sizes[own].sum() + 2 * half or 1)
-            errors = hits[own] - sizes[own] * smoothed
-            by_person = np.bincount(people[own], errors)
+            half = sizes.max(initial=0) / 2
+            smoothed = (hits.sum() + half) / (sizes.sum() + 2 * half or 1)
+            errors = hits - sizes * smoothed
+            by_person = np.bincount(people, errors)
             effects.append(by_person @ by_person / (errors @ errors or 1))
         return np.maximum(effects, 1)
+
+    def _of_members(self, is_member: Floats, term: Floats, chances: Floats) -> Floats:
+        """What each row adds to a group's sum of `term[label, decision]`."""
+        by_decision = [self.lookup(np.outer(is_member, column)) for column in term.T]
+        return self.weighted((chances * np.transpose(by_decision)).sum(axis=1))
 
     def count(self, chances: Floats) -> Floats:
         """N[cell, label, decision], from a column of chances for each class."""

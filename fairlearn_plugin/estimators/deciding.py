@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ..counts.arrays import Bools, Floats, Ints, check_count, check_length, check_weights
+from ..counts.keys import read_keys
 from ..counts.labels import match_labels
 from ..fit.models.ensemble import Views, mean_chances
 from ..policy.limits import Limit
 from ..rule.rule import Rule
 from ..rule.scores import cutoffs, rule_score
 from ..text.diagnostic import Diagnostic
-from .lots import draw_decisions, keyed_lots, read_keys, read_seed, require_enough_keys
+from .lots import draw_decisions, keyed_lots, read_seed, require_enough_keys
 
 EXPLANATION = ("risk", "adjustment", "cutoff", "chance")
 # Equal rows can get scores that differ beyond this digit, by their place in a matrix product.

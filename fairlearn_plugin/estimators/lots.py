@@ -1,19 +1,17 @@
 """Drawing lots: afresh, from a seed, or from each person's key."""
 
 import hashlib
-from decimal import Decimal
 from numbers import Integral
 from typing import Any
-from uuid import UUID
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from ..counts.arrays import Floats, Ints, check_length
+from ..counts.arrays import Floats, Ints
+from ..counts.keys import bad_keys, read_keys
 from ..exceptions import FairnessWarning, warn_user
 from ..fit.row_lots import drawn_codes
-from ..text.diagnostic import Diagnostic
 
 # Keys are too few if, in a large batch, a few of them each stand for a crowd, and their lots could
 # move a rate by a standard error of this much. One person may well have dozens of rows.
@@ -38,7 +36,7 @@ def require_enough_keys(lots: Floats, chance: Floats) -> None:
     n_keys = stakes.sum() ** 2 / (stakes @ stakes)
     are_copies = len(pd.unique(lots + 1j * chance)) == len(distinct)
     if n_keys < min(_FEW_KEYS, len(lots) / _CROWD) and not are_copies:
-        raise _bad_keys(
+        raise bad_keys(
             f"{len(distinct):,} different values for {len(lots):,} rows, and rows with "
             "one key share one lot, so the rates would not hold. Pass a key that identifies each "
             "person, such as a customer number."
@@ -77,46 +75,3 @@ def read_seed(random_state: Any) -> int:
             f"one person different answers; got {type(random_state).__name__}."
         )
     return int(random_state or 0)
-
-
-def read_keys(keys: Any, n_rows: int) -> list[str]:
-    """Each key as the text that is hashed."""
-    # Left to itself, NumPy turns a list's NaN into "nan" and its long integers into floats.
-    values = np.asarray(keys, dtype=object if isinstance(keys, list | tuple) else None)
-    if values.ndim == 0 or values.shape[1:] not in ((), (1,)):
-        raise ValueError(
-            "keys must be one column with a value for each row, such as df['id'] or [17], and "
-            "not a column's name. Join several columns into one text."
-        )
-    check_length(len(values), "keys", n_rows)
-    for row in np.flatnonzero(pd.isna(values))[:1]:
-        raise _missing(int(row))
-    return [_key_text(key, row) for row, key in enumerate(values.ravel())]
-
-
-def _key_text(key: Any, row: int) -> str:
-    if isinstance(key, bytes):
-        key = key.decode(errors="backslashreplace")
-    if isinstance(key, str | UUID):
-        if not str(key).strip():
-            raise _missing(row)
-        return str(key)
-    if isinstance(key, float | np.floating) and not np.spacing(np.abs(key)) <= 1:
-        raise _bad_keys(
-            f"{key} at position {row}, which is too large for a float to hold exactly; "
-            "read the keys as text or as integers."
-        )
-    if isinstance(key, Integral | float | np.floating | Decimal):
-        return str(int(key)) if int(key) == key else str(key)  # type: ignore[arg-type]
-    raise ValueError(
-        f"keys must be text or numbers, but has a {type(key).__name__} at position {row}; "
-        "convert them to text."
-    )
-
-
-def _missing(row: int) -> ValueError:
-    return _bad_keys(f"a missing value at position {row}; give every person a key.")
-
-
-def _bad_keys(fault: str) -> ValueError:
-    return ValueError(Diagnostic("bad keys", f"{{keys}} has {fault}", fields={"keys": "keys"}))

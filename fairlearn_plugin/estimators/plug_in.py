@@ -73,7 +73,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     # By the code of a diagnostic, for a class that lacks the arguments which the usual one names.
     _remedies: ClassVar[dict[str, str]] = {}
 
-    __metadata_request__fit: ClassVar = {**_GROUPS, "control_features": True}
+    __metadata_request__fit: ClassVar = {**_GROUPS, "control_features": True, "keys": True}
     __metadata_request__predict: ClassVar = {**_GROUPS, "keys": True}
     __metadata_request__predict_proba: ClassVar = _GROUPS
     __metadata_request__predict_log_proba: ClassVar = _GROUPS
@@ -90,6 +90,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         sensitive_features: Any,
         control_features: Any = None,
         sample_weight: Any = None,
+        keys: Any = None,
         **fit_params: Any,
     ) -> Self:
         """Fit the models, and find the best rule that meets the constraints.
@@ -110,6 +111,9 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         sample_weight : array-like of shape (n,), default=None
             Row weights, which count in the objective, in the rates and in the models that take
             weights. The private classifiers refuse them.
+        keys : array-like of shape (n,), default=None
+            Text or a number that identifies each person, if people have several rows. A person then
+            stays in one fold, and counts once in the intervals.
         **fit_params : dict
             Passed to the outcome model's `fit`, except that `groups` goes to a `cv` that uses it.
 
@@ -131,7 +135,7 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             If the rule deserves a second look, as when a group is small or the worst-off group
             loses.
         """
-        call = Call(X, y, sensitive_features, control_features, sample_weight, fit_params)
+        call = Call(X, y, sensitive_features, control_features, sample_weight, fit_params, keys)
         learned, settings = self._learn(call), self._settings()
         if settings.confidence is None:
             return self._adopt(learned, solve(learned, settings.policy))

@@ -103,7 +103,8 @@ def fit_frontier(
     kind, values = sweeping.read_sweep(classifier, tols, min_ratios)
     stated = sweeping.stated_ratio(classifier) or 1.0
     template = sweeping.with_bound(classifier, kind, 0.0 if kind == "tol" else stated)
-    by_row = {name: fit_arguments.pop(name, None) for name in ("control_features", "sample_weight")}
+    own = ("control_features", "sample_weight", "keys")
+    by_row = {name: fit_arguments.pop(name, None) for name in own}
     learned = template._learn(Call(X, y, sensitive_features, **by_row, fit_params=fit_arguments))
     values = values or sweeping.default_values(learned, template._settings().policy, kind, stated)
     return Frontier(template, learned, kind, values)

@@ -29,6 +29,11 @@ _ID_NAME = re.compile(
     r"|patient|person|phone|record|row|serial|student|subject|user)[\W_]?(?:id|key|no|nr|number)\.?$"
     r"|^(?:#|index|idx|key|no\.?|nr\.?|row|unnamed: 0|__index_level_\d+__|\(column 1\))$"
 )
+_PERSON_ID = re.compile(
+    r"(?:account|applicant|borrower|candidate|client|customer|employee|member|participant|passenger"
+    r"|patient|person|respondent|student|subject|user)[\W_]?(?:id|key|no|nr|number)\.?$"
+    r"|^(?:id|uid|ssn|mrn)$"
+)
 _CAMEL_CASE_ID = re.compile(r"[a-z]I[Dd]$")
 
 
@@ -106,6 +111,11 @@ def why_text_identifies(name: str, distinct: int, filled: int) -> str | None:
     if distinct > MAX_CATEGORIES:
         return f"its {distinct:,} categories are over the limit of {MAX_CATEGORIES:,}"
     return None
+
+
+def names_people(name: str, distinct: int) -> bool:
+    """Whether a column of this name, with so many different values, says whose each row is."""
+    return distinct > _FEW_CATEGORIES and bool(_PERSON_ID.search(fold(name)))
 
 
 def _is_id_name(name: str) -> bool:

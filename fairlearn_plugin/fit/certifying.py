@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..counts.arrays import Floats, as_tuples
+from ..counts.arrays import Floats, Ints, as_tuples
 from ..counts.groups import MISSING
 from ..counts.source import CountSource
 from ..counts.table import CountTable
@@ -47,9 +47,9 @@ class HalfOfTheRows(TrueGroups):
         assert settings.confidence is not None
         confidence = settings.confidence
         rows, layout, settings = self.rows, self.inputs.layout, self.settings
-        _check_certifiable(rows, bool(layout.strata), settings.cv)
-        if rows.originals is not None:  # A copy is no independent draw.
-            rows = replace(rows.take(rows.firsts), originals=None)
+        _check_certifiable(rows, bool(layout.strata), settings.cv, call.people(len(rows)))
+        if rows.people is not None:  # A copy is no independent draw.
+            rows = replace(rows.take(rows.firsts), people=None)
         if settings.aware and (rows.cells == MISSING).any():
             rows = rows.take(np.flatnonzero(rows.cells != MISSING))  # The rule decides no others.
         # The split must not look at the rows, or the held-out half would not be i.i.d.
@@ -69,11 +69,11 @@ class HalfOfTheRows(TrueGroups):
         self.X = self.rows.X
 
 
-def _check_certifiable(rows: Rows, has_strata: bool, cv: Any) -> None:
-    if splitter_keywords(cv, rows.fit_params):
+def _check_certifiable(rows: Rows, has_strata: bool, cv: Any, people: Ints | None) -> None:
+    if splitter_keywords(cv, rows.fit_params) or people is not None:
         raise ValueError(
-            "confidence needs independent rows, and rows that share one of the splitter's groups "
-            "are not; keep one row of each and drop groups, or drop confidence."
+            "confidence needs independent rows, and rows that share a key or one of the splitter's "
+            "groups are not; keep one row of each and drop groups, or drop confidence."
         )
     if rows.weights is not None or has_strata:
         raise ValueError(

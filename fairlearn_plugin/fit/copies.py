@@ -35,16 +35,17 @@ def with_copies_marked(rows: Rows, left_out: Collection[int] = ()) -> Rows:
         return rows
     kinds = pd.factorize(digests)[0]
     digests = row_digests(rows.X, None, left_out) if left_out else digests
-    return replace(rows, originals=_find_copies(rows, kinds), kinds=kinds, digests=digests)
+    people = _find_copies(rows, kinds) if rows.people is None else rows.people
+    return replace(rows, people=people, kinds=kinds, digests=digests)
 
 
 def has_crowds(rows: Rows) -> bool:
     """Whether many different people have equal digests, as they do with coarse features."""
     if rows.digests is None:
         return False
-    people = rows.digests if rows.originals is None else rows.digests[rows.firsts]
-    sizes = np.bincount(pd.factorize(people)[0])
-    return bool(sizes @ sizes > _CROWD * len(people) or 2 * len(sizes) <= len(people))
+    digests = rows.digests if rows.people is None else rows.digests[rows.firsts]
+    sizes = np.bincount(pd.factorize(digests)[0])
+    return bool(sizes @ sizes > _CROWD * len(digests) or 2 * len(sizes) <= len(digests))
 
 
 def _find_copies(rows: Rows, kinds: Ints) -> Ints | None:

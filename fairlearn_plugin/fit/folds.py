@@ -41,7 +41,8 @@ class Folds:
 
     `support` is empty unless a model that cannot overfit may do without the splits. If only some
     rows may tune the rule, `tuned` lists them, and the others only train. If the rows were dealt by
-    their digests, `salt` deals new rows in the same way.
+    their digests, `salt` deals new rows in the same way. `people` has a number for each row that
+    those of one person, or of one of the splitter's groups, share.
     """
 
     splits: list[tuple[Ints, Ints]]
@@ -51,6 +52,7 @@ class Folds:
     support: Support = field(default_factory=Support)
     tuned: Ints | None = None
     salt: int | None = None
+    people: Ints | None = None
 
     def tuning_on(self, may_tune: Bools) -> "Folds":
         splits = [(train, test[may_tune[test]]) for train, test in self.splits]
@@ -78,6 +80,17 @@ class Folds:
         """The chance that each fold's models decide a new row."""
         sizes = self.sizes if self.salt is None else [1] * len(self.splits)
         return [size / sum(sizes) for size in sizes]
+
+    @property
+    def fewest_trained(self) -> int:
+        """The fewest people that a fold's models learn from."""
+        trained = (train if self.people is None else self.people[train] for train, _ in self.splits)
+        return min((int((np.bincount(each) > 0).sum()) for each in trained), default=0)
+
+    def tuning_people(self, n_rows: int) -> Ints | None:
+        """Repeated to this length, if anyone is scored twice, as a row in several folds is."""
+        people = self.order if self.people is None else self.people[self.order]
+        return np.resize(people, n_rows) if np.bincount(people).max() > 1 else None
 
     def reuse(self, model: Any, X: Any) -> CrossFitted:
         """A model that is already fitted serves every fold."""
@@ -124,12 +137,17 @@ def split_rows(cv: Any, rows: Rows, rng: np.random.Generator, draws_folds: bool 
     if isinstance(cv, str):
         raise ValueError(f"cv must be 'auto', a number of folds, a splitter or None; got {cv!r}.")
     if not isinstance(cv, Integral | float):
-        return Folds(_by_splitter(cv, rows, rng), len(rows))
+        named = splitter_keywords(cv, rows.fit_params).get("groups")
+        people = rows.people if named is None else pd.factorize(np.ravel(named))[0] + 1
+        return Folds(_by_splitter(cv, rows, rng), len(rows), people=people)
     n_folds = check_count(cv, "cv", 2)
-    salt, fold = _by_digest(n_folds, rows, rng) if draws_folds else (None, None)
-    fold = _in_turn(n_folds, rows, rng) if fold is None else fold
+    firsts = rows if rows.people is None else rows.take(rows.firsts)
+    salt, fold = _by_digest(n_folds, firsts, rng) if draws_folds else (None, None)
+    # Each label and cell is dealt round the folds. StratifiedKFold refuses strata that are small.
+    fold = shuffled_rank(firsts, rng) % n_folds if fold is None else fold
+    fold = fold if rows.people is None else fold[rows.people]
     splits = [(np.flatnonzero(fold != at), np.flatnonzero(fold == at)) for at in np.unique(fold)]
-    return Folds(splits, len(rows), salt=salt)
+    return Folds(splits, len(rows), salt=salt, people=rows.people)
 
 
 def _by_splitter(cv: Any, rows: Rows, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
@@ -139,11 +157,10 @@ def _by_splitter(cv: Any, rows: Rows, rng: np.random.Generator) -> list[tuple[In
         splits = [(everyone[train], everyone[test]) for train, test in given]
     except IndexError:
         raise ValueError("cv names rows that do not exist; pass a number or a splitter.") from None
-    if rows.originals is not None:
-        # Each set of copies goes where one of them does. Always the first, and a table that was
+    if rows.people is not None:
+        # A person's rows go where one of them does. Always the first, and a table that was
         # stacked on itself would have all its rows in the early folds.
-        shuffled = rng.permutation(len(rows))
-        leader = shuffled[np.unique(rows.originals[shuffled], return_index=True)[1]][rows.originals]
+        leader = _one_row_each(rows.people, rng)[rows.people]
         splits = [(everyone[np.isin(leader, a)], everyone[np.isin(leader, b)]) for a, b in splits]
     return [(train, test) for train, test in splits if len(test)]
 
@@ -171,13 +188,6 @@ def _by_digest(
     return salt, dealt(salt)
 
 
-def _in_turn(n_folds: int, rows: Rows, rng: np.random.Generator) -> Ints:
-    """Deal each (label, cell) round the folds. StratifiedKFold refuses strata that are small."""
-    if rows.originals is None:
-        return shuffled_rank(rows, rng) % n_folds
-    return shuffled_rank(rows.take(rows.firsts), rng)[rows.originals] % n_folds
-
-
 def _strata(rows: Rows) -> np.ndarray:
     return (rows.cells + (MAX_CELLS + 1) * rows.codes).astype(np.int16)
 
@@ -188,3 +198,22 @@ def shuffled_rank(rows: Rows, rng: np.random.Generator) -> Ints:
     rank = np.empty(len(rows), dtype=int)
     rank[order[np.argsort(_strata(rows)[order], kind="stable")]] = np.arange(len(rows))
     return rank
+
+
+def hold_out(rows: Rows, share: float, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Training and test rows, in like shares of each label and cell, so that small ones reach both.
+
+    A person stays on one side, and is tested by one of their rows, so that the test's rows are
+    independent.
+    """
+    people = picked = np.arange(len(rows))
+    if rows.people is not None:
+        people, picked = rows.people, _one_row_each(rows.people, rng)
+    rank = shuffled_rank(replace(rows, X=people, fit_params={}).take(picked), rng)
+    in_test = np.floor((rank + 1) * share) > np.floor(rank * share)
+    return np.flatnonzero(~in_test[people]), np.sort(picked[in_test])
+
+
+def _one_row_each(people: Ints, rng: np.random.Generator) -> Ints:
+    shuffled = rng.permutation(len(people))
+    return shuffled[np.unique(people[shuffled], return_index=True)[1]]

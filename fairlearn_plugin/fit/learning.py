@@ -62,10 +62,9 @@ class Models:
         A booster whose probabilities are true has converged, so that more rows change it little.
         One that is too timid or too bold still changes.
         """
-        n_rows = min((len(train) for train, _ in self.folds.splits), default=0)
         return (
             self.calibration is None
-            and is_steady(getattr(self.outcome.refit, "estimator", None), n_rows)
+            and is_steady(getattr(self.outcome.refit, "estimator", None), self.folds.fewest_trained)
             and not has_large_ties(self.outcome.scores, self.folds.fold_of_score)
         )
 
@@ -84,7 +83,7 @@ class Models:
 def plan_folds(rows: Rows, settings: Settings, may_halve: bool = True) -> Folds:
     cv, support = settings.cv, Support()
     if cv is None or settings.is_fixed:
-        return Folds([], len(rows))
+        return Folds([], len(rows), people=rows.people)
     if _is_auto(cv):
         by_cell = rows if settings.policy.events else replace(rows, cells=0 * rows.cells)
         support = Support.of(by_cell, _measured_labels(settings))
@@ -112,8 +111,9 @@ def _measured_labels(settings: Settings) -> tuple[int | None, ...]:
 def _halves_will_do(rows: Rows, settings: Settings) -> bool:
     """A booster is dear to fit. With two groups, halves are enough to tune its refit."""
     estimator = model_for(rows.X) if settings.estimator is None else settings.estimator
+    n_people = len(rows) if rows.people is None else rows.people.max() + 1
     is_simple = 1 <= len(settings.policy.rates) <= 2 and rows.cells.max() <= 1
-    return bool(is_simple and not settings.prefit and is_steady(estimator, len(rows) / 2))
+    return bool(is_simple and not settings.prefit and is_steady(estimator, n_people / 2))
 
 
 def _safety(

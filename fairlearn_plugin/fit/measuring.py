@@ -35,7 +35,7 @@ def measure_fit(learned: Learned, solution: Solution, settings: Settings) -> Mea
     noise: Noise | None = None
     if learned.releases is not None:
         noise = learned.releases.noise(_chances(rule, learned))
-        if solution.one_split:
+        if solution.one_split or learned.people is not None:
             noise = Both(noise, _sampling(rule, tuned, counts, held_out))
     elif not _may_know_its_rows(learned, settings):
         noise = _sampling(rule, tuned, counts, held_out)

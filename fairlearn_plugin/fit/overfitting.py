@@ -40,7 +40,7 @@ class Support:
     def of(cls, rows: Rows, conditions: tuple[int | None, ...]) -> Self:
         """Copies of a row count as one row with their total weight."""
         weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-        copies = rows.originals
+        copies = rows.people
         squares = weights**2 if copies is None else weights * np.bincount(copies, weights)[copies]
 
         def smallest(among: np.ndarray, cells: Ints = rows.cells) -> float:

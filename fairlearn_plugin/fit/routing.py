@@ -14,7 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 from .models.learners import is_scikit_learns
 
 # These reach the classifier by its own requests, and it hands them to the parts that ask.
-_OWN = {"sample_weight", "sensitive_features", "control_features"}
+_OWN = {"sample_weight", "sensitive_features", "control_features", "keys"}
 
 
 def metadata_router(classifier: Any) -> MetadataRouter:

@@ -1,6 +1,6 @@
 """The arguments of a fit, and the rows that are read from them, aligned by position."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from ..counts.arrays import Bools, Floats, Ints, check_weights
+from ..counts.keys import read_keys
 from ..counts.labels import Labels, read_labels
 from ..counts.layout import Layout, read_cells
 from ..counts.source import CountSource
@@ -16,6 +17,8 @@ from ..features.containers import count_rows, take_rows
 from ..features.digests import Digests
 from ..policy.policy import Policy
 from ..storage.state import stored
+
+_FEWEST_PEOPLE = 10
 
 
 def _has_a_value_per_row(value: Any, n_rows: int) -> bool:
@@ -35,15 +38,28 @@ class Call:
     control_features: Any = None
     sample_weight: Any = None
     fit_params: dict[str, Any] = field(default_factory=dict)
+    keys: Any = None
+
+    def people(self, n_rows: int) -> Ints | None:
+        """A number for each row's person. It is None unless someone has several rows."""
+        if self.keys is None:
+            return None
+        people, distinct = pd.factorize(np.array(read_keys(self.keys, n_rows), dtype=object))
+        if len(distinct) < min(_FEWEST_PEOPLE, n_rows):
+            raise ValueError(
+                f"keys has only {len(distinct)} different values for {n_rows:,} rows. Pass a key "
+                "that identifies each person, such as a customer number."
+            )
+        return people if len(distinct) < n_rows else None
 
 
 @dataclass(frozen=True)
 class Rows:
     """The data of a fit. `cells` is what remains of the sensitive and control features.
 
-    A part of the rows has their `places` among all of them. If some rows are copies, `originals`
-    has a number for each row, which its copies share. `kinds` has one that all equal rows of X
-    share, and lots are drawn from the `digests`.
+    A part of the rows has their `places` among all of them. If some rows are copies, or are of
+    one person, `people` has a number for each row, which those share. `kinds` has one that all
+    equal rows of X share, and lots are drawn from the `digests`.
     """
 
     X: Any
@@ -53,7 +69,7 @@ class Rows:
     weights: Floats | None = None
     fit_params: dict[str, Any] = field(default_factory=dict)
     places: Ints | None = None
-    originals: Ints | None = None
+    people: Ints | None = None
     kinds: Ints | None = None
     digests: Digests | None = None
 
@@ -76,17 +92,17 @@ class Rows:
         weights = None if self.weights is None else self.weights[rows]
         by_row = (self.labels[rows], self.codes[rows], self.cells[rows])
         places = rows if self.places is None else self.places[rows]
-        originals = None if self.originals is None else pd.factorize(self.originals[rows])[0]
+        people = None if self.people is None else pd.factorize(self.people[rows])[0]
         kinds = None if self.kinds is None else self.kinds[rows]
         digests = None if self.digests is None else self.digests[rows]
         X = take_rows(self.X, rows)
-        return Rows(X, *by_row, weights, fit_params, places, originals, kinds, digests)
+        return Rows(X, *by_row, weights, fit_params, places, people, kinds, digests)
 
     @property
     def firsts(self) -> Ints:
-        """The first row of each set of copies."""
-        assert self.originals is not None
-        return np.unique(self.originals, return_index=True)[1]
+        """The first row of each person."""
+        assert self.people is not None
+        return np.unique(self.people, return_index=True)[1]
 
 
 def read_rows(call: Call, policy: Policy, pos_label: Any) -> tuple[Rows, Labels, Layout]:
@@ -98,7 +114,7 @@ def read_rows(call: Call, policy: Policy, pos_label: Any) -> tuple[Rows, Labels,
         call.sensitive_features, call.control_features, n_rows, keep_partial=policy.splits_columns
     )
     rows = Rows(call.X, labels.values, labels.codes, cells, weights, call.fit_params)
-    return rows, labels, layout.with_labels(labels)
+    return replace(rows, people=call.people(n_rows)), labels, layout.with_labels(labels)
 
 
 @stored("inputs")

@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-import numpy as np
-import pandas as pd
 from sklearn.frozen import FrozenEstimator
 
 from ..counts.arrays import Floats, Ints
@@ -27,7 +25,7 @@ from .learning import GroupModels, Models, learn_by_group, learn_groups, learn_o
 from .models.aware import indicators
 from .models.columns import column_names
 from .models.ensemble import Ensemble, Member
-from .routing import requested_columns, splitter_keywords
+from .routing import requested_columns
 from .row_lots import RowLots
 from .rows import Call, Inputs, Rows, read_rows
 from .settings import Settings
@@ -136,7 +134,7 @@ class TrueGroups(Sources):
     def outcome_models(self) -> Models:
         rows, inputs, settings = self.rows, self.inputs, self.settings
         is_frozen = isinstance(settings.group_estimator, FrozenEstimator)
-        folds = Folds([], len(rows))
+        folds = Folds([], len(rows), people=rows.people)
         if not settings.prefit or (settings.needs_group_model(inputs.layout) and not is_frozen):
             folds = plan_folds(rows, settings)
         if settings.aware and (rows.cells == MISSING).any():
@@ -157,14 +155,7 @@ class TrueGroups(Sources):
             given = models.outcome.scores, codes, source.weights, indicators(known, n_groups)
             directions = curve_directions(*given, self.settings.flip)
             calibration = group_calibration(calibration, *given, directions)
-        return TuningRows(source, calibration, known, people=self._people(order))
-
-    def _people(self, order: Ints) -> Ints | None:
-        """The splitter's groups, or else the copies. A row that several folds test is one too."""
-        named = splitter_keywords(self.settings.cv, self.rows.fit_params).get("groups")
-        people = self.rows.originals if named is None else pd.factorize(np.ravel(named))[0] + 1
-        people = order if people is None else people[order]
-        return people if np.bincount(people).max() > 1 else None
+        return TuningRows(source, calibration, known, people=models.folds.tuning_people(len(order)))
 
     def group_columns(self, refit: Ensemble) -> tuple[Any, ...]:
         return self._telling.read_by(refit) if self._telling and self.settings.policy.events else ()

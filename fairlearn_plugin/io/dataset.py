@@ -16,6 +16,7 @@ from .schema.columns import ColumnFormat, read_column
 from .schema.features import describe_features
 from .schema.footers import without_totals
 from .schema.groups import describe_groups
+from .schema.keys import find_people
 from .schema.names import Roles
 from .schema.saved import Schema
 from .schema.target import describe_target, outcome_names
@@ -29,6 +30,7 @@ def read_dataset(
     positive: str | None = None,
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
+    key: str | None = None,
     columns: Sequence[str] = (),
     decimal: str | None = None,
     encoding: str | None = None,
@@ -53,6 +55,9 @@ def read_dataset(
         Columns to leave out.
     keep : list of str, default=()
         Columns to use as features although they look like identifiers.
+    key : str, default=None
+        The column that identifies each person. None looks for one with a name like `patient_id`
+        whose values repeat.
     columns : list of str, default=()
         The name of every column, in order, for a file that has no header.
     decimal : {".", ","}, default=None
@@ -94,7 +99,7 @@ def read_dataset(
     sensitive, drop, keep, columns = (
         [each] if isinstance(each, str) else list(each) for each in (sensitive, drop, keep, columns)
     )
-    roles = Roles(target, sensitive, drop, keep)
+    roles = Roles(target, sensitive, drop, keep, key=key)
     # Notes wait until the end, so that a refusal is the only line that the user sees.
     notes: list[str] = []
     file = TableFile(path, decimal, encoding, sheet, columns)
@@ -133,7 +138,9 @@ def read_training(
     groups = dict(zip(roles.sensitive, declared or described, strict=True))
     for name in roles.drop:
         note(f"Dropped column {quoted(name)}, as --drop asks.")
-    used = {*roles.keep, *columns.keys() - roles.names}
+    public = {name: c for name, c in columns.items() if name not in (roles.target, *groups)}
+    key, keys = find_people(public, roles.key, note)
+    used = {*roles.keep, *columns.keys() - {key, *roles.names}}
     others = replace(table, columns={name: c for name, c in columns.items() if name in used})
     features = describe_features(others, len(outcomes), file.decimal, note, roles.keep)
     X, sensitive_features = (
@@ -144,7 +151,7 @@ def read_training(
         sensitive_features = sensitive_features.astype("category")
     y = outcomes[labelled].astype(int).reset_index(drop=True)
     schema = Schema(features, groups, labels, table.separator, file.encoding)
-    return Dataset(X, y, sensitive_features), schema
+    return Dataset(X, y, sensitive_features, keys), schema
 
 
 def _read_outcomes(

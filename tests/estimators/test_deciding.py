@@ -18,7 +18,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fairlearn_plugin import FairnessWarning, PlugInClassifier, PrivatePlugInClassifier
 from fairlearn_plugin.baselines import DPPostProcessor
-from fairlearn_plugin.estimators.lots import keyed_lots, read_keys
+from fairlearn_plugin.counts.keys import read_keys
+from fairlearn_plugin.estimators.lots import keyed_lots
 from fairlearn_plugin.postprocessing import PlugInOptimizer
 from fairlearn_plugin.reductions import PlugInReduction
 from tests.samples import people

@@ -30,7 +30,7 @@ class TakesAges(LogisticRegression):
 
 
 def copies_in(X, y, groups):
-    return with_copies_marked(Rows(X, y, y == 1, pd.factorize(groups)[0])).originals
+    return with_copies_marked(Rows(X, y, y == 1, pd.factorize(groups)[0])).people
 
 
 @pytest.mark.parametrize("oversample", [False, True])

@@ -13,9 +13,10 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
-from fairlearn_plugin import Parity, PlugInClassifier
+from fairlearn_plugin import Parity, PlugInClassifier, PrivatePlugInClassifier
 from fairlearn_plugin.benchmark.people import People
 from fairlearn_plugin.postprocessing import PlugInOptimizer
+from fairlearn_plugin.theory import Population
 from tests.samples import people
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairlearn_plugin.FairnessWarning")
@@ -123,3 +124,14 @@ def test_a_prefit_model_that_is_merely_good_is_not_refused(noise, n_earlier):
     forest = RandomForestClassifier(10, random_state=0).fit(X[600:], y[600:])
     model = PlugInClassifier(forest, prefit=True, aware=True, tol=0.1)
     assert model.fit(X[:600], y[:600], sensitive_features=groups[:600]).gap_interval_[1] < 0.3
+
+
+@pytest.mark.filterwarnings("ignore::fairlearn_plugin.PrivacyWarning")
+def test_a_private_group_model_survives_the_noise_among_many_dense_columns():
+    X, y, groups = Population().sample(15_000, random_state=0)
+    X = np.c_[X, np.random.default_rng(0).normal(size=(len(y), 320))]
+    options = {"tol": 0.02, "groups": [0, 1], "noise_seed": 0, "prefit": True}
+    outcome = LogisticRegression().fit(X[:5000], y[:5000])
+    model = PrivatePlugInClassifier(outcome, "equal_opportunity", **options)
+    model.fit(X[5000:], y[5000:], sensitive_features=groups[5000:])
+    assert model.predict(X[y == 1]).mean() > 0.7 * outcome.predict(X[y == 1]).mean()

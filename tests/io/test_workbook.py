@@ -35,7 +35,7 @@ def test_a_sheet_reads_as_its_csv_does(read, notes):
     found = read(workbook({"Z90": "0.00"}, Notes=[["sex", "means"]], Data=rows))
     assert "Read the sheet 'Data'" in notes[0]
     for part, expected in vars(read(CSV)).items():
-        assert vars(found)[part].equals(expected)
+        assert vars(found)[part] is expected or vars(found)[part].equals(expected)
 
 
 def test_a_percentage_reads_as_it_is_shown(read):

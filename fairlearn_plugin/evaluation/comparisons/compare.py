@@ -28,6 +28,7 @@ def compare(
     y: Any,
     *,
     sensitive_features: Any,
+    keys: Any = None,
     estimator: Any = None,
     constraints: Any = "demographic_parity",
     objective: Any = "accuracy_score",
@@ -53,6 +54,9 @@ def compare(
         The true labels.
     sensitive_features : array-like or DataFrame of n rows
         Each row's group. With several columns, each combination of values is a group.
+    keys : array-like of shape (n,), default=None
+        Text or a number that identifies each person, if people have several rows. A person then
+        stays on one side of each split, and one of their rows is tested. So do copies of a row.
     estimator : classifier or Pipeline, default=None
         The model that the named methods use. None picks one as `PlugInClassifier` does. It is
         fitted on labels numbered from 0, and its `class_weight` is translated to them.
@@ -106,7 +110,7 @@ def compare(
     chosen, n_splits = read_methods(methods), check_count(n_splits, "n_splits", 1)
     tol = None if tol is _DEFAULT_TOL else tol
     settings = constraints, tol, epsilon, random_state, pos_label, min_ratio, objective
-    task = Task.read(X, y, sensitive_features, estimator, *settings, float(_DEFAULT_TOL))
+    task = Task.read(X, y, sensitive_features, estimator, *settings, float(_DEFAULT_TOL), keys)
     if task.forbids_harm:
         chosen = with_plain_rule(chosen)
     trials = run_trials(task, chosen, n_splits, n_jobs, verbose)

@@ -433,7 +433,12 @@ def held_out_frontier(task: Task, split: int, bounds: Iterable[float]) -> pd.Dat
         warnings.simplefilter("ignore", FairnessWarning)  # `compare` has given them already.
         swept = {"tols" if task.min_ratio is None else "min_ratios": bounds}
         frontier = fit_frontier(
-            plug_in(task), train.X, train.labels, sensitive_features=groups, **swept
+            plug_in(task),
+            train.X,
+            train.labels,
+            sensitive_features=groups,
+            keys=train.people,
+            **swept,
         )
     groups = task.sensitive(test.cells)
     return frontier.evaluate(

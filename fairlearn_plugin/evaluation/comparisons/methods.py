@@ -56,8 +56,9 @@ class Fitted:
 def fit_model(model: Any, task: Task, train: Ints) -> Predict:
     rows = task.rows.take(train)
     groups = dict.fromkeys(groups_keywords(model), task.sensitive(rows.cells))
+    keys = {"keys": rows.people} if isinstance(model, BasePlugIn) else {}
     with config_context(enable_metadata_routing=False):
-        model.fit(rows.X, rows.labels, **groups)
+        model.fit(rows.X, rows.labels, **groups, **keys)
     return Fitted(task, model)
 
 

@@ -15,8 +15,9 @@ from ...counts.rates import Rate, selections
 from ...estimators.classifier import PlugInClassifier
 from ...exceptions import warn
 from ...features.containers import take_rows
+from ...fit.copies import with_copies_marked
 from ...fit.diagnostics import require_every_group
-from ...fit.folds import shuffled_rank
+from ...fit.folds import hold_out
 from ...fit.models.default_model import default_model
 from ...fit.rows import Call, Rows, read_rows
 from ...metrics.frames import group_columns
@@ -61,6 +62,7 @@ class Task:
         min_ratio: Any = None,
         objective: Any = ACCURACY,
         default_tol: float | None = None,
+        keys: Any = None,
     ) -> "Task":
         _refuse_moments(read_constraints(constraints))
         policy = read_policy(constraints, objective, tol, min_ratio, "auto", pos_label, default_tol)
@@ -69,11 +71,11 @@ class Task:
             random_state = int(np.random.default_rng().integers(2**31))
         seed = check_count(random_state, "random_state", 0)
         # Every method must be told every row's group, so one that lacks any column is left out.
-        call = Call(X, y, sensitive_features)
+        call = Call(X, y, sensitive_features, keys=keys)
         rows, _, layout = read_rows(call, Policy((), ACCURACY, "auto"), pos_label)
         policy = replace(policy, objective=objective or ACCURACY).on(layout)
         policy.check_columns(X, layout, len(rows))
-        rows = replace(rows, labels=rows.codes)
+        rows = replace(with_copies_marked(rows), labels=rows.codes)
         if n_missing := np.count_nonzero(rows.cells == MISSING):
             warn([f"{n_missing} rows with a missing group are left out of the comparison."])
             rows = replace(rows.take(np.flatnonzero(rows.cells != MISSING)), places=None)
@@ -136,6 +138,7 @@ class Task:
     def to_plain(self) -> dict[str, Any]:
         """Without X, or a model that could hold any of it."""
         rows = {"X": None, "codes": self.rows.codes, "cells": self.rows.cells}
+        rows["people"] = self.rows.people
         return {**vars(self), "rows": rows, "estimator": SourceCode.of(self.estimator)}
 
     @classmethod
@@ -209,7 +212,8 @@ class Task:
         return ["accuracy", "balanced_accuracy", *(name for name in has if has[name])]
 
     def others(self, rows: Ints) -> Ints:
-        return np.delete(np.arange(len(self.rows)), rows)
+        people = np.arange(len(self.rows)) if self.rows.people is None else self.rows.people
+        return np.flatnonzero(~np.isin(people, people[rows]))
 
     def held_out(self, rows: Ints) -> HeldOut:
         """For these rows, of a rule that was fitted on the others."""
@@ -229,10 +233,7 @@ class Task:
         return max(float(self.min_ratio - figures["ratio"]), 0.0)
 
     def split(self, number: int) -> tuple[Ints, Ints]:
-        """70/30 within each label and group, so that small groups reach both sides."""
-        rank = shuffled_rank(self.rows, np.random.default_rng([self.seed, number]))
-        in_test = np.floor((rank + 1) * TEST_SHARE) > np.floor(rank * TEST_SHARE)
-        return np.flatnonzero(~in_test), np.flatnonzero(in_test)
+        return hold_out(self.rows, TEST_SHARE, np.random.default_rng([self.seed, number]))
 
     def sensitive(self, cells: Ints) -> pd.DataFrame | pd.Series:
         """The user's labels: bare codes would be refused as continuous beyond 30 groups.

@@ -153,4 +153,4 @@ def _too_few_for_trees(rows: Rows, cells: Ints, n_columns: int) -> bool:
     if len(rows) < _ROWS_PER_COLUMN * n_columns:
         return True
     is_small = len(rows) < _SMALL_TABLE and np.bincount(cells).min() < _SMALL_CELL
-    return is_small and not has_crowds(rows)
+    return bool(is_small) and not has_crowds(rows)

@@ -2,13 +2,15 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from decimal import Decimal
 
 import pandas as pd
 
+from ...features.kinds import names_people
 from ...text.spelling import ALWAYS_MISSING, MISSING_WORDS, fold, plain_integer, tidy
 from ..formats.table import Column
-from ..messages import InputError, quoted
+from ..messages import InputError, Note, quoted
 
 # "Nat" is somebody's name.
 _MISSING = ALWAYS_MISSING | MISSING_WORDS - {"nat"}
@@ -46,3 +48,24 @@ def _key(column: Column, spelling: str) -> str:
 
 def _refusal(column: Column, spelling: str, fault: str) -> InputError:
     return InputError(f"Column {quoted(column.name)}: the key on {column.where(spelling)} {fault}")
+
+
+def find_people(
+    columns: Mapping[str, Column], key: str | None, note: Note
+) -> tuple[str | None, pd.Series | None]:
+    """The column `key`, or one that is named for people, if someone has several rows; its keys."""
+    if key is not None:
+        return key, read_key_column(columns[key])[0]
+    for name, column in columns.items():
+        if not names_people(name, len(column.spellings)):
+            continue
+        texts = column.translate({each: fold(tidy(each)) for each in column.spellings}, object)
+        # A row with no key is a person of its own.
+        keys = texts.mask(texts.isin(_MISSING), "row " + texts.index.to_series().astype(str))
+        if (n_people := keys.nunique()) < len(keys):
+            note(
+                f"Column {quoted(name)} is the identifier of {n_people:,} people in {len(keys):,} "
+                "rows, and each is counted once. --key names another column."
+            )
+            return name, keys
+    return None, None

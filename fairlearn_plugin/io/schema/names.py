@@ -69,13 +69,14 @@ class Needed:
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns that --target, --sensitive, --drop and --keep name."""
+    """The columns that --target, --sensitive, --drop, --keep and --key name."""
 
     target: str
     sensitive: Sequence[str]
     drop: Sequence[str]
     keep: Sequence[str] = ()
     is_private: bool = False
+    key: str | None = None
 
     @property
     def names(self) -> list[str]:
@@ -114,7 +115,10 @@ class Roles:
             found(self.drop, "--drop"),
             found(self.keep, "--keep"),
             self.is_private,
+            self.key and find_column(self.key, names, "--key"),
         )
+        if roles.key in [roles.target, *roles.sensitive]:
+            raise InputError("--key is the target or a group; name a column of people's keys.")
         for name in roles.names:
             if roles.names.count(name) > 1:
                 raise InputError(

@@ -1,7 +1,7 @@
 """The differentially private plug-in classifier."""
 
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.model_selection import PredefinedSplit
@@ -174,6 +174,11 @@ class PrivatePlugInClassifier(BasePrivatePlugIn):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+
+    _remedies: ClassVar = {
+        "costly blind rule": "Noise may hide the group from its model: raise epsilon. Or loosen "
+        "the bound, use aware=True, or give fewer and better features."
+    }
 
     def _sources(self, call: Call, settings: Settings) -> Sources:
         self._refuse_leaky_options(call.control_features, call.sample_weight, call.fit_params)

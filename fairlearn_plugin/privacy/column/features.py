@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.decomposition import TruncatedSVD
-from sklearn.pipeline import make_pipeline
 
-from ...counts.arrays import Floats
+from ...counts.arrays import Floats, Ints, reciprocal
 from ...features.containers import count_rows
 from ...fit.folds import CrossFitted
 from ...fit.models.default_model import numeric_encoder
@@ -19,6 +18,9 @@ from ..curator import sum_sensitivity
 # These two bound time and memory: the covariance is dense, and so is the projected X.
 _MAX_WIDTH = 300
 _MAX_DIRECTIONS = 60
+# A principal direction with less than this times the variance of the last is taken for noise.
+_ABOVE_THE_REST = 1.5
+_MAX_COLUMNS, _SURELY_RELATED = 10, 4.5
 # In standard deviations, so that a few outliers cannot take a principal direction.
 _CLIP = 3.0
 # Together these keep a row's norm under 1 with room for rounding.
@@ -33,16 +35,18 @@ PRIOR_SCALE = 3.0
 class Encoding:
     """What the outcome model sees of X, and its scores, as one dense matrix of like-sized columns.
 
-    With no `encoder`, the scores are all that the model is known to reveal of X.
+    With no `encoder`, the scores are all that the model is known to reveal of X. A wide X is
+    read along a few `axes`.
     """
 
     encoder: Any
     outcome_mean: float | Floats
     outcome_scale: float | Floats
     steps: tuple[Any, ...] = ()
+    axes: Floats | None = None
 
     @classmethod
-    def fit(cls, X: Any, fitted: CrossFitted) -> tuple["Encoding", Any]:
+    def fit(cls, X: Any, codes: Ints, fitted: CrossFitted) -> tuple["Encoding", Any]:
         """Also returns the encoded X, for `join`."""
         seen, outcome = ModelInput.of(fitted.refit, X), fitted.scores
         spread = outcome.std(axis=0)
@@ -53,21 +57,39 @@ class Encoding:
         prepared = through(steps, X)
         encoder = numeric_encoder(prepared)
         encoded = encoder.fit_transform(prepared)
-        if encoded.shape[1] > _MAX_WIDTH:
-            narrow = TruncatedSVD(min(_MAX_DIRECTIONS, encoded.shape[0]), random_state=0)
-            encoder, encoded = make_pipeline(encoder, narrow), narrow.fit_transform(encoded)
-        return replace(bare, encoder=encoder, steps=steps), encoded
+        if encoded.shape[1] <= _MAX_WIDTH:
+            return replace(bare, encoder=encoder, steps=steps), encoded
+        axes = _telling_axes(encoded, codes)
+        return replace(bare, encoder=encoder, steps=steps, axes=axes), encoded @ axes
 
     def encode(self, X: Any) -> Any:
         if self.encoder is None:
             return np.zeros((count_rows(X), 0))
-        return self.encoder.transform(through(self.steps, X))
+        encoded = self.encoder.transform(through(self.steps, X))
+        return encoded if self.axes is None else encoded @ self.axes
 
     def join(self, encoded: Any, outcome: Floats) -> Floats:
         dense = encoded.toarray() if sparse.issparse(encoded) else encoded
         standard = (outcome - self.outcome_mean) / self.outcome_scale
         joined = np.nan_to_num(np.column_stack([dense, standard]), copy=False)
         return joined.clip(-_CLIP, _CLIP, out=joined)
+
+
+def _telling_axes(encoded: Any, codes: Ints) -> Floats:
+    """The principal directions that stand out, and the columns that tell more of the label.
+
+    Every other axis would add noise to these, and is unlikely to tell the group.
+    """
+    found = TruncatedSVD(min(_MAX_DIRECTIONS, encoded.shape[0]), random_state=0).fit(encoded)
+    variances = found.explained_variance_
+    axes = found.components_[variances > _ABOVE_THE_REST * variances.min()].T
+    design, labels = np.c_[np.ones(len(codes)), encoded @ axes], np.eye(codes.max() + 1)[codes]
+    residuals = labels - design @ np.linalg.lstsq(design, labels, rcond=None)[0]
+    squares = encoded.multiply(encoded) if sparse.issparse(encoded) else encoded**2
+    deviations = np.sqrt(squares.T @ residuals**2)
+    z_scores = (np.abs(encoded.T @ residuals) * reciprocal(deviations)).max(axis=1)
+    best = np.argsort(-z_scores)[: min(_MAX_COLUMNS, (z_scores > _SURELY_RELATED).sum())]
+    return np.c_[axes, np.arange(len(axes))[:, None] == best]
 
 
 @stored("projection")

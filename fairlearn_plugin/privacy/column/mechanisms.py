@@ -58,7 +58,7 @@ class SumsAndCounts:
     def group_models(self, outcome: CrossFitted) -> GroupModels:
         order, n_groups = self._folds.order, self.curator.n_groups
         epsilon = _MODEL_SHARE * self.curator.epsilon
-        encoding, encoded = Encoding.fit(self._rows.X, outcome)
+        encoding, encoded = Encoding.fit(self._rows.X, self._rows.codes, outcome)
         matrix = encoding.join(take_rows(encoded, order), outcome.scores)
         conditions = conditions_of(self._settings.policy.events)
         events = [slice(None) if y is None else self._rows.codes[order] == y for y in conditions]

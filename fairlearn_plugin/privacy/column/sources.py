@@ -28,6 +28,7 @@ from ...policy.policy import Policy
 from ...rule.calibration import AnyCalibration, group_calibration
 from ...solver.solve import best_rule
 from ...solver.tuning_set import TuningSet
+from ...text.diagnostic import Diagnostic
 from ..curator import Curator
 from ..declared import SensitiveColumn, compared_groups, size_diagnostics
 from ..exposure import refuse_groups_in
@@ -65,7 +66,9 @@ class ProtectedColumn(Sources):
         # Every row is given the same cell, so that the folds cannot depend on the groups.
         no_groups = np.zeros(column.n_rows, dtype=int)
         rows = Rows(call.X, labels.values, labels.codes, no_groups, None, call.fit_params)
-        self.rows = with_copies_marked(rows)
+        self.rows = with_copies_marked(replace(rows, people=call.people(len(rows))))
+        if call.keys is not None and self.rows.people is not None:
+            self.diagnostics.append(_several_rows(int(np.bincount(self.rows.people).max())))
         self._folds = _tested_once(plan_folds(self.rows, self.settings))
         self._curator, self._make_mechanism = curator(column), mechanism
 
@@ -91,7 +94,8 @@ class ProtectedColumn(Sources):
         sizes, variances = map(np.array, zip(*map(counts.total, events), strict=True))
         self.diagnostics += size_diagnostics(self.inputs.layout, sizes, np.sqrt(variances)[:, None])
         releases = ColumnReleases(self._curator.record(), counts, self._codes, beliefs)
-        return replace(rows, releases=releases)
+        people = models.folds.tuning_people(len(rows.source))
+        return replace(rows, releases=releases, people=people)
 
     def _believed(self, codes: Ints, beliefs: Floats, weights: Floats | None = None) -> CountSource:
         layout = self.inputs.layout
@@ -137,6 +141,16 @@ class ProtectedColumn(Sources):
             calibration = group_calibration(calibration, repeated, labels, weights, membership)
         rows = TuningRows(self._believed(labels, membership, weights), calibration, known)
         return rows, counts, beliefs
+
+
+def _several_rows(most: int) -> Diagnostic:
+    return Diagnostic(
+        "several rows",
+        "{epsilon} protects one row, so a person with {most} rows is protected only at {most} "
+        "times that.",
+        "Keep one row of each person, or divide {epsilon} by {most}.",
+        {"epsilon": "epsilon", "most": most},
+    )
 
 
 def _tested_once(folds: Folds) -> Folds:

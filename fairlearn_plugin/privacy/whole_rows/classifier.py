@@ -161,7 +161,7 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
         return tags
 
     def _sources(self, call: Call, settings: Settings) -> Sources:
-        self._refuse_options(call.control_features, call.sample_weight, call.fit_params)
+        self._refuse_options(call)
         domain, classes = Domain.declare(self.domain, call.X), tuple(sorted_classes(self.classes))
         curator = partial(
             RowCurator,
@@ -184,14 +184,15 @@ class RowPrivatePlugInClassifier(BasePrivatePlugIn):
             *str(self.privacy_).splitlines(),
         ]
 
-    def _refuse_options(
-        self, control_features: Any, sample_weight: Any, fit_params: dict[str, Any]
-    ) -> None:
+    def _refuse_options(self, call: Call) -> None:
+        control_features, fit_params = call.control_features, call.fit_params
         refusals = {
+            "keys: it protects single rows, and may not look for a person's others; keep one row "
+            "of each person": call.keys is not None,
             f"{self.objective}, whose amounts for each row are not in the released table; give "
             "gain and loss as numbers": self._settings().policy.row_profit is not None,
             "sample_weight: a weight raises one row's influence above what the noise hides; drop "
-            "it": sample_weight is not None,
+            "it": call.sample_weight is not None,
             "control_features: the table and its proof cover whole groups only; drop them": (
                 control_features is not None
             ),

@@ -1,6 +1,7 @@
 """Turn a raw table, with strings, dates and gaps, into numbers."""
 
 from collections.abc import Collection, Hashable, Mapping
+from itertools import chain
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -15,19 +16,15 @@ from .features.categories import count_texts, match, shared_values
 from .features.kinds import read_measurements, why_numbers_identify
 from .features.matrices import column_scales, standardised
 from .features.shift import Spread, accept_shift, check_categories, is_checked
-from .features.target_means import held_out_means, target_columns, target_means
-from .features.values import as_categories, as_frame, number_columns
+from .features.target_means import MANY_CATEGORIES, held_out_means, target_columns, target_means
+from .features.values import as_categories, as_frame, finite, number_columns
 from .storage.state import PlainState
 
 __all__ = ["TableEncoder", "accept_shift"]
 
 # Histogram boosting takes 255 levels in a column, and one of them stands for "any other".
 _LEVELS = 254
-# Boosting also ignores a level with under ten rows, which is common beyond this many levels.
-_MANY_CATEGORIES = 50
 _SPARSE_BELOW = 0.3
-# Up to here, making an object of every cell is quicker than asking pandas for each column.
-_FEW_ROWS = 100
 
 
 class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
@@ -46,6 +43,9 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
         gives a data frame with NaN and categorical columns, for trees. There a column with over 254
         categories is spread over several, and one with over 50 also gives each category's mean of
         y, which `fit_transform` computes without the row's own label.
+    ordinal : bool, default=False
+        With `one_hot=False`, True gives an array in which each category is its rank by frequency.
+        Trees learn as well from that, and decide a single row several times as fast.
     keep : list of str or int, default=()
         The names or positions of numeric columns to use although they look like identifiers.
 
@@ -75,11 +75,15 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
 
     # The defaults serve a stored encoder that was fitted without them.
     keep: Collection[Hashable] = ()
+    ordinal: bool = False
     _spreads: Mapping[int, Spread] = MappingProxyType({})
     _sparse_scales: tuple[Floats, Floats] | None = None
 
-    def __init__(self, one_hot: bool = True, *, keep: Collection[Hashable] = ()) -> None:
+    def __init__(
+        self, one_hot: bool = True, *, ordinal: bool = False, keep: Collection[Hashable] = ()
+    ) -> None:
         self.one_hot = one_hot
+        self.ordinal = ordinal
         self.keep = keep
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -128,7 +132,7 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
         self.counts_[at] = np.array([*sizes, len(column) - sum(sizes)])
         if not any(kept):
             self.left_out_[column.name] = "too few rows share any of its values"
-        if y is not None and not self.one_hot and len(kept) > _MANY_CATEGORIES:
+        if y is not None and not self.one_hot and len(kept) > MANY_CATEGORIES:
             matched = match(texts, kept, self.counts_[at])[codes]
             self.target_means_[at] = target_means(matched, target_columns(y), len(kept) + 1)
 
@@ -171,7 +175,10 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         table = X if sparse.issparse(X) else as_frame(X)
-        validate_data(self, X, skip_check_array=True, reset=False)
+        names = X.columns.tolist() if isinstance(X, pd.DataFrame) else []
+        # scikit-learn's check of the names takes as long as encoding a row.
+        if not names or names != list(getattr(self, "feature_names_in_", ())):
+            validate_data(self, X, skip_check_array=True, reset=False)
         return self._encode(table)
 
     def _encode(self, X: Any, y: Any = None) -> Any:
@@ -180,8 +187,8 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
             return sparse.csr_matrix(standardised(sparse.csr_array(X), *self._sparse_scales))
         frame = as_frame(X)
         means, deviations, had_gaps = np.array([*self.scales_.values()]).reshape(-1, 3).T
-        numbers = (self._numbers(frame) - means) / deviations
-        codes = self._codes(frame, [*self.categories_])
+        numbers, codes = self._read_if_usual(frame) or (self._numbers(frame), self._codes(frame))
+        numbers = (numbers - means) / deviations
         if not (self.scales_ or codes):
             # A constant column keeps a table with nothing usable in it fit for a model.
             numbers, had_gaps = np.zeros((len(frame), 1)), np.zeros(1)
@@ -189,6 +196,21 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
             return self._for_trees(numbers, codes, y)
         plain = np.hstack([np.nan_to_num(numbers), np.isnan(numbers[:, had_gaps > 0])])
         return self._one_hot(plain, codes) if codes else np.asfortranarray(plain)
+
+    def _read_if_usual(self, frame: pd.DataFrame) -> tuple[Floats, dict[int, Ints]] | None:
+        """A few rows with plain numbers, cell by cell. pandas is slow to hand out columns."""
+        if is_checked(len(frame)) or any(each.is_date for each in self._spreads.values()):
+            return None
+        cells = frame.to_numpy(dtype=object)
+        numbers, codes = cells[:, [*self.scales_]], {}
+        if not all(type(each) in (int, float, bool) for each in numbers.flat):
+            return None
+        for at, categories in self.categories_.items():
+            if not all(type(each) is str and each in categories for each in cells[:, at]):
+                codes[at] = self._code(cells[:, at], at, frame.columns[at])
+            else:
+                codes[at] = np.array([*map(categories.index, cells[:, at])], dtype=int)
+        return finite(numbers.astype(float)), codes
 
     def _numbers(self, frame: pd.DataFrame) -> Floats:
         dates = {at for at, spread in self._spreads.items() if spread.is_date}
@@ -198,13 +220,16 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
                 spread.check(frame.columns[at], column)
         return numbers
 
-    def _for_trees(self, numbers: Floats, codes: dict[int, Ints], y: Any) -> pd.DataFrame:
-        others: list[Any] = []
-        for at in codes:
-            others += _categoricals(codes[at], len(self.categories_[at]))
-        for at, means in self.target_means_.items():
-            by_row = means[codes[at]] if y is None else held_out_means(codes[at], target_columns(y))
-            others += list(by_row.T)
+    def _for_trees(self, numbers: Floats, codes: dict[int, Ints], y: Any) -> Any:
+        means: list[Any] = []
+        for at, known in self.target_means_.items():
+            by_row = known[codes[at]] if y is None else held_out_means(codes[at], target_columns(y))
+            means += list(by_row.T)
+        if self.ordinal:
+            ranks = [_ranks(self.counts_[at])[codes[at]] for at in codes]
+            return np.column_stack([numbers, *ranks, *means])
+        levels = (_categoricals(codes[at], len(self.categories_[at])) for at in codes)
+        others = [*chain.from_iterable(levels), *means]
         table = pd.DataFrame(numbers)
         if others:
             table = pd.concat([table, pd.DataFrame(dict(enumerate(others)))], axis="columns")
@@ -223,13 +248,8 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
         )
         return matrix if len(widths) < _SPARSE_BELOW * sum(widths) else matrix.toarray()
 
-    def _codes(self, frame: pd.DataFrame, positions: list[int]) -> dict[int, Ints]:
-        if positions and len(frame) <= _FEW_ROWS:
-            columns = frame.take(positions, axis="columns").to_numpy(dtype=object).T
-        else:
-            columns = (frame.iloc[:, at] for at in positions)
-        names, pairs = frame.columns.tolist(), zip(positions, columns, strict=True)
-        return {at: self._code(column, at, names[at]) for at, column in pairs}
+    def _codes(self, frame: pd.DataFrame) -> dict[int, Ints]:
+        return {at: self._code(frame.iloc[:, at], at, frame.columns[at]) for at in self.categories_}
 
     def _code(self, column: Any, position: int, name: Hashable) -> Ints:
         """Rare and new values share the last code."""
@@ -240,6 +260,10 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
         if counts is not None and is_checked(len(codes)) and any(categories):
             check_categories(name, categories, counts, np.array(texts, object)[codes], matched)
         return matched
+
+
+def _ranks(counts: Ints) -> Ints:
+    return (-counts).argsort(kind="stable").argsort()
 
 
 def _categoricals(codes: Ints, n_categories: int) -> list[pd.Categorical]:

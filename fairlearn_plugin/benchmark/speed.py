@@ -4,6 +4,7 @@ import time
 import timeit
 import tracemalloc
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -24,24 +25,39 @@ from ..estimators.classifier import PlugInClassifier
 from ..evaluation.comparisons.peers import matched_moment
 from ..evaluation.frontier import fit_frontier
 from ..fit.from_scores import fit_rule
+from ..fit.models.default_model import boosting_model
 from ..metrics.frames import metric_frame
 from ..policy.limits import GroupLimit, Limit, NoHarm
 from ..policy.parity import Parity
 from ..preprocessing import TableEncoder
 from .cases import ODDS, OPPORTUNITY, PARITY, TOL, Case, Data, Plan, Row, measurements
 
+_STANDARDISED = "standardised"
+# The bare model converges far faster once its indicators are standardised too.
+_ENCODERS: dict[str, Callable[[Any], Any]] = {
+    _STANDARDISED: StandardScaler().fit_transform,
+    "indicators": np.asarray,
+}
+_MODELS = (_STANDARDISED, "logistic", "boosting")
+
 
 def cases(plan: Plan) -> Iterator[Case]:
     n_rows = 10_000 if plan.quick else 1_000_000
+    large = [plan.adult, *(data for data in plan.true_gaps if data.sensitive == "sex")]
     work: dict[str, Callable[[], list[Row]]] = {
-        "fit, demographic parity": partial(_fit, plan.adult, PARITY),
-        "fit, equal opportunity": partial(_fit, plan.adult, OPPORTUNITY),
         **{
-            f"{model}, {constraint.replace('_', ' ')}": partial(
-                _overhead, plan.adult, model, constraint
+            f"{data.name}, {model}, {constraint.replace('_', ' ')}": partial(
+                _overhead, data, model, constraint
             )
-            for model, constraint in product(("logistic", "boosting"), (PARITY, OPPORTUNITY, ODDS))
+            for data, model, constraint in product(large, _MODELS, (PARITY, OPPORTUNITY, ODDS))
         },
+        **{
+            f"{encoding}, {constraint.replace('_', ' ')}": partial(
+                _against_reduction, plan.adult, constraint, encoding
+            )
+            for encoding, constraint in product(_ENCODERS, (PARITY, OPPORTUNITY))
+        },
+        "one raw row": partial(_raw_row, plan.adult),
         "one row of 2,000 columns": _wide_row,
         "20-point frontier": partial(_frontier, plan.adult),
         "private fit": partial(_private_fit, plan.adult),
@@ -82,13 +98,13 @@ def _versus(ours: float, theirs: float, what: str) -> list[Row]:
     return measurements({"ours": ours, "theirs": theirs}, method=what)
 
 
-class _Adult:
+class _Matrix:
     """The training rows as one dense matrix, which every method takes as it is."""
 
-    def __init__(self, data: Data, constraint: str) -> None:
+    def __init__(self, data: Data, constraint: str, encoding: str = _STANDARDISED) -> None:
         self.task, self.model = data.task(constraint), LogisticRegression(max_iter=1000)
         self.rows = self.task.rows.take(self.task.split(0)[0])
-        self.X = TableEncoder().fit_transform(self.rows.X).toarray()
+        self.X = _ENCODERS[encoding](TableEncoder().fit_transform(self.rows.X).toarray())
         self.plug_in = PlugInClassifier(self.model, constraint, tol=TOL)
 
     def fit(self, model: Any) -> Any:
@@ -99,13 +115,23 @@ class _Adult:
         return self.fit(ExponentiatedGradient(self.model, moment))
 
 
-def _fit(data: Data, constraint: str) -> list[Row]:
-    adult = _Adult(data, constraint)
-    ours = _seconds(lambda: adult.fit(adult.plug_in))
-    bare = clone(adult.model).fit(adult.X, adult.rows.labels)
+def _against_reduction(data: Data, constraint: str, encoding: str) -> list[Row]:
+    adult = _Matrix(data, constraint, encoding)
+    ours, theirs = _seconds(lambda: adult.fit(adult.plug_in), 5), _seconds(adult.reduce, 2)
+    return _versus(ours, theirs, "seconds, against ExponentiatedGradient")
+
+
+def _raw_row(data: Data) -> list[Row]:
+    adult, fair = _Matrix(data, PARITY), PlugInClassifier(boosting_model(), tol=TOL)
+    rows, numbers = adult.rows, pd.DataFrame(adult.X).add_prefix("x")
+    fair.fit(rows.X, rows.labels, sensitive_features=rows.cells)
+    bare = partial(clone(adult.model).fit(numbers, rows.labels).predict, numbers[:1])
+    forms = [rows.X[:1], rows.X[:1].to_dict("records")[0]]
+    works = [bare, *(partial(fair.predict, row) for row in forms)]
+    theirs, frame, record = 1000 * _in_turns(works, 20, 5)
     return [
-        *_versus(ours, _seconds(adult.reduce, 2), "seconds, against ExponentiatedGradient"),
-        *_one_row(adult.plug_in, bare, adult.X[:1]),
+        *_versus(frame, theirs, "ms for a data frame, against logistic regression on numbers"),
+        *_versus(record, theirs, "ms for a dict, against logistic regression on numbers"),
     ]
 
 
@@ -115,10 +141,12 @@ def _one_row(fair: Any, bare: Any, row: Any) -> list[Row]:
 
 
 def _overhead(data: Data, model: str, constraint: str) -> list[Row]:
-    """On the raw table, against the same Pipeline with no bound."""
-    task = data.task(constraint, model)
-    rows, bare = task.rows.take(task.split(0)[0]), clone(task.estimator)
-    fair = PlugInClassifier(task.estimator, constraint, tol=TOL)
+    """Against the same model with no bound: on a matrix, or as a Pipeline on the raw table."""
+    matrix = _Matrix(data, constraint)
+    rows, bare = replace(matrix.rows, X=matrix.X), matrix.model
+    if model != _STANDARDISED:
+        rows, bare = matrix.rows, data.task(constraint, model).estimator
+    fair = PlugInClassifier(clone(bare), constraint, tol=TOL)
     fit = partial(fair.fit, rows.X, rows.labels, sensitive_features=rows.cells)
     ours, plain = _in_turns([fit, partial(bare.fit, rows.X, rows.labels)], 3 if data.quick else 9)
     return [
@@ -135,7 +163,7 @@ def _wide_row() -> list[Row]:
 
 
 def _frontier(data: Data) -> list[Row]:
-    adult = _Adult(data, PARITY)
+    adult = _Matrix(data, PARITY)
     arguments = (adult.plug_in, adult.X, adult.rows.labels)
     frontier = partial(fit_frontier, *arguments, sensitive_features=adult.rows.cells)
     tols = frontier().table["tol"][:: 10 if data.quick else 1]
@@ -150,7 +178,7 @@ def _frontier(data: Data) -> list[Row]:
 def _private_fit(data: Data) -> list[Row]:
     from ..privacy import PrivatePlugInClassifier
 
-    adult = _Adult(data, PARITY)
+    adult = _Matrix(data, PARITY)
     private = PrivatePlugInClassifier(adult.model, tol=TOL, groups=[0, 1])
     ours, plain = (_seconds(partial(adult.fit, model)) for model in (private, adult.plug_in))
     return _versus(ours, plain, "seconds, against the non-private fit")

@@ -97,7 +97,7 @@ def _require_key(model: BasePlugIn) -> None:
     """A model from 0.2 has no salt for its lots, and decides without a key as it did."""
     remedy = "Pass --key with a column that identifies each person, to give them one answer."
     if FRESH_LOTS.code in [getattr(each, "code", "") for each in model._diagnostics]:
-        raise ValueError(f"This model must decide equal rows differently, by lot. {remedy}")
+        raise ValueError(f"This model cannot draw its lots from the rows themselves. {remedy}")
     problem = "The model draws lots, so some decisions can change from run to run."
     warn_user(f"{problem} {remedy}", FairnessWarning)
 

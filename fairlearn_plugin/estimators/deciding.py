@@ -8,7 +8,7 @@ import pandas as pd
 from ..counts.arrays import Bools, Floats, Ints, check_count, check_length, check_weights
 from ..counts.keys import read_keys
 from ..counts.labels import match_labels
-from ..fit.models.ensemble import Views, mean_chances
+from ..fit.models.ensemble import Views, chances_in, mean_chances
 from ..policy.limits import Limit
 from ..rule.rule import Rule
 from ..rule.scores import cutoffs, rule_score
@@ -45,11 +45,11 @@ def _require_two_classes(rule: Rule, method: str) -> None:
 
 
 def select_top(
-    rule: Rule, views: Views, k: Any, keys: Any, drawn: tuple[Floats, Floats] | None
+    rule: Rule, views: Views, k: Any, keys: Any, drawn: tuple[Ints, Floats] | None
 ) -> Bools:
     """The `k` rows with the highest score, but for those whom the rule's lots decide.
 
-    `drawn` holds the rows' own chances and lots, if they have any.
+    `drawn` holds the rows' own folds and lots, if they have any.
     """
     _require_two_classes(rule, "predict_top")
     score, chance = mean_score(rule, views).round(_TIED_DIGITS), mean_chances(rule, views)[:, 1]
@@ -62,7 +62,7 @@ def select_top(
     ties = np.random.RandomState(0).permutation(n_rows)
     lots = (ties + 0.5) / n_rows if keys is None else keyed_lots(read_keys(keys, n_rows))
     if drawn is not None:
-        chance, lots = drawn[0][:, 1], drawn[1]
+        chance, lots = chances_in(drawn[0], rule, views)[:, 1], drawn[1]
     order = np.lexsort([ties, lots, -score, lots >= chance])
     if keys is not None and 0 < k < n_rows:
         is_tied = (score == score[order[k - 1]]) & (score == score[order[k]])

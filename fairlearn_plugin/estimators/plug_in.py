@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
-from ..counts.arrays import Floats, in_one_row_order
+from ..counts.arrays import Floats, Ints, in_one_row_order
 from ..counts.groups import label_array
 from ..counts.labels import no_positive
 from ..counts.layout import Layout
@@ -21,7 +21,7 @@ from ..features.digests import row_digests
 from ..fit.certifying import HalfOfTheRows, certify
 from ..fit.fitting import Learned, learn
 from ..fit.measuring import gap_interval, measure_fit
-from ..fit.models.ensemble import Views, chances_by_fold, mean_chances
+from ..fit.models.ensemble import Views, chances_in, mean_chances
 from ..fit.models.learners import tags_of
 from ..fit.routing import metadata_router
 from ..fit.row_lots import RowLots, drawn_codes
@@ -260,29 +260,28 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         for name in {*public, *_FITTED_PRIVATE} & set(vars(self)):
             delattr(self, name)
 
-    def _views(self, X: Any, sensitive_features: Any, one_sided: str = "") -> Views:
+    def _read(self, X: Any, one_sided: str = "") -> Any:
         """`one_sided` names a caller whose answer is about the positive label."""
         if not self.__sklearn_is_fitted__():  # The full check is slow beside one row's work.
             check_is_fitted(self)
         if one_sided and not self.knows_positive_:
             raise no_positive(self.classes_.tolist(), one_sided, "Fit again with")
-        X = self._as_in_fit(X)
+        X = X if self._models.columns is None else with_dicts_read(X)
         require_rows(X, getattr(self, "n_features_in_", None))
+        return X
+
+    def _views(self, X: Any, sensitive_features: Any, one_sided: str = "") -> Views:
+        X = self._read(X, one_sided)
         return self._models.views(X, sensitive_features)
 
-    def _as_in_fit(self, X: Any) -> Any:
-        return X if self._models.columns is None else with_dicts_read(X)
-
-    def _own_lots(
-        self, X: Any, views: Views, keys: Any, random_state: Any = None
-    ) -> tuple[Floats, Floats] | None:
-        """The rows' chances and lots, unless those are to come from keys or to be fresh."""
+    def _own_lots(self, X: Any, keys: Any, random_state: Any = None) -> tuple[Ints, Floats] | None:
+        """Each row's fold and lot, unless lots are to come from keys or to be fresh."""
         is_seed = random_state is None or isinstance(random_state, Integral)
         if self._lots is None or keys is not None or not is_seed:
             return None
-        digests = row_digests(self._as_in_fit(X), self._models.columns, self._lots.left_out)
-        lots = self._lots.seeded(int(random_state or 0))
-        return None if digests is None else lots.draw(digests, chances_by_fold(self.rule_, views))
+        digests = row_digests(X, self._models.columns, self._lots.left_out)
+        lots, shares = self._lots.seeded(int(random_state or 0)), self._models.shares
+        return None if digests is None else lots.draw(digests, shares)
 
     def _chances(self, X: Any, sensitive_features: Any) -> Floats:
         views = self._views(X, sensitive_features)
@@ -320,10 +319,12 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         ndarray of shape (n,)
             The decisions, in the labels of `y`.
         """
-        views = self._views(X, sensitive_features)
-        if drawn := self._own_lots(X, views, keys, random_state):
-            return self._labels(drawn_codes(*drawn))
-        chances = mean_chances(self.rule_, views)
+        X = self._read(X)
+        if drawn := self._own_lots(X, keys, random_state):
+            (used, places), lots = np.unique(drawn[0], return_inverse=True), drawn[1]
+            views = self._models.keeping(used).views(X, sensitive_features)
+            return self._labels(drawn_codes(chances_in(places, self.rule_, views), lots))
+        chances = mean_chances(self.rule_, self._models.views(X, sensitive_features))
         return self._labels(decided_codes(chances, self.randomized_, random_state, keys))
 
     @in_one_row_order
@@ -358,8 +359,9 @@ class BasePlugIn(PlainState, ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
             If k / n is far from the share that the rule was fitted to select, since the ranking is
             fair only near that share.
         """
-        views = self._views(X, sensitive_features, "predict_top")
-        return self._labels(select_top(self.rule_, views, k, keys, self._own_lots(X, views, keys)))
+        X = self._read(X, "predict_top")
+        views, drawn = self._models.views(X, sensitive_features), self._own_lots(X, keys)
+        return self._labels(select_top(self.rule_, views, k, keys, drawn))
 
     @in_one_row_order
     def explain(self, X: Any, *, sensitive_features: Any = None) -> pd.DataFrame:

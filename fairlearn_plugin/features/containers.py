@@ -59,6 +59,8 @@ def take_rows(values: Any, rows: Ints) -> Any:
         return [values[row] for row in rows]
     if hasattr(values, "num_rows"):  # an Arrow table, whose brackets select columns
         return values.take(rows)
+    if type(values) is np.ndarray and values.flags.f_contiguous:  # This reads it in its own order.
+        return values.T.take(rows, axis=-1).T
     return values[rows] if hasattr(values, "__getitem__") else np.asarray(values)[rows]
 
 

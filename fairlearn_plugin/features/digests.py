@@ -5,7 +5,7 @@ People's decisions rest on this, so it can never change.
 """
 
 import zlib
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
@@ -25,6 +25,8 @@ Digests = NDArray[np.uint64]
 _MISSING = np.uint32(0x7FC00000)
 # The values of one block stay in the processor's cache.
 _BLOCK = 2**16
+# Up to here, making an object of every cell is quicker than asking pandas for each column.
+_FEW_CELLS = 200
 
 
 def row_digests(
@@ -44,6 +46,8 @@ def row_digests(
     if sparse.issparse(table):
         bits = _bits(table.data).astype(np.uint64)
         return sparse.csr_array((bits, table.indices, table.indptr), table.shape) @ factors
+    if table.size <= _FEW_CELLS:
+        return _cell_bits(table.to_numpy(dtype=object).ravel()).reshape(table.shape) @ factors
     is_plain = np.array([*map(is_plain_number, table.dtypes)])
     plain = table if is_plain.all() else table.iloc[:, is_plain]
     digests = _of_numbers(plain.to_numpy(dtype=float), factors[is_plain])
@@ -94,26 +98,32 @@ def _column_bits(column: pd.Series) -> NDArray[np.uint32]:
     try:
         codes, distinct = pd.factorize(column)
     except TypeError:  # cells that are lists or dicts
-        codes, distinct = pd.factorize(column.map(_spelled_out, na_action="ignore"))
-    values = [*map(_number_or_text, distinct.tolist()), np.nan]
+        return _cell_bits(column)
+    return _cell_bits([*distinct.tolist(), None])[codes]
+
+
+def _cell_bits(cells: Iterable[Any]) -> NDArray[np.uint32]:
+    values = [*map(_number_or_text, cells)]
     bits = _bits(np.array([0.0 if isinstance(each, str) else each for each in values]))
     for at, value in enumerate(values):
         if isinstance(value, str):
             bits[at] = zlib.crc32(value.encode(errors="surrogatepass"))
-    return bits[codes]
+    return bits
+
+
+def _number_or_text(value: Any) -> float | str:
+    """Text counts without its case and outer spaces, and as the number or date that it writes."""
+    if pd.isna(value) is True:
+        return np.nan
+    if isinstance(value, Real | Decimal | np.bool_):
+        return float(value)
+    text = _spelled_out(value).strip().casefold().removesuffix(" 00:00:00")
+    with suppress(ValueError):
+        return float(text or "nan")
+    return text
 
 
 def _spelled_out(value: Any) -> str:
     if isinstance(value, Mapping | set):
         return str(sorted(map(str, value.items() if isinstance(value, Mapping) else value)))
     return str(value.tolist() if isinstance(value, np.ndarray) else value)
-
-
-def _number_or_text(value: Any) -> float | str:
-    """Text counts without its case and outer spaces, and as the number or date that it writes."""
-    if isinstance(value, Real | Decimal | np.bool_):
-        return float(value)
-    text = str(value).strip().casefold().removesuffix(" 00:00:00")
-    with suppress(ValueError):
-        return float(text or "nan")
-    return text

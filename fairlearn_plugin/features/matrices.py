@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..counts.arrays import Floats
+from .containers import sample_rows
 
 # A matrix with more zeros than this is multiplied faster in sparse form.
 _MOSTLY_ZEROS = 0.7
@@ -21,9 +22,10 @@ def column_scales(matrix: Any) -> tuple[Floats, Floats]:
     filled = _column_sums(matrix != 0) - gaps
     means = _column_sums(without_gaps(matrix)) / np.maximum(n_rows - gaps, 1)
     centres = np.where(2 * filled > n_rows, means, 0)
-    squares = _centred(matrix, centres)
-    squares **= 2
-    sizes = np.sqrt(_column_sums(squares) / np.where(centres, n_rows, filled.clip(1)))
+    left = _centred(matrix, centres)
+    is_sparse = sparse.issparse(matrix)
+    squares = _column_sums(left * left) if is_sparse else np.einsum("ij,ij->j", left, left)
+    sizes = np.sqrt(squares / np.where(centres, n_rows, filled.clip(1)))
     # What remains of a constant column is rounding error.
     return centres, np.where(sizes > 1e-9 * np.abs(centres), sizes, 1 + np.abs(centres))
 
@@ -44,7 +46,7 @@ def _centred(matrix: Any, centres: Floats) -> Any:
 
 
 def in_faster_form(matrix: Any) -> Any:
-    is_full = not sparse.issparse(matrix) and (matrix == 0).mean() <= _MOSTLY_ZEROS
+    is_full = not sparse.issparse(matrix) and (sample_rows(matrix) == 0).mean() <= _MOSTLY_ZEROS
     return matrix if is_full else sparse.csr_array(matrix)
 
 

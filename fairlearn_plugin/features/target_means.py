@@ -7,6 +7,8 @@ import pandas as pd
 
 from ..counts.arrays import Floats, Ints
 
+# Beyond this many, categories with only a few rows are common, and trees cannot learn those.
+MANY_CATEGORIES = 50
 _MAX_CLASSES, _N_FOLDS = 10, 5
 
 

@@ -28,7 +28,7 @@ def as_frame(X: Any) -> pd.DataFrame:
 def as_numbers(column: pd.Series) -> Floats | None:
     """The column as floats, with dates in days; None if it holds categories."""
     if is_plain_number(column.dtype):
-        return _finite(column.to_numpy(dtype=float))
+        return finite(column.to_numpy(dtype=float))
     kind = pd.api.types.infer_dtype(column)
     if kind in _TIMES:
         column, kind = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC"), "timedelta"
@@ -38,14 +38,14 @@ def as_numbers(column: pd.Series) -> Floats | None:
         return None
     elif kind not in _NUMERIC:
         return np.full(len(column), np.nan)
-    return _finite(pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan))
+    return finite(pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan))
 
 
 def is_plain_number(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
 
 
-def _finite(values: Floats) -> Floats:
+def finite(values: Floats) -> Floats:
     return np.where(np.isfinite(values), values, np.nan)
 
 
@@ -73,7 +73,7 @@ def read_texts(texts: list[str], as_dates: bool) -> tuple[Floats, list[str]]:
         values = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float)
     assert values is not None
     unread = cells[np.isnan(values)]
-    return _finite(values), [text for text in unread if fold(text) not in MISSING_AMONG_NUMBERS]
+    return finite(values), [text for text in unread if fold(text) not in MISSING_AMONG_NUMBERS]
 
 
 def number_columns(frame: pd.DataFrame, positions: list[int], dates: Collection[int]) -> Floats:
@@ -85,9 +85,9 @@ def number_columns(frame: pd.DataFrame, positions: list[int], dates: Collection[
     kinds = zip(positions, table.dtypes, strict=True)
     is_plain = np.array([is_plain_number(kind) and at not in dates for at, kind in kinds], bool)
     if is_plain.all():
-        return _finite(table.to_numpy(dtype=float))
+        return finite(table.to_numpy(dtype=float))
     values = np.empty(table.shape, order="F")
-    values[:, is_plain] = _finite(table.iloc[:, is_plain].to_numpy(dtype=float))
+    values[:, is_plain] = finite(table.iloc[:, is_plain].to_numpy(dtype=float))
     for at in np.flatnonzero(~is_plain):
         values[:, at] = _as_fitted(frame.iloc[:, positions[at]], positions[at] in dates)
     return values

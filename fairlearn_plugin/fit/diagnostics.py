@@ -36,8 +36,8 @@ _CLEAR_FALL = 0.02
 
 FRESH_LOTS = Diagnostic(
     "fresh lots",
-    "The rule must give different decisions to people whose rows of X are equal, so it draws fresh "
-    "lots, and a person's decision can change between calls.",
+    "Lots cannot be drawn from the rows themselves here, as when many people share a row. So the "
+    "rule draws fresh lots, and a person's decision can change between calls.",
     "Pass keys to predict to give each person one answer, or add features that tell people apart.",
 )
 

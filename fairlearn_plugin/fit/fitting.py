@@ -96,11 +96,12 @@ def learn(sources: Sources) -> Learned:
 def _fold_members(models: Models) -> tuple[Member, ...]:
     """The models that decide for each fold. There are none if those are all the refit."""
     outcome = models.outcome
-    if models.keeps_refit:
-        outcome = replace(outcome, folds=(outcome.refit,) * len(outcome.folds))
-    parts = outcome, *models.groups.values()
-    if all(model is part.refit for part in parts for model in part.folds):
+    are_shared = all(each is part.refit for part in models.groups.values() for each in part.folds)
+    if are_shared and (models.keeps_refit or all(each is outcome.refit for each in outcome.folds)):
         return ()
+    # If a fold is drawn anyway, its own model keeps the tuned rates, but a half knows too little.
+    if models.keeps_refit and len(outcome.folds) == 2:
+        outcome = replace(outcome, folds=(outcome.refit,) * 2)
     return tuple(
         Member(share, outcome.folds[at], {y: part.folds[at] for y, part in models.groups.items()})
         for at, share in enumerate(models.folds.shares)

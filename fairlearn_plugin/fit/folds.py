@@ -22,7 +22,7 @@ from .row_lots import drawn_places, lots_of
 from .rows import Rows
 
 # With fewer rows than this, a deal by digest could leave a fold empty.
-_ROWS_PER_FOLD, _DEALS = 30, 8
+_ROWS_PER_FOLD, _DEALS = 30, 4
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,9 @@ class Folds:
     """With no splits, the tuning rows are the training rows.
 
     `support` is empty unless a model that cannot overfit may do without the splits. If only some
-    rows may tune the rule, `tuned` lists them, and the others only train. If the rows were dealt by
-    their digests, `salt` deals new rows in the same way. `people` has a number for each row that
-    those of one person, or of one of the splitter's groups, share.
+    rows may tune the rule, `tuned` lists them, and `trained` does the like for training. If the
+    rows were dealt by their digests, `salt` deals new rows in the same way. `people` has a number
+    for each row, which those of one person, or of one of the splitter's groups, share.
     """
 
     splits: list[tuple[Ints, Ints]]
@@ -53,11 +53,18 @@ class Folds:
     tuned: Ints | None = None
     salt: int | None = None
     people: Ints | None = None
+    trained: Ints | None = None
 
     def tuning_on(self, may_tune: Bools) -> "Folds":
         splits = [(train, test[may_tune[test]]) for train, test in self.splits]
         kept = [(train, test) for train, test in splits if len(test)]
         return replace(self, splits=kept, tuned=np.flatnonzero(may_tune))
+
+    def training_on(self, may_train: Bools) -> "Folds":
+        if may_train.all():
+            return self
+        splits = [(train[may_train[train]], test) for train, test in self.splits]
+        return replace(self, splits=splits, trained=np.flatnonzero(may_train))
 
     @property
     def order(self) -> Ints:
@@ -105,23 +112,30 @@ class Folds:
         are_sound: Callable[[Any, Floats], bool] | None = None,
         by_fold: Sequence[Callable[[Rows], Any]] = (),
         whole: Any = None,
+        needs_whole: bool = True,
     ) -> CrossFitted:
         """The model from all rows may score them if it `is_safe` and its scores `are_sound`.
 
         It is `whole`, if that is fitted already. `by_fold` may give each fold a learner of its own.
+        Without `needs_whole`, the last fold's model stands in for one that could not be used.
         """
-        whole = learner(rows) if is_safe or not self.splits else whole
+        whole = _fit_whole(learner, rows, self.trained) if is_safe or not self.splits else whole
         if not self.splits or (is_safe and is_safe(whole)):
             fitted = replace(self.reuse(whole, rows.X), n_fits=1)
             if not self.splits or are_sound is None or are_sound(whole, fitted.scores):
                 return fitted
         pairs = zip(by_fold or [learner] * len(self.splits), self.splits, strict=True)
         jobs = [delayed(_fit_fold)(each, rows, *split) for each, split in pairs]
-        jobs += [delayed(learner)(rows)] if whole is None else []
+        if whole is None and needs_whole:
+            jobs.append(delayed(_fit_whole)(learner, rows, self.trained))
         results = run_jobs(jobs, title, self.n_jobs, self.verbose)
         models, scores = zip(*results[: len(self.splits)], strict=True)
-        refit = results[-1] if whole is None else whole
-        return CrossFitted(refit, models, np.concatenate(scores), len(self.splits) + 1)
+        refit = whole or (results[-1] if needs_whole else models[-1])
+        return CrossFitted(refit, models, np.concatenate(scores), len(jobs) + (whole is not None))
+
+
+def _fit_whole(learner: Callable[[Rows], Any], rows: Rows, train: Ints | None) -> Any:
+    return learner(rows if train is None else rows.take(train))
 
 
 @accept_shift()  # A splitter may well put a whole town, or a whole year, in one fold.

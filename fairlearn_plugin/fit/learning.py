@@ -199,12 +199,13 @@ def _learn_for_label(
         return signal.outweighs(model.capacity, scores, learner.condition)
 
     is_safe = _safety(learner.estimator, folds.support.in_event, lambda model: model.estimators)
-    return folds.fit(learner, rows, "group model", is_safe, are_sound)
+    return folds.fit(learner, rows, "group model", is_safe, are_sound, needs_whole=False)
 
 
 def _learn_pooled(
     learner: PooledLearner, rows: Rows, folds: Folds, signal: GroupSignal, outcome: CrossFitted
 ) -> GroupModels:
+    learner, is_read = learner.thinned(rows)
     n_rows = min(folds.support.in_cell, folds.support.in_event + BORROWED_ROWS)
 
     def is_safe(model: PooledGroups) -> bool:
@@ -220,8 +221,12 @@ def _learn_pooled(
         isinstance(step, KeepColumns) or ignores_labels(step) for step in learner.seen.steps
     ):
         by_fold = [replace(learner, seen=ModelInput.of(each, rows.X)) for each in outcome.folds]
-    may_skip = is_safe if n_rows else None
-    return by_condition(folds.fit(learner, rows, "group model", may_skip, are_sound, by_fold))
+    least = learner.least_capacity(rows)
+    may_skip = is_safe if cannot_overfit(least, n_rows) and signal.may_outweigh(least) else None
+    fitted = folds.training_on(is_read).fit(
+        learner, rows, "group model", may_skip, are_sound, by_fold, needs_whole=False
+    )
+    return by_condition(fitted)
 
 
 def learn_by_group(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) -> Models:

@@ -20,6 +20,8 @@ _ROWS_PER_COEFFICIENT, _COEFFICIENTS_PER_ROOT = 10, 5
 # A rule closes a gap of about 0.2, and sampling moves it by about 0.6 / √rows. If noise makes up
 # no more than this / √rows of what a group model seems to know, it fakes less than that.
 _NOISE_PER_ROOT = 2
+# X seldom explains more than this share of the group.
+_SELDOM_KNOWN = 0.5
 _STEADY_ROWS = 10_000
 # A block of tied scores that holds this share of a fold can move a rate visibly when it flips.
 _LARGE_TIE = 0.02
@@ -95,6 +97,10 @@ class GroupSignal:
     outcome: Floats
     support: Support
 
+    def may_outweigh(self, capacity: float) -> bool:
+        """Whether that is likely enough to be worth the fit that would show it."""
+        return self._is_enough(_SELDOM_KNOWN, capacity)
+
     def outweighs(self, capacity: float, proba: Floats, condition: int | None) -> bool:
         """`proba` holds P(cell | x) for the tuning rows, given the label `condition`."""
         cells, codes = self.rows.cells[self.order], self.rows.codes[self.order]
@@ -103,6 +109,9 @@ class GroupSignal:
         )
         kept = (cells != MISSING) & (weights > 0) & (condition is None or codes == condition)
         known = explained_share(cells[kept], proba[kept], self.outcome[kept], weights[kept])
+        return self._is_enough(known, capacity)
+
+    def _is_enough(self, known: float, capacity: float) -> bool:
         signal = known * self.support.whole_event
         return capacity * self.support.in_event**0.5 <= _NOISE_PER_ROOT * signal
 

@@ -10,9 +10,6 @@ from ..counts.arrays import Floats, Ints
 from ..features.digests import Digests, scrambled
 from ..storage.state import stored
 
-# Each fold's chance of each decision for each row, with the chance that the fold decides.
-FoldChances = Sequence[tuple[float, Floats]]
-
 
 @stored("row lots")
 @dataclass(frozen=True)
@@ -33,10 +30,9 @@ class RowLots:
             return self
         return replace(self, salt=self.salt + seed, fold_salt=self.fold_salt + seed)
 
-    def draw(self, digests: Digests, by_fold: FoldChances) -> tuple[Floats, Floats]:
-        """Each row's chances under the models of its fold, and its lot."""
-        chances = in_drawn_folds(by_fold, lots_of(digests, self.fold_salt))
-        return chances, lots_of(digests, self.salt)
+    def draw(self, digests: Digests, shares: Sequence[float]) -> tuple[Ints, Floats]:
+        """Each row's fold, among folds with these `shares`, and its lot."""
+        return drawn_places(shares, lots_of(digests, self.fold_salt)), lots_of(digests, self.salt)
 
 
 def lots_of(digests: Digests, salt: int) -> Floats:
@@ -47,11 +43,6 @@ def lots_of(digests: Digests, salt: int) -> Floats:
 def drawn_places(weights: Sequence[float], lots: Floats) -> Ints:
     totals = np.cumsum(weights)
     return np.searchsorted(totals[:-1], lots * totals[-1], side="right")
-
-
-def in_drawn_folds(by_fold: FoldChances, lots: Floats) -> Floats:
-    weights, chances = zip(*by_fold, strict=True)
-    return np.array(chances)[drawn_places(weights, lots), np.arange(len(lots))]
 
 
 def drawn_codes(chances: Floats, lots: Floats) -> Ints:

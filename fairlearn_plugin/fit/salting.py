@@ -17,7 +17,7 @@ from ..solver.target import Target
 from ..solver.tuning_set import TuningSet
 from .fitting import Learned
 from .models.ensemble import chances_by_fold
-from .row_lots import RowLots, drawn_codes, in_drawn_folds
+from .row_lots import RowLots, drawn_codes, drawn_places
 
 # How far the decisions may fall short of the rule's chances, unless fresh lots stray further.
 _SLACK = 0.002
@@ -29,21 +29,24 @@ def serving_lots(learned: Learned, rule: Rule, policy: Policy) -> RowLots | None
     first, digests = learned.lots, learned.digests
     if first is None or digests is None:
         return first
-    by_fold = chances_by_fold(rule, learned.fold_views or [(1.0, learned.tuning.probabilities)])
-    mean = np.sum([weight * chances for weight, chances in by_fold], axis=0)
-    by_lot = np.flatnonzero(mean.max(axis=1) < 1 - 1e-9)
-    shortfalls = _shortfalls(learned.tuning, rule, policy, mean, by_lot)
-    by_fold, tried = [(weight, chances[by_lot]) for weight, chances in by_fold], {}
+    views = learned.fold_views or [(1.0, learned.tuning.probabilities)]
+    by_fold, shares = chances_by_fold(rule, views), [share for share, _ in views]
+    mean = np.tensordot(shares, by_fold, 1)
+    by_lot, tried = np.flatnonzero(mean.max(axis=1) < 1 - 1e-9), {}
+    of_decisions = _shortfalls(learned.tuning, rule, policy, mean, by_lot)
+
+    def shortfalls(folds: Ints, lots: Floats) -> Floats:
+        return of_decisions(drawn_codes(by_fold[folds, by_lot], lots))
+
     for step in range(_N_SALTS):
         # Unless there are crowds, a row must go to the fold that it was dealt to.
-        lots = replace(
-            first, salt=first.salt + step, fold_salt=first.fold_salt + step * first.crowds
-        )
-        tried[lots] = shortfalls(drawn_codes(*lots.draw(digests[by_lot], by_fold)))
+        fold_salt = first.fold_salt + step * first.crowds
+        lots = replace(first, salt=first.salt + step, fold_salt=fold_salt)
+        tried[lots] = shortfalls(*lots.draw(digests[by_lot], shares))
         if tried[lots].max() <= _SLACK:
             return lots
     draws = np.random.default_rng(0).random((_N_FRESH_DRAWS, 2, len(by_lot)))
-    fresh = [shortfalls(drawn_codes(in_drawn_folds(by_fold, one), other)) for one, other in draws]
+    fresh = [shortfalls(drawn_places(shares, one), other) for one, other in draws]
     slack = np.quantile(fresh, _USUAL_NOISE, axis=0).clip(_SLACK)
     best = min(tried, key=lambda lots: (tried[lots] / slack).max())
     return best if (tried[best] <= slack).all() or not first.crowds else None

@@ -168,7 +168,7 @@ def test_a_policy_and_its_card(run):
         NoHarm("accuracy", margin=0.2),
     ]
     assert np.sum(model.rule_.table) == pytest.approx(600)
-    assert re.search(r"\b17\d\b", Path("card.html").read_text("utf-8"))
+    assert re.search(r"\b180\b", Path("card.html").read_text("utf-8"))
     LOANS.replace("male", "other").to_csv("other.csv", index=False)
     assert "'other' on line" in run("predict new.skops other.csv", 2)[1]
 
@@ -284,7 +284,8 @@ def test_a_stored_model_decides_as_it_did(run, path):
 
 
 def test_the_readmes_commands_lead_from_the_sample_to_decisions(run, monkeypatch):
-    few = Dataset(*(part[:700] for part in vars(load_adult()).values()))
+    adult = load_adult()
+    few = Dataset(adult.X[:700], adult.y[:700], adult.sensitive_features[:700])
     monkeypatch.setattr(sample, "load_adult", lambda: few)
     monkeypatch.setattr(sample, "NEW_ROWS", 100)
     readme = (Path(__file__).parents[2] / "README.md").read_text("utf-8")

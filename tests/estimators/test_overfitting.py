@@ -52,12 +52,12 @@ def test_the_smallest_group_decides():
 
 def test_the_two_models_are_judged_apart():
     assert n_fits(PlugInClassifier(LINEAR)) == 1 + 1
-    assert n_fits(PlugInClassifier(LINEAR, group_estimator=GaussianNB())) == 1 + 4
+    assert n_fits(PlugInClassifier(LINEAR, group_estimator=GaussianNB())) == 1 + 3
     assert n_fits(PlugInClassifier(GaussianNB(), group_estimator=LINEAR)) == 4 + 1
 
 
 def test_other_values_are_obeyed():
-    assert n_fits(PlugInClassifier(LINEAR, cv=5)) == 6 + 6
+    assert n_fits(PlugInClassifier(LINEAR, cv=5)) == 6 + 5
     assert n_fits(PlugInClassifier(DecisionTreeClassifier(), cv=None)) == 1 + 1
     with pytest.raises(ValueError, match="cv must be 'auto', a number"):
         n_fits(PlugInClassifier(cv="3"))

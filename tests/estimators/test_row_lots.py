@@ -164,3 +164,14 @@ def test_equal_rows_are_split_where_nothing_else_keeps_the_policy():
     with pytest.warns(FairnessWarning, match="fresh lots.*Pass keys"):
         model.fit(halves, Y, sensitive_features=GROUP)
     assert model.predict(halves).mean() == pytest.approx(0.25, abs=0.035)
+
+
+def test_a_row_alone_has_its_digest_in_a_batch():
+    table = TABLE.assign(
+        day=pd.to_datetime(["2024-01-31", None, "2024-02-01 12:00"], format="ISO8601"),
+        tags=[["a"], None, {"b": 1}],
+        known=pd.array([True, None, False]),
+        code=["007", "inf", "1e3"],
+    )
+    batch = row_digests(pd.concat([table] * 100))
+    assert [row_digests(table[at : at + 1])[0] for at in range(3)] == batch[:3].tolist()

@@ -25,8 +25,9 @@ from tests.samples import people
 )
 def test_select_equals_a_direct_fit(model, n_groups):
     X, y, groups = people(2000, n_groups)
-    frontier = fit_frontier(model, X, y, sensitive_features=groups, tols=[0.1, 0.0])
-    for tol in (0.0, 0.037):
+    # No tighter bound is listed, since its rule may prove better.
+    for tol, listed in [(0.0, [0.1, 0.0]), (0.037, [0.1])]:
+        frontier = fit_frontier(model, X, y, sensitive_features=groups, tols=listed)
         direct = clone(model).set_params(tol=tol).fit(X, y, sensitive_features=groups)
         selected = frontier.select(tol=tol)
         chances = [each.predict_proba(X, sensitive_features=groups) for each in (direct, selected)]

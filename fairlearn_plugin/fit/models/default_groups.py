@@ -4,11 +4,10 @@ It learns from the rows of every label, so a group with few positive rows borrow
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from ...counts.arrays import Bools, Floats, Ints
@@ -20,7 +19,7 @@ from ...storage.state import stored
 from ..copies import has_crowds
 from ..folds import CrossFitted
 from ..rows import Rows
-from .group_fits import BoostedGroups, Conditions, LinearGroups
+from .group_fits import TREES_CAPACITY, BoostedGroups, Conditions, LinearGroups
 from .kinds import ignores_labels
 from .model_input import KeepColumns, ModelInput, through
 
@@ -28,8 +27,11 @@ from .model_input import KeepColumns, ModelInput, through
 _ROWS_PER_COLUMN = 10
 # The leaves of a small table's trees are so small that they learn a small cell's rows by heart.
 _SMALL_TABLE, _SMALL_CELL = 5000, 200
-# Rows of other labels that a linear model reads for each cell. More would cost time and add little.
+# Rows of other labels that are read for each cell. More would cost time and add little.
 BORROWED_ROWS = 1000
+# Of a cell's rows of a label that counts, the rule's direction needs the most of: this many, this
+# many for each column of a linear model, and this share.
+_ENOUGH_ROWS, _ENOUGH_PER_COLUMN, _ENOUGH_SHARE = 4000, 25, 0.2
 
 
 @stored("pooled groups")
@@ -38,6 +40,7 @@ class PooledGroups:
     """`steps` prepare X for `form`. `cells` are those it knows.
 
     With one cell or no column to read there is no form, and every row gets the cells' `shares`.
+    If the form learned from only one row in `thinning[condition, cell]`, that is undone.
     """
 
     steps: tuple[Any, ...]
@@ -46,6 +49,7 @@ class PooledGroups:
     n_cells: int
     conditions: Conditions
     shares: Floats | None = None
+    thinning: Floats | None = None
 
     @property
     def capacity(self) -> float:
@@ -61,7 +65,10 @@ class PooledGroups:
             proba[..., self.cells] = 1 if self.shares is None else self.shares
         else:
             proba[..., self.cells] = self.form.predict(through(self.steps, X), self.conditions)
-        return proba
+        if self.thinning is None:
+            return proba
+        proba *= self.thinning
+        return proba / (proba @ np.ones((self.n_cells, 1)))
 
 
 @stored("given label")
@@ -113,17 +120,15 @@ class PooledLearner:
     seen: ModelInput
     n_cells: int
     conditions: Conditions
+    thinning: Floats | None = None
 
     @accept_shift()
     def __call__(self, rows: Rows) -> PooledGroups:
-        usable = (rows.cells != MISSING) & self._worth_reading(rows)
-        rows = rows if usable.all() else rows.take(np.flatnonzero(usable))
         cells, target = np.unique(rows.cells, return_inverse=True)
+        known = cells, self.n_cells, self.conditions
         if len(cells) < 2 or self.seen.is_blank:
             shares = np.bincount(target, rows.weights)
-            return PooledGroups(
-                (), None, cells, self.n_cells, self.conditions, shares / shares.sum()
-            )
+            return PooledGroups((), None, *known, shares / shares.sum(), self.thinning)
         keeps_encoder = self.seen.is_linear or sparse.issparse(rows.X)
         steps = list(self.seen.steps if keeps_encoder else self.seen.raw_steps)
         X = through(steps, rows.X)
@@ -136,17 +141,36 @@ class PooledLearner:
         weights = None if rows.weights is None else rows.weights / rows.weights.mean()
         form = LinearGroups if is_matrix or is_scant else BoostedGroups
         fitted = form.fit(X, target, label, weights, self.conditions)
-        return PooledGroups(tuple(steps), fitted, cells, self.n_cells, self.conditions)
+        return PooledGroups(tuple(steps), fitted, *known, thinning=self.thinning)
 
-    def _worth_reading(self, rows: Rows) -> Bools:
-        """Thinning a label's rows by cell moves only that label's intercepts, which go unused."""
-        kept = np.ones(len(rows), bool)
-        if self.seen.is_linear and None not in self.conditions:
-            others = np.flatnonzero(~np.isin(rows.codes, np.array(self.conditions)))
-            shuffled = np.random.default_rng(0).permutation(others)
-            place = pd.Series(shuffled).groupby(rows.cells[shuffled]).cumcount().to_numpy()
-            kept[shuffled] = place < BORROWED_ROWS
-        return kept
+    def least_capacity(self, rows: Rows) -> float:
+        """What can be told of it before the fit."""
+        if self.seen.is_linear:
+            return self._width
+        return TREES_CAPACITY if len(rows) >= _SMALL_TABLE else 0
+
+    @property
+    def _width(self) -> int:
+        return int(getattr(self.seen.model, "n_features_in_", 0))
+
+    def thinned(self, rows: Rows) -> tuple[Self, Bools]:
+        """The rows that are worth reading, and the learner for those."""
+        is_known = rows.cells != MISSING
+        is_by_label = None not in self.conditions
+        # Trees, and a model of several groups, gain from every row that they can afford.
+        if not (is_by_label or (self.seen.is_linear and self.n_cells == 2)):
+            return self, is_known
+        codes, cells = rows.codes[is_known] * is_by_label, rows.cells[is_known]
+        own = [label or 0 for label in self.conditions]
+        sizes = np.zeros((rows.codes.max() + 1, self.n_cells))
+        np.add.at(sizes, (codes, cells), 1)
+        most = np.full(sizes.shape, BORROWED_ROWS)
+        enough = max(_ENOUGH_ROWS, _ENOUGH_PER_COLUMN * self._width)
+        most[own] = np.maximum(enough, _ENOUGH_SHARE * sizes[own])
+        thinning = np.maximum(sizes / most, 1)
+        lots = np.random.default_rng(0).random(len(codes))
+        is_known[is_known] = lots * thinning[codes, cells] < 1
+        return replace(self, thinning=thinning[own]), is_known
 
 
 def _too_few_for_trees(rows: Rows, cells: Ints, n_columns: int) -> bool:

@@ -44,12 +44,12 @@ def boosting_model() -> Pipeline:
     boosting = HistGradientBoostingClassifier(
         max_leaf_nodes=15, l2_regularization=1.0, early_stopping=False, random_state=0
     )
-    return make_pipeline(TableEncoder(one_hot=False), boosting)
+    return make_pipeline(TableEncoder(one_hot=False, ordinal=True), boosting)
 
 
 def forest_model(min_samples_leaf: int = 5) -> Pipeline:
     forest = RandomForestClassifier(min_samples_leaf=min_samples_leaf)
-    return make_pipeline(TableEncoder(one_hot=False), forest)
+    return make_pipeline(TableEncoder(one_hot=False, ordinal=True), forest)
 
 
 def default_model(X: Any) -> Pipeline:

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
+
+import numpy as np
 
 from ...counts.arrays import Floats, Ints
 from ...counts.layout import Layout
@@ -62,6 +64,14 @@ class Ensemble:
         outcome = self.members[0].outcome
         return getattr(outcome, "estimator", outcome)
 
+    @property
+    def shares(self) -> list[float]:
+        return [member.weight for member in self.members]
+
+    def keeping(self, places: Ints) -> Self:
+        """With no rows, one member is kept to refuse or to pass them."""
+        return replace(self, members=tuple(self.members[at] for at in places) or self.members[:1])
+
     def views(self, X: Any, sensitive_features: Any) -> Views:
         groups = read_known_groups(sensitive_features, self.layout, X) if self.aware else None
         return self.views_given(X, groups)
@@ -103,5 +113,11 @@ def mean_chances(rule: Rule, views: Views) -> Floats:
     return class_chances(sum(others, first) / sum(weight for weight, _ in views))
 
 
-def chances_by_fold(rule: Rule, views: Views) -> list[tuple[float, Floats]]:
-    return [(weight, class_chances(rule_chance(rule, view))) for weight, view in views]
+def chances_by_fold(rule: Rule, views: Views) -> Floats:
+    """chances[fold, row, decision]."""
+    return np.array([class_chances(rule_chance(rule, view)) for _, view in views])
+
+
+def chances_in(folds: Ints, rule: Rule, views: Views) -> Floats:
+    """Each row's chances under the models of its own fold."""
+    return chances_by_fold(rule, views)[folds, np.arange(len(folds))]

@@ -86,7 +86,11 @@ def capacity(fitted: Any) -> float:
         return float(model.n_features_in_)
     rounds = model.n_iter_ if hasattr(model, "n_iter_") else model.n_estimators_
     leaves = min(model.max_leaf_nodes or np.inf, 2.0 ** min(model.max_depth or 64, 64))
-    return float(_COEFFICIENTS_PER_LEAF * model.learning_rate * rounds * leaves)
+    return boosted_capacity(rounds, model.learning_rate, leaves)
+
+
+def boosted_capacity(rounds: int, learning_rate: float, leaves: float) -> float:
+    return float(_COEFFICIENTS_PER_LEAF * learning_rate * rounds * leaves)
 
 
 def ignores_labels(step: Any) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import eigh
 from scipy.optimize import minimize
 
 from ...counts.arrays import Floats, Ints
@@ -46,7 +47,7 @@ class _Part:
             sizes, axes = (rooted * rooted).sum(axis=0), sparse.eye_array(design.shape[1])
         else:
             gram = rooted.T @ rooted
-            sizes, axes = np.linalg.eigh(1.0 * (gram.toarray() if sparse.issparse(gram) else gram))
+            sizes, axes = eigh(gram.toarray() if sparse.issparse(gram) else gram, driver="evd")
         curvature = np.outer(sizes.clip(0), shares * (1 - shares)) + prior
         return cls(design, members, start, axes, curvature)
 

@@ -25,6 +25,7 @@ __all__ = ["TableEncoder", "accept_shift"]
 # Histogram boosting takes 255 levels in a column, and one of them stands for "any other".
 _LEVELS = 254
 _SPARSE_BELOW = 0.3
+_FEW_ROWS = 20
 
 
 class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
@@ -199,7 +200,8 @@ class TableEncoder(PlainState, TransformerMixin, BaseEstimator):
 
     def _read_if_usual(self, frame: pd.DataFrame) -> tuple[Floats, dict[int, Ints]] | None:
         """A few rows with plain numbers, cell by cell. pandas is slow to hand out columns."""
-        if is_checked(len(frame)) or any(each.is_date for each in self._spreads.values()):
+        is_few = len(frame) <= _FEW_ROWS and not is_checked(len(frame))
+        if not is_few or any(each.is_date for each in self._spreads.values()):
             return None
         cells = frame.to_numpy(dtype=object)
         numbers, codes = cells[:, [*self.scales_]], {}

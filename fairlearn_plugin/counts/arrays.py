@@ -145,3 +145,10 @@ def _is_reordered(index: pd.Index, other: pd.Index) -> bool:
     if not (is_integer_dtype(index) and is_integer_dtype(other)):
         return True
     return bool(abs(int(index.max()) - int(other.max())) <= _SAME_END * len(index))
+
+
+def quantiles(values: Floats, shares: list[float]) -> list[float]:
+    """As NumPy's, whose own search is several times as slow as a sort."""
+    ordered, places = np.sort(values), np.multiply(shares, len(values) - 1)
+    low, high = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
+    return list((low + (high - low) * (places % 1)).tolist())

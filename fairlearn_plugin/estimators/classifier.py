@@ -63,7 +63,8 @@ class PlugInClassifier(BasePlugIn):
         coefficients to overfit the smallest group. A model that was tuned on folds decides with
         them, one for each row, unless it is a booster with many rows.
     prefit : bool, default=False
-        Whether `estimator` is already fitted, on other rows.
+        Whether `estimator` is already fitted, on other rows. One whose scores show that it knows
+        these rows is refused, unless `cv` is None.
     predict_method : {"auto", "predict_proba", "decision_function", "predict"}, default="auto"
         The method of `estimator` that gives the scores. They are calibrated on the tuning rows,
         unless they are accurate probabilities already.

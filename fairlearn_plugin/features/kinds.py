@@ -46,7 +46,7 @@ def read_measurements(column: pd.Series) -> tuple[Floats | None, bool]:
     numbers = as_numbers(column)
     if numbers is not None or isinstance(column.dtype, pd.CategoricalDtype):
         return numbers, holds_times(column)
-    first = set(map(str, column.iloc[:_GLANCE].dropna()))
+    first = set(map(str, column.iloc[:_GLANCE].dropna().tolist()))
     words = {text for text in first if fold(text) not in MISSING_AMONG_NUMBERS}
     if len(words) > 1 and not any(map(str.isdigit, "".join(words))):
         return None, False
@@ -90,7 +90,7 @@ def why_numbers_identify(name: str, values: Floats, rows_in_file: int = 0) -> st
 
     A short run counts as well if it spans most of the `rows_in_file`.
     """
-    if len(values) < 3 or (values % 1).any():
+    if len(values) < 3 or (values != values.round()).any():
         return None
     if _is_id_name(name) and _are_mostly_distinct(len(np.unique(values)), len(values)):
         return "its name and its distinct whole numbers make it an identifier"

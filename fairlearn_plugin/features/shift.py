@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 from scipy.special import bdtrc
 
-from ..counts.arrays import Bools, Floats, Ints
+from ..counts.arrays import Bools, Floats, Ints, quantiles
 from ..exceptions import ShiftError
 from ..storage.state import stored
 
@@ -124,10 +124,10 @@ class Spread:
     @classmethod
     def of(cls, column: Floats, is_date: bool) -> Self:
         values = column[~np.isnan(column)]
-        low, middle, high = np.quantile(values, [0.005, 0.5, 0.995]).tolist()
+        low, middle, high = quantiles(values, [0.005, 0.5, 0.995])
         nonzero = np.abs(values[values != 0])
-        sizes = np.quantile(nonzero, [0.05, 0.5, 0.95]).tolist() if len(nonzero) else ()
-        missing, is_whole = 1 - len(values) / len(column), not (values % 1).any()
+        sizes = quantiles(nonzero, [0.05, 0.5, 0.95]) if len(nonzero) else ()
+        missing, is_whole = 1 - len(values) / len(column), bool((values == values.round()).all())
         return cls(missing, low, middle, high, tuple(sizes), is_whole, is_date)
 
     def check(self, name: Hashable, column: Floats) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import nnls
 
-from ..counts.arrays import Floats, Ints
+from ..counts.arrays import Floats, Ints, quantiles
 from ..rule.scores import boundary_distances
 from .system import Problem, System
 from .tuning_set import Candidate
@@ -72,19 +72,19 @@ class Steering:
     def _curvature(self, score: Floats) -> Floats:
         distance = boundary_distances(score)
         # Where scores tie or crowd at zero, a narrower band gives a slope that no real step meets.
-        width = max(float(np.quantile(distance, _BAND_SHARE)), 0.01)
+        width = max(quantiles(distance, [_BAND_SHARE])[0], 0.01)
         band = self._effects(np.flatnonzero(distance <= width), score)
         return (band.T @ band + _FAR_SHARE * _BAND_SHARE * self._spread) / (2 * width)
 
     def _effects(self, at: Ints, score: Floats) -> Floats:
         """g, for a flip between the two best decisions, times the root of each row's weight."""
         tuning, shapes = self._problem.tuning, self._problem.system.shapes
-        outcome, effects = (
-            tuning.probabilities.outcome[self._rows[at]],
-            tuning.effects[self._rows[at]],
-        )
+        rows = self._rows[at]
+        outcome, effects = tuning.probabilities.outcome[rows], tuning.effects.take(rows, axis=0)
         if score.ndim == 1:
-            return np.c_[-outcome, np.ones(len(at)), effects] @ shapes.T * self._roots[at]
+            # With the rows on the last axis, NumPy's inner loops are long.
+            moves = shapes @ np.vstack([-outcome, np.ones(len(at)), effects.T])
+            return (moves * self._roots[at, 0]).T
         terms = []
         for decisions in np.argsort(-score[at])[:, :2].T:
             own = np.take_along_axis(outcome, decisions[:, None], axis=1)

@@ -60,15 +60,16 @@ class PooledGroups:
 
     def predict(self, X: Any) -> Floats:
         """proba[row, condition, cell]."""
-        proba = np.zeros((count_rows(X), len(self.conditions), self.n_cells))
+        # The rows lie along the last axis, where NumPy is quick.
+        proba = np.zeros((self.n_cells, len(self.conditions), count_rows(X)))
         if self.form is None:
-            proba[..., self.cells] = 1 if self.shares is None else self.shares
+            proba.T[..., self.cells] = 1 if self.shares is None else self.shares
         else:
-            proba[..., self.cells] = self.form.predict(through(self.steps, X), self.conditions)
-        if self.thinning is None:
-            return proba
-        proba *= self.thinning
-        return proba / (proba @ np.ones((self.n_cells, 1)))
+            proba[self.cells] = self.form.predict(through(self.steps, X), self.conditions).T
+        if self.thinning is not None:
+            proba *= self.thinning.T[..., None]
+            proba /= proba.sum(axis=0)
+        return proba.T
 
 
 @stored("given label")
@@ -139,8 +140,11 @@ class PooledLearner:
             X = steps[-1].fit_transform(X)
         label = None if self.conditions == (None,) else rows.codes
         weights = None if rows.weights is None else rows.weights / rows.weights.mean()
-        form = LinearGroups if is_matrix or is_scant else BoostedGroups
-        fitted = form.fit(X, target, label, weights, self.conditions)
+        fitted = (
+            LinearGroups.fit(X, target, label, weights, self.conditions)
+            if is_matrix or is_scant
+            else BoostedGroups.fit(X, target, label, weights, (None, *self.seen.steps)[-1])
+        )
         return PooledGroups(tuple(steps), fitted, *known, thinning=self.thinning)
 
     def least_capacity(self, rows: Rows) -> float:

@@ -84,10 +84,13 @@ class BoostedGroups:
 
     @classmethod
     def fit(
-        cls, X: Any, target: Ints, label: Ints | None, weights: Floats | None, given: Conditions
+        cls, X: Any, target: Ints, label: Ints | None, weights: Floats | None, encoder: Any
     ) -> Self:
-        encoder = TableEncoder(one_hot=False, ordinal=True)
-        table, n_rows, sizes = encoder.fit_transform(X), len(target), np.bincount(target)
+        """`encoder` is the outcome model's last step, which is used again if it suits."""
+        gives_ranks = type(encoder) is TableEncoder and encoder.ordinal and not encoder.one_hot
+        if not gives_ranks or encoder.target_means_:
+            encoder = TableEncoder(one_hot=False, ordinal=True).fit(X)
+        table, n_rows, sizes = encoder.transform(X), len(target), np.bincount(target)
         largest = np.argsort(-sizes, kind="stable")[: 1 if len(sizes) == 2 else _MAX_LINEAR_SCORES]
         members = 1.0 * (target[:, None] == largest)
         numbers, ranks = _split(table, len(encoder.counts_))

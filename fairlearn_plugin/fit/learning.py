@@ -130,7 +130,8 @@ def learn_outcome(rows: Rows, inputs: Inputs, settings: Settings, folds: Folds) 
     if settings.prefit:
         return _from_prefit(learner, rows, settings, folds)
     given = _for_estimator(rows, learner, settings)
-    is_safe = _safety(learner.estimator, folds.support.for_outcome, lambda model: [model.estimator])
+    n_rows = folds.support.for_outcome(learner.estimator)
+    is_safe = _safety(learner.estimator, n_rows, lambda model: [model.estimator])
     fitted = folds.fit(learner, given, "outcome model", is_safe)
     if not (folds.splits or settings.takes_stored_scores):
         require_use_of_x(fitted.refit, rows.X)

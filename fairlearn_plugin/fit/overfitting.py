@@ -13,7 +13,7 @@ from scipy.linalg import orth, svdvals
 
 from ..counts.arrays import Floats, Ints
 from ..counts.groups import MISSING
-from .models.kinds import is_booster, split_pipeline
+from .models.kinds import is_booster, is_linear, split_pipeline
 from .rows import Rows
 
 _ROWS_PER_COEFFICIENT, _COEFFICIENTS_PER_ROOT = 10, 5
@@ -55,10 +55,10 @@ class Support:
         whole = min(smallest(event, 0 * rows.cells) for event in events)
         return cls(smallest(everyone), min(map(smallest, events)), whole)
 
-    @property
-    def for_outcome(self) -> float:
-        """A model of the outcome spreads its coefficients over the rows of every cell and label."""
-        return min(self.in_cell, self.whole_event)
+    def for_outcome(self, estimator: Any) -> float:
+        """A linear model spreads its coefficients over every cell, and trees may not."""
+        is_spread = is_linear(split_pipeline(estimator)[1])
+        return min(self.in_cell, self.whole_event) if is_spread else self.in_event
 
 
 def _least_effective_rows(cells: Ints, weights: Floats, squares: Floats) -> float:

@@ -141,3 +141,11 @@ def test_a_small_outcome_model_runs_once_whatever_the_group_model(group_estimato
     assert len(calls) == 1
     rates = chance.groupby([y_new, groups_new]).mean().unstack()
     assert (rates["a"] - rates["b"]).abs().max() < 0.01 + 0.03
+
+
+def test_trees_are_judged_by_the_smallest_groups_own_event():
+    rows = (GROUPS == "b") | (Y == 0) | (np.arange(3000) < 400)
+    booster = HistGradientBoostingClassifier(max_iter=10, max_depth=2)
+    for estimator, expected in [(LINEAR, 1), (booster, 4)]:
+        model = PlugInClassifier(estimator, "equal_opportunity", aware=True)
+        assert n_fits(model, rows) == expected

@@ -269,10 +269,12 @@ def test_mixture_keeps_its_rates_one_row_at_a_time():
     row = X[[np.abs(chance - 0.5).argmin()]]
     expected = model.predict_proba(row)[0, 1]
     assert model.randomized_ and 0.1 < expected < 0.9
-    for random_state in (None, np.random.default_rng(0), np.random.RandomState(0)):
+    for random_state in (np.random.default_rng(0), np.random.RandomState(0)):
         draws = [model.predict(row, random_state)[0] for _ in range(300)]
         assert np.mean(draws) == pytest.approx(expected, abs=0.16)
     np.testing.assert_array_equal(model.predict(X, 1), model.predict(X, 1))
     assert model.score(X, y) == pytest.approx(1 - np.abs(y - chance).mean())
-    with pytest.warns(FairnessWarning, match="same draw"):
-        model.predict(row, random_state=0)
+    # With no generator, it is other people who share the chance, and not other calls.
+    alike = row + np.random.default_rng(0).normal(0, 1e-5, (300, 4))
+    singly = [model.predict([each], random_state=0)[0] for each in alike]
+    assert np.mean(singly) == pytest.approx(model.predict_proba(alike)[:, 1].mean(), abs=0.16)

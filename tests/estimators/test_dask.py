@@ -23,7 +23,7 @@ def test_folds_and_comparisons_run_unchanged_on_a_cluster(cluster, data):
     X, y, groups = data
 
     def work(n_jobs):
-        model = PlugInClassifier(LogisticRegression(), n_jobs=n_jobs).fit(
+        model = PlugInClassifier(LogisticRegression(), cv=3, n_jobs=n_jobs).fit(
             X, y, sensitive_features=groups
         )
         methods = ["plug-in", "threshold-optimizer"]

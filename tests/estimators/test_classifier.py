@@ -101,7 +101,9 @@ def test_prefit_model_from_another_library():
         def predict(self, X):
             return X @ [0.7, 2, 0.5, 0.001]
 
-    gap, accuracy = held_out(PlugInClassifier(Network(), prefit=True, tol=0.02))
+    # One deal of the group model's folds moves the accuracy by a few thousandths.
+    models = [PlugInClassifier(Network(), prefit=True, tol=0.02, random_state=s) for s in range(4)]
+    gap, accuracy = np.mean([held_out(model) for model in models], axis=0)
     assert gap < 0.05 and accuracy > 0.77
 
 
